@@ -1,0 +1,1 @@
+"""Pairing codes, the encrypted session and its carriers."""

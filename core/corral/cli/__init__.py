@@ -1,0 +1,1 @@
+"""The `corral` and `corral-agent` commands."""

@@ -1,0 +1,1 @@
+"""The vault, key derivation and signers."""

@@ -1,0 +1,1 @@
+"""One interface to every ledger that can hold an agent's money."""

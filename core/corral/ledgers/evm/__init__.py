@@ -1,0 +1,1 @@
+"""Ethereum and its relatives. Slow to import: reach it through `corral.ledgers.loader`."""

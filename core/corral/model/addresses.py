@@ -1,0 +1,43 @@
+"""EVM addresses as people paste and compare them."""
+
+import re
+
+from corral.model.errors import CorralError
+
+ZERO_ADDRESS = "0x" + "0" * 40
+
+
+def parse_address(text: str) -> str:
+    """The checksummed form. Spaces are dropped, so an address copied from a card reads back."""
+    from eth_utils.address import to_checksum_address  # slow to import
+
+    match = re.fullmatch(r"(?:ethereum:)?(?:0[xX])?([0-9a-fA-F]{40})", "".join(text[:200].split()))
+    if not match:
+        # Not quoted back: a private key is the likeliest wrong thing to be pasted here.
+        raise CorralError(
+            "bad_address", "That is not an address: 0x and 40 hex digits. Copy it again."
+        )
+    digits = match[1]
+    address: str = to_checksum_address("0x" + digits)
+    if digits not in (digits.lower(), digits.upper(), address[2:]):
+        raise CorralError(
+            "bad_checksum",
+            f"0x{digits} fails its checksum, so a character is probably wrong. "
+            "Copy the address again from its source.",
+        )
+    if address == ZERO_ADDRESS:
+        raise CorralError(
+            "zero_address", "Money sent to the zero address is lost for good. Check the address."
+        )
+    return address
+
+
+def in_fours(address: str) -> list[str]:
+    """`["0x", "1234", "abcd", …]`, for reading aloud and comparing."""
+    return [address[:2], *(address[at : at + 4] for at in range(2, len(address), 4))]
+
+
+def looks_like(one: str, other: str) -> bool:
+    """Whether two addresses differ, yet agree at the ends that people check."""
+    one, other = one.lower(), other.lower()
+    return one != other and one[:6] == other[:6] and one[-4:] == other[-4:]

@@ -1,0 +1,16 @@
+"""The one error that reaches users."""
+
+
+class CorralError(Exception):
+    """Something that a person or a script can act on.
+
+    `code` is stable, for scripts. `message` is our own wording: what happened, whether money
+    moved, and what to do next. `detail` is text from elsewhere (a node, a daemon); it is shown
+    only as a labelled quotation. None of the three ever holds a secret.
+    """
+
+    def __init__(self, code: str, message: str, detail: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.detail = detail

@@ -1,0 +1,174 @@
+"""A spend, and the one state machine that it moves through."""
+
+import hashlib
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from corral.model.amounts import MAX_UNITS
+from corral.model.limits import Cause
+from corral.model.text import MAX_REASON
+
+MAX_CALL_BYTES = 24576
+SpendId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+Address = Annotated[str, Meta(pattern=r"\A0x[0-9a-fA-F]{40}\Z")]
+Hex = Annotated[str, Meta(pattern=r"\A0x([0-9a-f]{2})*\Z", max_length=2 + 2 * MAX_CALL_BYTES)]
+Time = Annotated[float, Meta(ge=0, le=2**34)]
+
+
+class State(StrEnum):
+    PENDING = "pending"  # waits for the owner
+    APPROVED = "approved"  # cleared to pay, by its limits or by the owner
+    SENT = "sent"
+    UNKNOWN = "unknown"  # signed, but no node is known to have it
+    SETTLED = "settled"
+    DENIED = "denied"
+    CANCELLED = "cancelled"
+    EXPIRED = "expired"
+    FAILED = "failed"
+
+
+class Step(StrEnum):
+    APPROVE = "approve"
+    DENY = "deny"
+    EXPIRE = "expire"
+    ASK = "ask"  # the budget that cleared it was gone before it could be sent
+    SEND = "send"
+    LOSE = "lose"  # a lost reply, or a reorg
+    SETTLE = "settle"
+    CANCEL = "cancel"
+    FAIL = "fail"
+
+
+_ENDINGS = {Step.SETTLE: State.SETTLED, Step.CANCEL: State.CANCELLED, Step.FAIL: State.FAILED}
+_ON_THE_WAY = {Step.SEND: State.SENT, Step.LOSE: State.UNKNOWN, **_ENDINGS}
+TRANSITIONS: dict[State, dict[Step, State]] = {
+    State.PENDING: {
+        Step.APPROVE: State.APPROVED,
+        Step.DENY: State.DENIED,
+        Step.EXPIRE: State.EXPIRED,
+    },
+    State.APPROVED: {Step.ASK: State.PENDING, Step.EXPIRE: State.EXPIRED, **_ON_THE_WAY},
+    State.SENT: _ON_THE_WAY,
+    State.UNKNOWN: _ON_THE_WAY,
+    # Until their block is final, a reorg can reopen what the ledger had decided.
+    State.SETTLED: {Step.LOSE: State.UNKNOWN},
+    State.CANCELLED: {Step.LOSE: State.UNKNOWN},
+    State.FAILED: {Step.LOSE: State.UNKNOWN},
+    State.DENIED: {},
+    State.EXPIRED: {},
+}
+IN_FLIGHT = frozenset({State.APPROVED, State.SENT, State.UNKNOWN})
+
+
+class Problem(StrEnum):
+    """Why a spend failed or is held up. A code, so that each side words it for itself."""
+
+    FROZEN = "frozen"
+    REVOKED = "revoked"
+    FUNDS = "funds"
+    FEES = "fees"
+    FEE_CAP = "fee_cap"
+    NODE = "node"
+    VOID = "void"
+    KEY_REUSED = "key_reused"
+    REJECTED = "rejected"
+
+    @property
+    def text(self) -> str:
+        return _PROBLEMS[self]
+
+
+_PROBLEMS = {
+    Problem.FROZEN: "The wallet is frozen. The owner can unfreeze it.",
+    Problem.REVOKED: "The wallet no longer accepts this daemon's signer.",
+    Problem.FUNDS: "The wallet holds too little. The owner can fund it.",
+    Problem.FEES: "The agent has too little for network fees. The owner can fund its wallet "
+    "with the network's coin.",
+    Problem.FEE_CAP: "Network fees are above the cap. It goes out once they fall.",
+    Problem.NODE: "The network's node does not answer. The daemon keeps trying.",
+    Problem.VOID: "The approval lapsed, or a freeze or a new signer voided it.",
+    Problem.KEY_REUSED: "This key already paid for something else. Use a new key.",
+    Problem.REJECTED: "The ledger refused the payment: the token or the payee rejected it.",
+}
+
+
+class Payment(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The terms. They never change once a spend has an id."""
+
+    id: SpendId
+    network: Annotated[str, Meta(max_length=64)]
+    asset: Address
+    amount: int
+    to: Address
+    tag: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
+    call: Hex | None = None  # call data, which makes this a contract call
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.amount <= MAX_UNITS:
+            raise ValueError("amount out of range")
+
+
+class Approval(Struct, frozen=True):
+    """The owner's yes to one payment. `deadline` is in the ledger's time."""
+
+    deadline: int
+    era: int
+    signature: Hex
+
+
+class Spend(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    payment: Payment
+    state: State
+    created: Time
+    deadline: Time  # when it stops waiting
+    reason: Annotated[str, Meta(max_length=MAX_REASON)] = ""  # the agent's, unverified
+    cause: Cause | None = None
+    denial: Annotated[str, Meta(max_length=MAX_REASON)] = ""  # the owner's reason for a no
+    problem: Problem | None = None
+    tx: Annotated[str, Meta(pattern=r"\A0x[0-9a-f]{64}\Z")] | None = None
+
+
+class Outcome(StrEnum):
+    """What became of an id on the ledger."""
+
+    UNUSED = "unused"
+    PAID = "paid"
+    CANCELLED = "cancelled"
+    OTHER_TERMS = "other_terms"
+
+
+class Entry(Struct, frozen=True):
+    """An id's outcome, and the block that decided it."""
+
+    outcome: Outcome
+    block: int = 0
+
+
+def spend_id(chain_id: int, wallet: str, key: str) -> str:
+    """The id that a payment consumes on its ledger. The same key always gives the same id."""
+    text = f"corral/spend/1/{chain_id}/{wallet.lower()}/{key}"
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def spend_json(agent: str, spend: Spend, amount: str, symbol: str) -> dict[str, object]:
+    """A spend as both commands and the SDK print it."""
+    payment = spend.payment
+    return {
+        "id": payment.id,
+        "agent": agent,
+        "network": payment.network,
+        "amount": amount,
+        "asset": symbol,
+        "to": payment.to,
+        "tag": payment.tag,
+        "state": spend.state.value,
+        "tx": spend.tx,
+        "reason": spend.reason,
+        "cause": spend.cause and spend.cause.value,
+        "denial": spend.denial or None,
+        "problem": spend.problem and {"code": spend.problem.value, "message": spend.problem.text},
+        "created": int(spend.created),
+        "deadline": int(spend.deadline),
+    }

@@ -1,0 +1,1 @@
+"""What an owner does. The window and the CLI are skins over these use cases."""

@@ -1,0 +1,139 @@
+"""What the owner's store holds. Quick to import: the window paints from these."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from corral.model.amounts import Asset
+from corral.model.limits import WalletView
+from corral.model.networks import Network
+from corral.model.spends import (
+    Approval,
+    Entry,
+    Outcome,
+    Problem,
+    Spend,
+    State,
+    spend_json,
+)
+from corral.protocol.messages import Cursor, DaemonInfo
+
+
+class Wallet(Struct, frozen=True, kw_only=True):
+    network: str
+    address: str
+    factory: str
+    view: WalletView | None = None  # from the owner's own node; None until it has answered
+    checked: float = 0
+
+
+class Link(Struct, frozen=True, kw_only=True):
+    """The channel to a daemon, as last seen by any Corral process on this laptop."""
+
+    up: bool = False
+    seen: float = 0
+    retry_at: float = 0
+    code: str = ""  # why it is down
+    message: str = ""
+
+
+class AgentState(StrEnum):
+    ALIVE = "alive"
+    UNREACHABLE = "unreachable"  # says nothing of whether it runs
+    FROZEN = "frozen"
+
+
+class Agent(Struct, frozen=True, kw_only=True):
+    id: str  # the daemon's first public key, in hex
+    name: str
+    daemon_key: str
+    route: str
+    info: DaemonInfo  # the daemon's word, but for `signer`, which is pinned at pairing
+    wallets: tuple[Wallet, ...] = ()  # the first is the default
+    link: Link = Link()
+    cursor: Cursor = Cursor()
+    freeze_queued: bool = False  # asked for, and not yet known to hold on every ledger
+
+    def wallet(self, network: str) -> Wallet | None:
+        return next((wallet for wallet in self.wallets if wallet.network == network), None)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether a ledger has said so. A daemon's word alone does not count."""
+        return any(wallet.view and wallet.view.frozen for wallet in self.wallets)
+
+    @property
+    def state(self) -> AgentState:
+        if self.frozen:
+            return AgentState.FROZEN
+        return AgentState.ALIVE if self.link.up else AgentState.UNREACHABLE
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """A spend: what its daemon reports, what the owner signed and what the ledger says."""
+
+    agent_id: str
+    reported: Spend
+    approval: Approval | None = None
+    lapsed: State | None = None  # the ledger says that `approval` can no longer be used
+    entry: Entry | None = None  # from the owner's own node, once it has its confirmations
+
+    @property
+    def id(self) -> str:
+        return self.reported.payment.id
+
+    @property
+    def live(self) -> bool:
+        """Whether a signed approval could still be used, whatever the daemon says."""
+        return self.approval is not None and self.lapsed is None and self.entry is None
+
+    @property
+    def state(self) -> State:
+        """The ledger's word outranks the daemon's."""
+        said = self.reported.state
+        if self.entry:
+            return _DECIDED[self.entry.outcome]
+        if self.lapsed:
+            return self.lapsed
+        if said is State.SETTLED:
+            return State.SENT
+        if self.live and said not in (State.SENT, State.UNKNOWN):
+            return State.APPROVED
+        return said
+
+    @property
+    def spend(self) -> Spend:
+        """The spend as it is to be shown."""
+        problem = self.reported.problem
+        if self.entry:
+            problem = Problem.KEY_REUSED if self.entry.outcome is Outcome.OTHER_TERMS else None
+        elif self.lapsed:
+            problem = problem or Problem.VOID
+        return replace(self.reported, state=self.state, problem=problem)
+
+    def asset(self, network: Network | None) -> Asset:
+        """Symbol and decimals from the owner's own list, never from the daemon."""
+        asset_id = self.reported.payment.asset
+        known = network.asset_by_id(asset_id) if network else None
+        return known or Asset(asset_id, "units of an unknown token", 0)
+
+    def to_json(self, agent: str, network: Network | None) -> dict[str, object]:
+        asset = self.asset(network)
+        amount = asset.plain(self.reported.payment.amount)
+        return spend_json(agent, self.spend, amount, asset.symbol) | {"approval_live": self.live}
+
+
+_DECIDED = {
+    Outcome.PAID: State.SETTLED,
+    Outcome.CANCELLED: State.CANCELLED,
+    Outcome.OTHER_TERMS: State.FAILED,
+}
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    theme: str = "system"  # or "light", "dark"
+    auto_lock: int = 600  # seconds without input; 0 is never
+    notifications: bool = True
+    network: str = "base-sepolia"  # for new wallets
+    demo: bool = False

@@ -1,0 +1,1 @@
+"""The typed, versioned messages between owner and daemon."""

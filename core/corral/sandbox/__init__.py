@@ -1,0 +1,1 @@
+"""A local ledger and scripted agents, for the demo and the tests."""

@@ -1,0 +1,1 @@
+"""The window: start-up, tray and one view model per page."""

@@ -1,0 +1,1 @@
+"""Contracts with their compiled forms, and the app icon."""
