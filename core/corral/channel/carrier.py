@@ -1,0 +1,98 @@
+"""What a session needs from a network, and the choice of carrier by route.
+
+A carrier is a module with `dial` and `listen`. It is trusted with nothing: the session above it
+encrypts, authenticates and notices silence.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from corral.model.errors import CorralError
+
+MAX_FRAME = 65535
+MAX_ROUTE = 255
+DIAL_TIMEOUT = 10.0
+
+log = logging.getLogger(__name__)
+
+
+class Wire(Protocol):
+    """Ordered frames of at most MAX_FRAME bytes, for one sender and one receiver at a time.
+
+    Any loss of the connection raises CorralError("unreachable"), though only after `receive` has
+    returned the frames that came before it. A frame past the limit raises "bad_frame".
+    """
+
+    async def send(self, frame: bytes) -> None: ...
+
+    async def receive(self) -> bytes: ...
+
+    async def close(self) -> None:
+        """Deliver what was sent if that can be done promptly. Never raises; can be repeated."""
+
+
+class Listener(Protocol):
+    @property
+    def route(self) -> str:
+        """The route listened on, with the real port where 0 was asked for."""
+
+    async def close(self) -> None:
+        """Stop listening, cancel every running `on_wire` and close its wire."""
+
+
+OnWire = Callable[[Wire], Awaitable[None]]
+
+
+class Carrier(Protocol):
+    async def dial(self, route: str) -> Wire: ...
+
+    async def listen(self, route: str, on_wire: OnWire) -> Listener: ...
+
+
+async def dial(route: str) -> Wire:
+    route = route.strip()
+    carrier = _carrier(route)
+    try:
+        async with asyncio.timeout(DIAL_TIMEOUT):
+            return await carrier.dial(route)
+    except TimeoutError:
+        raise CorralError(
+            "unreachable",
+            f"The daemon did not answer within {DIAL_TIMEOUT:g} seconds. "
+            "Check that its machine is on and that no firewall is in the way.",
+        ) from None
+
+
+async def listen(route: str, on_wire: OnWire) -> Listener:
+    """Run `on_wire` in its own task for each caller, and close the wire when it ends."""
+
+    async def serve(wire: Wire) -> None:
+        try:
+            await on_wire(wire)
+        except CorralError as error:
+            # Any stranger can cause one of these, so they must not be able to fill the log.
+            log.debug("A connection ended: %s", error.code)
+        except Exception:
+            log.exception("Serving a connection failed")
+        finally:
+            await wire.close()
+
+    route = route.strip()
+    return await _carrier(route).listen(route, serve)
+
+
+def bad_route(problem: str) -> CorralError:
+    """Never quotes the route, which may hold a password."""
+    return CorralError("bad_route", f"That route {problem}. A route looks like ws://HOST:PORT.")
+
+
+def _carrier(route: str) -> Carrier:
+    # Plain import statements, so that a bundler finds them; late, so that only one is paid for.
+    match route.partition("://")[0].lower():
+        case "ws" | "wss":
+            from corral.channel import websocket
+
+            return websocket
+    raise bad_route("does not start with ws:// or wss://")
