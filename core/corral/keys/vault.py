@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 from msgspec.structs import replace
 
 from corral.keys import box, os_keyring, vault_file
@@ -234,12 +235,13 @@ def _check_new(passphrase: str | None, use_keyring: bool) -> None:
 
 
 def _stretch(passphrase: str, salt: bytes, cost: Cost) -> bytes:
-    from nacl.pwhash import argon2id  # a locked vault never needs it
-
     password = unicodedata.normalize("NFKC", passphrase).encode(errors="surrogatepass")
+    kdf = Argon2id(
+        salt=salt, length=_KEY, iterations=cost.passes, lanes=1, memory_cost=cost.memory_kib
+    )
     try:
-        return argon2id.kdf(_KEY, password, salt, cost.passes, cost.memory_kib * 1024)
-    except RuntimeError:
+        return kdf.derive(password)
+    except MemoryError:
         raise CorralError(
             "out_of_memory",
             f"The passphrase needs {cost.memory_kib // 1024} MiB of free memory. "
