@@ -37,7 +37,6 @@ def in_fours(address: str) -> list[str]:
     return [address[:2], *(address[at : at + 4] for at in range(2, len(address), 4))]
 
 
-def looks_like(one: str, other: str) -> bool:
-    """Whether two addresses differ, yet agree at the ends that people check."""
-    one, other = one.lower(), other.lower()
-    return one != other and one[:6] == other[:6] and one[-4:] == other[-4:]
+def address_ends(address: str) -> str:
+    """The first and last four digits: all that most people check, and what look-alikes copy."""
+    return (address[2:6] + address[-4:]).lower()

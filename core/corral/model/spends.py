@@ -116,6 +116,7 @@ class Approval(Struct, frozen=True):
     deadline: int
     era: int
     signature: Hex
+    digest: Hex = "0x"  # of what was signed, for the owner to compare
 
 
 class Spend(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -1,5 +1,6 @@
 """What the owner's store holds. Quick to import: the window paints from these."""
 
+import time
 from enum import StrEnum
 
 from msgspec import Struct
@@ -7,8 +8,9 @@ from msgspec.structs import replace
 
 from corral.model.amounts import Asset
 from corral.model.limits import WalletView
-from corral.model.networks import Network
+from corral.model.networks import DEFAULT_NETWORK, Network
 from corral.model.spends import (
+    IN_FLIGHT,
     Approval,
     Entry,
     Outcome,
@@ -26,6 +28,7 @@ class Wallet(Struct, frozen=True, kw_only=True):
     factory: str
     view: WalletView | None = None  # from the owner's own node; None until it has answered
     checked: float = 0
+    trouble: str = ""  # why the last attempt to read it failed
 
 
 class Link(Struct, frozen=True, kw_only=True):
@@ -76,8 +79,11 @@ class Request(Struct, frozen=True, kw_only=True):
     agent_id: str
     reported: Spend
     approval: Approval | None = None
+    withheld: bool = False  # the owner has asked to cancel it, so it is never sent again
     lapsed: State | None = None  # the ledger says that `approval` can no longer be used
     entry: Entry | None = None  # from the owner's own node, once it has its confirmations
+    decided_at: int = 0  # the ledger's time when `entry` or `lapsed` was first seen
+    final: bool = False
 
     @property
     def id(self) -> str:
@@ -98,9 +104,23 @@ class Request(Struct, frozen=True, kw_only=True):
             return self.lapsed
         if said is State.SETTLED:
             return State.SENT
-        if self.live and said not in (State.SENT, State.UNKNOWN):
+        if self.live and said is State.PENDING:
+            return State.UNKNOWN  # signed, but the daemon has not said that it has it
+        if self.live and said not in IN_FLIGHT:
             return State.APPROVED
+        if said is State.PENDING and time.time() > self.reported.deadline:
+            return State.EXPIRED
         return said
+
+    @property
+    def in_inbox(self) -> bool:
+        return self.live or self.state is State.PENDING
+
+    @property
+    def watched(self) -> bool:
+        """Whether the ledger still has something to say about it."""
+        on_ledger = self.reported.state in (State.SENT, State.UNKNOWN, State.SETTLED)
+        return not self.final and bool(on_ledger or self.approval or self.entry)
 
     @property
     def spend(self) -> Spend:
@@ -135,5 +155,5 @@ class Settings(Struct, frozen=True, kw_only=True):
     theme: str = "system"  # or "light", "dark"
     auto_lock: int = 600  # seconds without input; 0 is never
     notifications: bool = True
-    network: str = "base-sepolia"  # for new wallets
+    network: str = DEFAULT_NETWORK  # for new wallets
     demo: bool = False

@@ -1,9 +1,10 @@
 """Every message between an owner's device and a daemon. docs/protocol.md describes them."""
 
+import hashlib
 from enum import StrEnum
 from typing import Annotated, ClassVar
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw, Struct, json
 
 from corral.model.networks import Network
 from corral.model.spends import Address, Approval, Payment, Spend, SpendId
@@ -71,6 +72,12 @@ class Recheck(Command, frozen=True):
     authority = Authority.DEVICE
 
 
+class ListDevices(Command, frozen=True):
+    """Answered with the certificate of each device that has connected."""
+
+    authority = Authority.DEVICE
+
+
 class Unfreeze(Command, frozen=True):
     pass
 
@@ -90,6 +97,13 @@ class Configure(Command, frozen=True):
     name: Short
     wallets: tuple[WalletSetup, ...]
     revoked_devices: tuple[Short, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.encode(self)).hexdigest()
+
+
+AnyCommand = Subscribe | Deny | Freeze | Recheck | ListDevices | Unfreeze | Approve | Configure
 
 
 class SpendChanged(Struct, frozen=True, tag=True):
@@ -136,4 +150,4 @@ FromDaemon = Reply | Welcome | Events
 
 def signed_part(session_id: bytes, number: int, command: bytes) -> bytes:
     """Binds the owner's signature to one call in one session, so that it cannot be replayed."""
-    return b"corral/command/1" + session_id + number.to_bytes(8) + command
+    return session_id + number.to_bytes(8) + command

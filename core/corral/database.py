@@ -1,0 +1,79 @@
+"""SQLite files: private, durable and versioned."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from corral.model.errors import CorralError
+
+
+class Database:
+    """A file whose format version is the number of `migrations` that have run on it.
+
+    A migration is a list of statements. Released ones are never edited; new ones are appended.
+    """
+
+    def __init__(self, path: Path, migrations: Sequence[Sequence[str]]) -> None:
+        self._path = path
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+        self._connection = sqlite3.connect(path, isolation_level=None, timeout=20)
+        self._durable = True
+        if self._version(len(migrations)) < len(migrations):
+            self.run("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                for migration in migrations[self._version(len(migrations)) :]:
+                    for statement in migration:
+                        self.run(statement)
+                self.run(f"PRAGMA user_version = {len(migrations)}")
+
+    def _version(self, newest: int) -> int:
+        version: int = self.value("PRAGMA user_version")
+        if version > newest:
+            self.close()
+            raise CorralError(
+                "data_too_new",
+                f"{self._path} was written by a newer Corral and has been left untouched. "
+                "Upgrade Corral to open it.",
+            )
+        return version
+
+    def run(self, statement: str, *values: object) -> list[Any]:
+        try:
+            return self._connection.execute(statement, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise CorralError(
+                "storage",
+                f"Corral cannot use {self._path}: {error}. Check that the disk has room and that "
+                "the file is whole and yours to write.",
+            ) from error
+
+    def value(self, statement: str, *values: object) -> Any:
+        rows = self.run(statement, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self, *, durable: bool = True) -> Iterator[None]:
+        """All or nothing. Never `await` inside one.
+
+        Every commit survives a killed process. Only a `durable` one waits for the disk and so
+        survives a power cut: leave that off for what can be learnt again.
+        """
+        if self._connection.in_transaction:
+            yield
+            return
+        if durable != self._durable:
+            self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._durable = durable
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self._connection.rollback()
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,78 @@
+"""Transactions from the owner's own accounts, which are waited for while the owner watches."""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import AsyncFileLock
+
+from corral.keys.evm import EvmKey
+from corral.ledgers.evm.contracts import Transaction
+from corral.ledgers.evm.outbox import Sending
+from corral.ledgers.evm.rpc import Rpc
+from corral.ledgers.evm.sender import Sender
+from corral.model.errors import CorralError
+
+_PATIENCE_BLOCKS = 60
+# An owner in a hurry may pay ten times the price that a daemon would. Some ceiling is needed, or a
+# lying node could have the whole account burnt as a tip.
+_GAS_THAT_THE_CAP_BUYS = 15_000
+
+
+def patience(rpc: Rpc) -> float:
+    return max(30, _PATIENCE_BLOCKS * rpc.network.block_seconds)
+
+
+async def transact(rpc: Rpc, key: EvmKey, home: Path, transaction: Transaction) -> str:
+    """The hash of the confirmed transaction."""
+    network = rpc.network
+    # The window and the CLI share one outbox and one run of nonces.
+    lock = home / "outbox" / f"{network.chain_id}-{key.address}.lock"
+    async with AsyncFileLock(lock, run_in_executor=False):
+        sender = Sender(rpc, key, home)
+        try:
+            sending = await _send(sender, transaction, network.fee_cap // _GAS_THAT_THE_CAP_BUYS)
+            await _confirm(rpc, sender, sending)
+            sender.outbox.drop(sending.label)
+        finally:
+            sender.outbox.close()
+    if not sending.mined or not sending.mined.ok or not sending.mined.tx:
+        raise CorralError(
+            "reverted",
+            f"{network.label} did not carry out {sending.attempts[-1].hash}; only its fee may "
+            "have been paid. Check the wallet's state and try again.",
+        )
+    return sending.mined.tx
+
+
+async def _send(sender: Sender, transaction: Transaction, ceiling: int) -> Sending:
+    earlier = sender.outbox.sendings
+    if earlier:
+        await sender.tend()
+    for sending in list(earlier.values()):
+        if sending.mined:
+            sender.outbox.drop(sending.label)
+        elif sending.transaction.intent == transaction.intent:
+            return sending  # asked again after a time-out: wait for it, never do it twice
+    return await sender.send(secrets.token_hex(8), transaction, lambda _gas: ceiling)
+
+
+async def _confirm(rpc: Rpc, sender: Sender, sending: Sending) -> None:
+    give_up = time.monotonic() + patience(rpc)
+    pause = rpc.network.block_seconds / 100
+    while time.monotonic() < give_up:
+        with suppress(CorralError):
+            await sender.tend()
+        # A nonce that looks taken is more often a late receipt.
+        if sender.confirmed(sending) and sending.mined and sending.mined.tx:
+            return
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, rpc.network.block_seconds / 2)
+    if not sending.mined:
+        raise CorralError(
+            "outcome_unknown",
+            f"{sending.attempts[-1].hash} was sent, but {rpc.network.label} has not confirmed it "
+            "yet. It may still go through: check the wallet before you repeat it.",
+        )

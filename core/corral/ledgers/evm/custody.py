@@ -1,0 +1,199 @@
+"""An owner's wallets on one EVM network."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from eth_utils.crypto import keccak
+from msgspec import Struct
+from msgspec.structs import replace
+
+from corral.keys.device import DeviceKeys
+from corral.keys.owner import OwnerKeys
+from corral.ledgers.evm import deployment, wallet_codec
+from corral.ledgers.evm.account import patience, transact
+from corral.ledgers.evm.contracts import Function, Transaction, contract
+from corral.ledgers.evm.deployment import FACTORY
+from corral.ledgers.evm.fees import ASK_PRICE, going_price
+from corral.ledgers.evm.rpc import Fault, Quantity, Rpc, malformed, read
+from corral.ledgers.evm.wallet_codec import WALLET, checksummed
+from corral.ledgers.interface import Found, Progress, Standing
+from corral.model.amounts import Asset
+from corral.model.changes import Change
+from corral.model.errors import CorralError
+from corral.model.limits import WalletView
+from corral.model.networks import Network
+from corral.model.spends import Approval, Payment
+
+_PAGE = 128  # wallets in one call to the factory
+_CREATE_GAS = 4_500_000
+
+
+class _Block(Struct):
+    timestamp: Quantity
+
+
+class EvmCustody:
+    def __init__(self, network: Network, owner: str, home: Path) -> None:
+        self.network = network
+        self._owner = owner
+        self._home = home
+        self._rpc = Rpc(network)
+
+    async def _read(self, function: Function, at: str, *arguments: object) -> Any:
+        return function.result(await self._rpc.one(function(at, *arguments).call()))[0]
+
+    async def views(self, factory: str, wallets: Sequence[str]) -> list[WalletView | None]:
+        assets = wallet_codec.reported_assets(self.network)
+        page = min(_PAGE, 1000 // len(assets))  # stays well under the gas that nodes give a call
+        calls = [
+            FACTORY.survey(factory, wallets[start : start + page], assets).call()
+            for start in range(0, len(wallets), page)
+        ]
+        answers = await self._rpc.batch(calls)
+        reports = [report for answer in answers for report in FACTORY.survey.result(answer)[0]]
+        if len(reports) != len(wallets):
+            raise malformed()
+        return [
+            wallet_codec.read_view(self.network, report) if report else None for report in reports
+        ]
+
+    async def standing(self, wallet: str, payments: Sequence[Payment]) -> Standing:
+        return await _standing(self._rpc, wallet, payments)
+
+    async def agreed_standing(self, wallet: str, payments: Sequence[Payment]) -> Standing:
+        standings = []
+        for node in self.network.nodes:
+            rpc = Rpc(replace(self.network, nodes=(node,)))
+            try:
+                standings.append(await _standing(rpc, wallet, payments))
+            finally:
+                await rpc.close()
+        if any((s.entries, s.era) != (standings[0].entries, standings[0].era) for s in standings):
+            raise CorralError(
+                "nodes_disagree",
+                f"The nodes of {self.network.label} disagree about this wallet's payments, so "
+                "nothing was signed. Try again in a minute.",
+            )
+        return standings[0]
+
+    async def balance(self, address: str) -> int:
+        return int(read(await self._rpc.one(("eth_getBalance", [address, "latest"])), Quantity))
+
+    async def creation_cost(self) -> int:
+        (deployed,) = await deployment.has_code(self._rpc, deployment.shared_address())
+        gas = _CREATE_GAS + (0 if deployed else deployment.DEPLOY_GAS)
+        return 2 * gas * going_price(await self._rpc.batch(ASK_PRICE)).most
+
+    async def token(self, address: str) -> Asset:
+        erc20 = contract("play_token")
+        calls = [erc20.symbol(address).call(), erc20.decimals(address).call()]
+        symbol, decimals = await self._rpc.batch(calls)
+        if isinstance(decimals, Fault) or decimals == "0x":
+            raise CorralError(
+                "not_a_token",
+                f"{address} is not an ERC-20 token on {self.network.label}. Check the address "
+                "and the network.",
+            )
+        try:
+            name = erc20.symbol.result(symbol)[0]
+        except CorralError:
+            name = ""  # the standard lets a token go without one
+        return Asset(address, name, erc20.decimals.result(decimals)[0])
+
+    def approve(
+        self, keys: OwnerKeys, wallet: str, payment: Payment, deadline: int, era: int
+    ) -> Approval:
+        from eth_account.messages import encode_typed_data  # slow, and only signing needs it
+
+        typed = wallet_codec.typed_approval(self.network.chain_id, wallet, payment, deadline, era)
+        digest = keccak(b"\x19" + b"".join(encode_typed_data(full_message=typed)))
+        return Approval(deadline, era, "0x" + keys.evm.sign_typed(typed).hex(), "0x" + digest.hex())
+
+    async def _deadline(self) -> int:
+        """So that a transaction that was given up on cannot land much later."""
+        block = read(await self._rpc.one(("eth_getBlockByNumber", ["latest", False])), _Block)
+        return int(max(block.timestamp, time.time()) + 600 + patience(self._rpc))
+
+    async def _transact(self, keys: OwnerKeys | DeviceKeys, transaction: Transaction) -> str:
+        return await transact(self._rpc, keys.evm, self._home, transaction)
+
+    async def create(
+        self, keys: OwnerKeys, name: str, changes: Sequence[Change], progress: Progress
+    ) -> Found:
+        at = await deployment.find(self._rpc, keys)
+        if not at:
+            progress(f"Deploying Corral's factory, the first on {self.network.label}")
+            at = await deployment.deploy(self._rpc, keys, self._home)
+        salt = keccak(text=name)
+        address = deployment.wallet_address(at, self._owner, salt)
+        if not (await deployment.has_code(self._rpc, address))[0]:
+            progress("Creating the wallet")
+            actions = [wallet_codec.action(change) for change in changes]
+            arguments = self._owner, salt, actions, await self._deadline(), b""
+            creation = FACTORY.create_wallet(at, *arguments, value=wallet_codec.floats(changes))
+            await self._transact(keys, replace(creation, purpose=name))
+        return Found(address, at, b"")
+
+    async def write_record(self, keys: OwnerKeys, wallet: Found) -> None:
+        page = _record_page(wallet.address)
+        revision, _ = await self._read(FACTORY.records, wallet.factory, self._owner, page)
+        arguments = self._owner, page, revision, wallet.record, await self._deadline(), b""
+        await self._transact(keys, FACTORY.set_record(wallet.factory, *arguments))
+
+    async def discover(self, keys: OwnerKeys) -> list[Found]:
+        at = await deployment.find(self._rpc, keys)
+        if not at:
+            return []
+        listed: dict[str, None] = {}
+        for start in range(0, await self._read(FACTORY.wallet_count, at, self._owner), _PAGE):
+            page = await self._read(FACTORY.wallets, at, self._owner, start)
+            if not page:
+                raise malformed()
+            listed |= dict.fromkeys(map(checksummed, page))
+        views = zip(listed, await self.views(at, list(listed)), strict=True)
+        owned = [address for address, view in views if view and view.owner == self._owner]
+        answers = await self._rpc.batch(
+            [FACTORY.records(at, self._owner, _record_page(address)).call() for address in owned]
+        )
+        return [
+            Found(address, at, FACTORY.records.result(answer)[0][1])
+            for address, answer in zip(owned, answers, strict=True)
+        ]
+
+    async def change(
+        self, keys: OwnerKeys, wallet: str, changes: Sequence[Change], progress: Progress
+    ) -> str:
+        progress(f"Waiting for {self.network.label} to confirm")
+        return await self._transact(keys, _managing(wallet, changes, await self._deadline()))
+
+    async def knows_device(self, factory: str, device: str) -> bool:
+        return bool(await self._read(FACTORY.devices, factory, self._owner, device))
+
+    async def freeze(
+        self, keys: OwnerKeys | DeviceKeys, factory: str, wallets: Sequence[str]
+    ) -> None:
+        for start in range(0, len(wallets), _PAGE):
+            await self._transact(keys, FACTORY.freeze(factory, wallets[start : start + _PAGE]))
+
+    async def cancel(self, keys: OwnerKeys | DeviceKeys, wallet: str, payment: Payment) -> None:
+        await self._transact(keys, WALLET.cancel(wallet, bytes.fromhex(payment.id)))
+
+    async def close(self) -> None:
+        await self._rpc.close()
+
+
+def _managing(address: str, changes: Sequence[Change], deadline: int) -> Transaction:
+    actions = [wallet_codec.action(change) for change in changes]
+    transaction = WALLET.manage(address, actions, deadline, b"", value=wallet_codec.floats(changes))
+    return replace(transaction, purpose=repr(actions))
+
+
+async def _standing(rpc: Rpc, address: str, payments: Sequence[Payment]) -> Standing:
+    answers = await rpc.batch(wallet_codec.ask_standing(address, payments), signing=True)
+    return wallet_codec.read_standing(payments, answers)
+
+
+def _record_page(address: str) -> bytes:
+    return bytes.fromhex(address[2:]).rjust(32, b"\0")

@@ -1,0 +1,201 @@
+"""Gets one key's transactions mined, each on one nonce, through crashes, stuck fees and reorgs."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from corral.keys.evm import EvmKey
+from corral.ledgers.evm.contracts import Transaction
+from corral.ledgers.evm.fees import ASK_PRICE, Price, going_price
+from corral.ledgers.evm.outbox import Attempt, Mined, Outbox, Sending
+from corral.ledgers.evm.rpc import Fault, Quantity, Request, Rpc, read
+from corral.model.errors import CorralError
+
+_RESEND_BLOCKS = 2
+_STUCK_BLOCKS = 10
+_FINAL_DEPTH = 256  # for a chain without the `finalized` tag
+_HAS_IT = re.compile("already (known|imported|exists)|known transaction|nonce too low", re.I)
+
+
+class _Receipt(Struct, rename="camel"):
+    status: Quantity
+    block_number: Quantity
+    block_hash: str
+
+
+class _Block(Struct):
+    number: Quantity
+
+
+class Sender:
+    def __init__(self, rpc: Rpc, key: EvmKey, home: Path) -> None:
+        self._rpc = rpc
+        self._key = key
+        self._broadcast_at: dict[str, float] = {}
+        self.outbox = Outbox(home, rpc.network.chain_id, key.address)
+        self.head = 0
+        self.finalized = 0
+
+    def confirmed(self, sending: Sending) -> bool:
+        depth = self.head - sending.mined.block + 1 if sending.mined else 0
+        return depth >= self._rpc.network.confirmations
+
+    async def send(
+        self,
+        label: str,
+        transaction: Transaction,
+        ceiling: Callable[[int], int],
+        *,
+        spare: bool = False,
+    ) -> Sending:
+        """Simulate, sign, record and broadcast. If this raises, nothing was signed.
+
+        `ceiling` gives the highest price for so much gas. `spare` leaves enough coin behind for
+        one more transaction like this one.
+        """
+        network, sender = self._rpc.network, self._key.address
+        *price, nonce, balance, estimate = await self._rpc.batch(
+            [
+                *ASK_PRICE,
+                ("eth_getTransactionCount", [sender, "pending"]),
+                ("eth_getBalance", [sender, "latest"]),
+                ("eth_estimateGas", [transaction.fields() | {"from": sender}]),
+            ],
+            signing=True,
+        )
+        ours = list(self.outbox.sendings.values())
+        free = read(balance, Quantity) - sum(each.cost for each in ours if not each.mined)
+        self._afford(transaction.value + 1, free)
+        # State can change before it is mined: a payee's balance may drop to zero, a new eighth
+        # of the period may begin. Unused gas costs nothing.
+        gas = read(estimate, Quantity) * 9 // 8 + 40_000
+        offer = going_price(price).offer(ceiling(gas))
+        if not offer:
+            raise CorralError(
+                "fee_cap",
+                f"Fees on {network.label} are above Corral's cap, so nothing was sent. "
+                "Try again when they have fallen.",
+            )
+        self._afford(transaction.value + gas * offer.most * (2 if spare else 1), free)
+        nonce = max(int(read(nonce, Quantity)), ours[-1].nonce + 1 if ours else 0)
+        sending = Sending(label, nonce, transaction, gas, ceiling(gas), [])
+        await self._attempt(sending, offer)
+        return sending
+
+    def _afford(self, cost: int, free: int) -> None:
+        if cost > free:
+            network = self._rpc.network
+            raise CorralError(
+                "no_gas",
+                f"{self._key.address} has too little {network.coin.symbol} on {network.label} "
+                f"for network fees, so nothing was sent. Send it at least "
+                f"{network.coin.show(max(cost - free, network.fee_cap))} and try again.",
+            )
+
+    async def _attempt(self, sending: Sending, price: Price) -> None:
+        transaction = sending.transaction
+        raw, tx = self._key.sign_transaction(
+            {
+                "chainId": self._rpc.network.chain_id,
+                "nonce": sending.nonce,
+                "gas": sending.gas,
+                "to": transaction.to or "",
+                "data": transaction.data,
+                "value": transaction.value,
+                **price.fields(),
+            }
+        )
+        sending.attempts.append(Attempt(raw, tx, price, time.time()))
+        sending.accepted = False
+        try:
+            self.outbox.save(sending, durable=True)
+        except CorralError:
+            sending.attempts.pop()  # bytes that are not on disk must never go out
+            raise
+        await self._broadcast(sending)
+
+    async def _broadcast(self, sending: Sending) -> None:
+        self._broadcast_at[sending.label] = time.monotonic()
+        with suppress(CorralError):  # the outcome stays unknown, and `tend` finds it out
+            answer = await self._rpc.one(("eth_sendRawTransaction", [sending.attempts[-1].raw]))
+            sending.accepted = not isinstance(answer, Fault) or bool(_HAS_IT.search(answer.message))
+
+    async def tend(self, *, deep: bool = False) -> None:
+        """Learn what was mined, and push the rest. `deep` also learns what is final."""
+        if deep:
+            block = await self._rpc.one(("eth_getBlockByNumber", ["finalized", False]))
+            tagged = block is not None and not isinstance(block, Fault)
+            self.finalized = int(read(block, _Block).number) if tagged else self.head - _FINAL_DEPTH
+        everything = [each for each in self.outbox.sendings.values() if not each.final]
+        # While the newest mined one holds, so does every nonce before it.
+        newest = next((each for each in reversed(everything) if each.mined), None)
+        doubtful = [
+            each
+            for each in everything
+            if each is newest or not self.confirmed(each) or (deep and self._ripe(each))
+        ]
+        if await self._look(doubtful):
+            await self._look(everything)
+        elif deep:
+            for sending in doubtful:
+                sending.final = self._ripe(sending)
+        for sending in everything:
+            if sending.mined:
+                self._broadcast_at.pop(sending.label, None)
+            else:
+                await self._push(sending)
+
+    def _ripe(self, sending: Sending) -> bool:
+        return sending.mined is not None and sending.mined.block <= self.finalized
+
+    async def _look(self, sendings: Sequence[Sending]) -> bool:
+        """Read their receipts, and say whether one that was mined has moved."""
+        hashes = [attempt.hash for sending in sendings for attempt in sending.attempts]
+        receipts: list[Request] = [("eth_getTransactionReceipt", [tx]) for tx in hashes]
+        nonce, *answers, head = await self._rpc.batch(
+            [
+                ("eth_getTransactionCount", [self._key.address, "latest"]),
+                *receipts,
+                ("eth_blockNumber", []),
+            ]
+        )
+        self.head = int(read(head, Quantity))
+        found = {tx: read(a, _Receipt) for tx, a in zip(hashes, answers, strict=True) if a}
+        moved = False
+        for sending in sendings:
+            mined = None
+            if tx := next((each.hash for each in sending.attempts if each.hash in found), None):
+                receipt = found[tx]
+                mined = Mined(
+                    tx, receipt.status == 1, int(receipt.block_number), receipt.block_hash
+                )
+            elif sending.nonce < read(nonce, Quantity):
+                # Either another transaction took the nonce, or the receipt is late.
+                mined = sending.mined or Mined(None, False, self.head)
+            if mined != sending.mined:
+                moved |= sending.mined is not None
+                sending.mined, sending.accepted = mined, mined is not None
+                self.outbox.save(sending, durable=False)
+        return moved
+
+    async def _push(self, sending: Sending) -> None:
+        block_seconds = self._rpc.network.block_seconds
+        last, sent = sending.attempts[-1], self._broadcast_at.get(sending.label)
+        if sent is None:  # after a restart or a reorg, the same bytes get their chance first
+            return await self._broadcast(sending)
+        if time.monotonic() - sent < _RESEND_BLOCKS * block_seconds:
+            return None
+        if abs(time.time() - last.time) > _STUCK_BLOCKS * block_seconds:
+            *price, balance = await self._rpc.batch(
+                [*ASK_PRICE, ("eth_getBalance", [self._key.address, "latest"])], signing=True
+            )
+            affordable = (read(balance, Quantity) - sending.transaction.value) // sending.gas
+            raised = last.price.raised(going_price(price), min(sending.ceiling, affordable))
+            sending.capped = raised is None
+            if raised:
+                return await self._attempt(sending, raised)
+        return await self._broadcast(sending)

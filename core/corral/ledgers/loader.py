@@ -1,0 +1,42 @@
+"""The way to the ledger adapters, whose libraries take most of a second to import."""
+
+import asyncio
+import importlib
+from pathlib import Path
+
+from corral.keys.evm import EvmKey
+from corral.ledgers.interface import Custody, Treasury
+from corral.model.networks import Network
+
+_loaded: set[str] = set()
+
+
+async def load(*, signing: bool = True) -> None:
+    """Import on a thread, so that the event loop goes on answering and painting."""
+    modules = ["corral.ledgers.evm.custody", "corral.ledgers.evm.treasury"]
+    for module in [*modules, "eth_account"] if signing else modules:
+        if module not in _loaded:
+            await asyncio.to_thread(importlib.import_module, module)
+            _loaded.add(module)
+
+
+async def open_treasury(network: Network, wallet: str, signer: EvmKey, home: Path) -> Treasury:
+    await load()
+    from corral.ledgers.evm.treasury import EvmTreasury
+
+    return EvmTreasury(network, wallet, signer, home)
+
+
+async def open_custody(network: Network, owner: str, home: Path) -> Custody:
+    await load(signing=False)
+    from corral.ledgers.evm.custody import EvmCustody
+
+    return EvmCustody(network, owner, home)
+
+
+async def chain_id(node: str) -> int:
+    """Which chain a node serves."""
+    await load(signing=False)
+    from corral.ledgers.evm.rpc import ask_chain_id
+
+    return await ask_chain_id(node)

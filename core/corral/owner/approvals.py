@@ -1,0 +1,191 @@
+"""Saying yes, saying no, and taking a yes back."""
+
+import asyncio
+import re
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from corral.ledgers.interface import Progress, Standing, quietly
+from corral.model.errors import CorralError
+from corral.model.networks import Network
+from corral.model.spends import IN_FLIGHT, Outcome, Problem, State
+from corral.model.text import parse_reason, quoted
+from corral.owner import cards, checking, freezing
+from corral.owner.context import Owner, finishing
+from corral.owner.records import Request
+from corral.protocol.messages import Approve, Deny, Recheck
+from corral.tasks import nap
+
+_RELAY_SECONDS = 120  # a yes at the last moment still has time to be mined
+_CLOCK_SLACK = 600
+
+
+def find(owner: Owner, text: str, agent_id: str | None = None) -> Request:
+    """The request whose id is, or starts with, `text`."""
+    prefix = text.strip().lower().removeprefix("0x")
+    found = owner.store.requests_starting(prefix) if re.fullmatch("[0-9a-f]{6,64}", prefix) else []
+    found = [request for request in found if agent_id in (None, request.agent_id)]
+    if not found:
+        raise CorralError(
+            "unknown_request",
+            f"No request has the id {quoted(text)}. `corral pending` lists them; the first six "
+            "characters of an id are enough.",
+        )
+    if len(found) > 1:
+        raise CorralError(
+            "ambiguous_request",
+            f"{len(found)} requests match {quoted(text)}. Give more of the id, or --agent.",
+        )
+    return found[0]
+
+
+def _now(owner: Owner, request: Request) -> Request:
+    if current := owner.store.request(request.agent_id, request.id):
+        return current
+    raise CorralError("unknown_request", "That request is gone, with its agent.")
+
+
+@finishing
+async def approve(
+    owner: Owner, shown: Request, *, acknowledged: bool = False, progress: Progress = quietly
+) -> Request:
+    """Sign exactly the payment that was shown and hand it to the daemon. See `outcome` next.
+
+    `acknowledged` says that the owner has seen the card's severe alerts.
+    """
+    owner.keys.need_owner()
+    payment, agent_id = shown.reported.payment, shown.agent_id
+    if refusal := cards.undecidable(_now(owner, shown)):
+        raise refusal
+    progress("Checking with the ledger")
+    connection = await owner.links.get(agent_id)
+    await connection.call(Recheck(), timeout=10)  # a link that only looks alive gets no signature
+    wallet = owner.wallet(agent_id, payment.network)
+    custody = await owner.custody(payment.network, signing=True)
+    await checking.current_view(owner, agent_id, payment.network)
+    # A daemon and a node that both deny an earlier payment could have it approved twice.
+    like = cards.like_payments(owner, shown)
+    for other in {each.agent_id for each in like}:
+        theirs = [each for each in like if each.agent_id == other]
+        address = owner.wallet(other, payment.network).address
+        agreed = await custody.agreed_standing(address, [each.reported.payment for each in theirs])
+        checking.keep_standing(owner, custody.network, theirs, agreed)
+    standing = await custody.standing(wallet.address, [payment])
+    checking.keep_standing(owner, custody.network, [_now(owner, shown)], standing)
+
+    # On disk before it leaves, and decided once however many processes or clicks get here.
+    with owner.store.writing():
+        keys, card = owner.keys.need_owner(), cards.card(owner, _now(owner, shown))
+        if card.obstacle:
+            raise card.obstacle
+        if standing.entries[0].outcome is not Outcome.UNUSED or card.payment != payment:
+            raise CorralError("already_decided", "The ledger has already decided this request.")
+        if card.severe and not acknowledged:
+            raise CorralError(
+                "needs_acknowledgement",
+                f"{card.severe[0].text} Nothing was signed: check it first.",
+            )
+        deadline = _deadline(custody.network, standing, shown)
+        approval = custody.approve(keys, wallet.address, payment, deadline, standing.era)
+        owner.store.save_request(replace(card.request, approval=approval))
+    progress("Sending the approval")
+    try:
+        await connection.call(Approve(payment, approval), keys)
+    except CorralError as error:
+        raise CorralError(
+            error.code,
+            f"{error.message} Your approval is signed and stays live until it is used or lapses. "
+            "Cancel it if you no longer want it.",
+            error.detail,
+        ) from None
+    return _now(owner, shown)
+
+
+def _deadline(network: Network, standing: Standing, request: Request) -> int:
+    now = time.time()
+    # Test chains travel in time. Elsewhere, a node that does is after a longer-lived signature.
+    if standing.time > now + _CLOCK_SLACK and not network.testnet:
+        raise CorralError(
+            "clock",
+            f"{network.label}'s node and this computer disagree about the time, so nothing was "
+            "signed. Check this computer's clock, or choose another node.",
+        )
+    lifetime = min(cards.APPROVAL_LIFETIME, request.reported.deadline - now + _RELAY_SECONDS)
+    return int(max(standing.time, now) + lifetime)  # an idle chain's last block can be old
+
+
+async def outcome(owner: Owner, request: Request, patience: float = 120) -> Request:
+    """Wait for the owner's own node to confirm an approved request, or for it to be held up."""
+    block = owner.network(request.reported.payment.network).block_seconds
+    changed, give_up = asyncio.Event(), time.monotonic() + patience
+    unsubscribe = owner.store.subscribe(lambda _change: changed.set())
+    try:
+        while True:
+            with suppress(CorralError):
+                await checking.confirm(owner, owner.agent(request.agent_id))
+            asked, request = request, _now(owner, request)
+            said = request.reported
+            given_up = said.state not in (*IN_FLIGHT, State.SETTLED, State.PENDING)
+            held_up = said.problem not in (None, Problem.NODE)
+            # The ledger may show it paid a moment before the daemon has named the transaction.
+            done = request.state not in IN_FLIGHT and (said.tx or asked.entry)
+            if done or given_up or held_up or time.monotonic() > give_up:
+                return request
+            changed.clear()
+            if request == asked:
+                await nap(changed, block)
+    finally:
+        unsubscribe()
+
+
+@finishing
+async def deny(owner: Owner, request: Request, reason: str = "") -> Request:
+    reason = parse_reason(reason)
+    if refusal := cards.undecidable(_now(owner, request)):
+        raise refusal
+    try:
+        await (await owner.links.get(request.agent_id)).call(Deny(request.id, reason))
+    except CorralError as error:
+        if error.code != "unreachable":
+            raise
+        raise CorralError(
+            "unreachable",
+            "The agent is unreachable, so it has not been told. Nothing is paid without your "
+            "approval; deny it later, or let it expire.",
+        ) from None
+    return _now(owner, request)
+
+
+@finishing
+async def cancel(owner: Owner, request: Request, progress: Progress = quietly) -> Request:
+    """Use up the id on the ledger, so that a signed approval can pay nothing."""
+    payment, agent = request.reported.payment, owner.agent(request.agent_id)
+    with owner.store.writing():
+        request = _now(owner, request)
+        if request.live:
+            owner.store.save_request(replace(request, withheld=True))
+    await checking.confirm(owner, agent)
+    if _now(owner, request).live:
+        progress("Cancelling on the ledger")
+        custody = await owner.custody(payment.network, signing=True)
+        address = owner.wallet(agent.id, payment.network).address
+        try:
+            await freezing.with_any_key(owner, lambda keys: custody.cancel(keys, address, payment))
+        except CorralError:
+            await checking.confirm(owner, agent)
+            if _now(owner, request).live:
+                raise
+        await checking.confirm(owner, agent)
+        with suppress(CorralError):
+            connection = await owner.links.get(agent.id)
+            if _now(owner, request).reported.state is State.PENDING:
+                await connection.call(Deny(request.id, "The owner cancelled the approval."))
+            await connection.call(Recheck())
+    request = _now(owner, request)
+    if request.state is State.SETTLED:
+        raise CorralError("already_paid", "Too late to cancel: this payment has been made.")
+    if not request.approval:
+        raise CorralError("not_approved", "You have signed no approval for this. Deny it instead.")
+    return request

@@ -1,0 +1,211 @@
+"""What the owner is shown before deciding. Built from the store alone, so it is instant."""
+
+import time
+from enum import IntEnum
+
+from msgspec import Struct
+
+from corral.model.addresses import ZERO_ADDRESS
+from corral.model.amounts import Asset
+from corral.model.errors import CorralError
+from corral.model.limits import Cause, Holding
+from corral.model.networks import Network
+from corral.model.spends import IN_FLIGHT, Payment, State
+from corral.model.text import format_duration
+from corral.owner.context import Owner
+from corral.owner.records import Agent, Request, Wallet
+
+APPROVAL_LIFETIME = 1800  # the longest that a signature stays usable
+_LIKE_WITHIN = 7 * 86400
+
+
+class Severity(IntEnum):
+    NOTE = 1
+    CAUTION = 2
+    SEVERE = 3  # has to be acknowledged
+
+
+class Alert(Struct, frozen=True):
+    severity: Severity
+    code: str
+    text: str
+    compare: str = ""  # the address that the payee resembles
+
+
+class Card(Struct, frozen=True, kw_only=True):
+    request: Request
+    agent: Agent
+    wallet: Wallet | None
+    network: Network | None
+    asset: Asset
+    holding: Holding | None  # None: not checked
+    reserved: int  # what the agent has on its way within its limits
+    why: str
+    alerts: list[Alert]  # worst first
+    obstacle: CorralError | None  # why it cannot be approved now; a locked vault is not one
+
+    @property
+    def payment(self) -> Payment:
+        return self.request.reported.payment
+
+    @property
+    def amount(self) -> str:
+        return self.asset.show(self.payment.amount)
+
+    @property
+    def fee_cap(self) -> str | None:
+        return self.network.coin.show(self.network.fee_cap) if self.network else None
+
+    @property
+    def balance_after(self) -> str | None:
+        balance = self.holding.balance if self.holding else None
+        if balance is None or balance < self.payment.amount:
+            return None
+        return self.asset.show(balance - self.payment.amount)
+
+    @property
+    def severe(self) -> list[Alert]:
+        return [alert for alert in self.alerts if alert.severity is Severity.SEVERE]
+
+    @property
+    def signed_fields(self) -> list[tuple[str, str]]:
+        payment, approval = self.payment, self.request.approval
+        lifetime = f"at most {format_duration(APPROVAL_LIFETIME)} after signing"
+        return [
+            ("chain", str(self.network.chain_id) if self.network else "unknown"),
+            ("wallet", self.wallet.address if self.wallet else "unknown"),
+            ("id", "0x" + payment.id),
+            ("asset", payment.asset),
+            ("amount", str(payment.amount)),
+            ("payee" if payment.call is None else "target", payment.to),
+            *([] if payment.call is None else [("data", payment.call)]),
+            ("deadline", str(approval.deadline) if approval else lifetime),
+            *([("era", str(approval.era)), ("digest", approval.digest)] if approval else []),
+        ]
+
+
+def card(owner: Owner, request: Request) -> Card:
+    payment, agent = request.reported.payment, owner.agent(request.agent_id)
+    wallet = agent.wallet(payment.network)
+    network = owner.store.networks().get(payment.network)
+    asset = request.asset(network)
+    holding = wallet.view.holdings.get(payment.asset) if wallet and wallet.view else None
+    reserved = sum(
+        other.amount
+        for each in owner.store.watched(agent.id)
+        if not each.approval
+        and each.state in IN_FLIGHT
+        and (other := each.reported.payment).id != payment.id
+        and (other.network, other.asset) == (payment.network, payment.asset)
+    )
+    return Card(
+        request=request,
+        agent=agent,
+        wallet=wallet,
+        network=network,
+        asset=asset,
+        holding=holding,
+        reserved=reserved,
+        why=_why(request, asset, holding),
+        alerts=_alerts(owner, request, asset, holding) if request.state is State.PENDING else [],
+        obstacle=undecidable(request) or _obstacle(request, agent, network, holding),
+    )
+
+
+def _why(request: Request, asset: Asset, holding: Holding | None) -> str:
+    payment = request.reported.payment
+    if payment.call is not None:
+        return "A contract call always needs you."
+    if not holding:
+        return "The agent says that this is over its limits. They have not been checked yet."
+    limit = holding.limit
+    match holding.cause(payment.amount) or request.reported.cause:
+        case Cause.NO_LIMIT if not limit.per_payment:
+            return f"It has no allowance of {asset.symbol}, so every payment needs you."
+        case Cause.PER_PAYMENT if payment.amount > limit.per_payment:
+            return f"Over its limit of {asset.show(limit.per_payment)} a payment."
+        case Cause.PER_PERIOD:
+            return f"Over what is left of its {asset.show(limit.per_period)} {limit.span}."
+        case Cause.PAYEE:
+            return "The payee is not on its allow-list."
+    return "It was over its limits when it was asked."
+
+
+def like_payments(owner: Owner, request: Request) -> list[Request]:
+    """Recent approvals of the same amount to the same payee."""
+    like = owner.store.like(request.reported.payment, time.time() - _LIKE_WITHIN)
+    return [each for each in like if each.approval]
+
+
+def _alerts(owner: Owner, request: Request, asset: Asset, holding: Holding | None) -> list[Alert]:
+    payment, alerts = request.reported.payment, []
+    payee = payment.to.lower()
+    paid = owner.store.payees_like(payee)
+    twin = next((address for address in paid if address != payee), None)
+    if twin and not paid.get(payee):
+        text = "This payee starts and ends like one that was paid before, but is another address."
+        alerts.append(Alert(Severity.SEVERE, "look_alike", text, twin))
+    elif payee not in paid and payee != ZERO_ADDRESS:
+        alerts.append(Alert(Severity.NOTE, "new_payee", "No agent of yours has paid this address."))
+    like = like_payments(owner, request)
+    if any(each.live for each in like):
+        text = "Your approval of the same amount to this payee is still live. Both could be paid."
+        alerts.append(Alert(Severity.SEVERE, "like_live", text))
+    elif any(each.state is State.SETTLED for each in like):
+        text = "You paid the same amount to this payee in the last week."
+        alerts.append(Alert(Severity.CAUTION, "like_paid", text))
+    if holding and holding.balance and holding.balance >= payment.amount > holding.balance // 2:
+        text = f"This is more than half of the wallet's {asset.symbol}."
+        alerts.append(Alert(Severity.CAUTION, "large", text))
+    return sorted(alerts, key=lambda alert: -alert.severity)
+
+
+def undecidable(request: Request) -> CorralError | None:
+    if request.state is State.PENDING:
+        return None
+    if request.state is State.EXPIRED:
+        return CorralError(
+            "request_expired",
+            "This request has expired. Nothing was paid; the agent can ask again.",
+        )
+    if request.live:
+        return CorralError(
+            "already_decided", "You have approved this request. To take that back, cancel it."
+        )
+    return CorralError("already_decided", f"This request is already {request.state}.")
+
+
+def _obstacle(
+    request: Request, agent: Agent, network: Network | None, holding: Holding | None
+) -> CorralError | None:
+    payment = request.reported.payment
+    wallet = agent.wallet(payment.network)
+    asset = network.asset_by_id(payment.asset) if network else None
+    if not network or not wallet:
+        return CorralError("no_wallet", f"{agent.name} has no wallet on that network. Deny this.")
+    if not asset:
+        return CorralError(
+            "unknown_asset",
+            f"The token {payment.asset} is not on your list, so its amount cannot be shown. "
+            "Add the token, or deny this.",
+        )
+    lost = {ZERO_ADDRESS, wallet.address.lower(), *(each.id.lower() for each in network.assets)}
+    if payment.tag is not None or (payment.call is None and payment.to.lower() in lost):
+        return CorralError("bad_payee", "Money sent this way would be lost. Deny this.")
+    if agent.freeze_queued or (wallet.view and wallet.view.frozen):
+        return CorralError("frozen", f"{agent.name} is frozen. Unfreeze it to approve.")
+    if not agent.link.up:
+        return CorralError(
+            "unreachable",
+            f"{agent.name} is unreachable, and its daemon is what sends the payment. "
+            "Approve once it is back.",
+        )
+    if wallet.trouble:
+        return CorralError("node_unreachable", wallet.trouble)
+    if holding and holding.available is not None and holding.available < payment.amount:
+        return CorralError(
+            "insufficient_funds",
+            f"The wallet has only {asset.show(holding.available)} to pay with. "
+            "Fund it, or deny this.",
+        )
+    return None

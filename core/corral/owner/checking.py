@@ -1,0 +1,99 @@
+"""Asking the owner's own node what is true: balances, limits and what became of each spend."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from corral.ledgers.interface import Standing
+from corral.model.errors import CorralError
+from corral.model.limits import WalletView
+from corral.model.networks import Network
+from corral.model.spends import Outcome, State, Step
+from corral.owner.context import Owner
+from corral.owner.records import Agent, Request, Wallet
+
+_FINAL_AFTER = 1800  # seconds of the ledger's time; Ethereum finalises in about 15 minutes
+
+
+async def refresh(owner: Owner, agents: Sequence[Agent]) -> None:
+    """Read these agents' wallets. One network that fails holds up no other, and then raises."""
+    groups: dict[tuple[str, str], list[tuple[str, Wallet]]] = defaultdict(list)
+    for agent in agents:
+        for wallet in agent.wallets:
+            groups[wallet.network, wallet.factory].append((agent.id, wallet))
+    failure = None
+    for (network, factory), members in groups.items():
+        views: Sequence[WalletView | None] = [None] * len(members)
+        trouble = "The node knows no such wallet. Check that it serves the right network."
+        try:
+            custody = await owner.custody(network)
+            views = await custody.views(factory, [wallet.address for _, wallet in members])
+        except CorralError as error:
+            failure, trouble = error, error.message
+        with owner.store.writing(durable=False):
+            for (agent_id, wallet), view in zip(members, views, strict=True):
+                _keep_view(owner, agent_id, wallet.network, view, trouble)
+    if failure:
+        raise failure
+
+
+def _keep_view(
+    owner: Owner, agent_id: str, network: str, view: WalletView | None, trouble: str
+) -> None:
+    agent = owner.store.agent(agent_id)
+    if not agent or not (old := agent.wallet(network)):
+        return
+    if view:
+        new = replace(old, view=view, checked=time.time(), trouble="")
+    else:
+        new = replace(old, trouble=trouble)
+    wallets = tuple(new if wallet is old else wallet for wallet in agent.wallets)
+    held = all(wallet.view and wallet.view.frozen and not wallet.trouble for wallet in wallets)
+    queued = agent.freeze_queued and not held
+    owner.store.update_agent(agent_id, wallets=wallets, freeze_queued=queued)
+
+
+async def current_view(owner: Owner, agent_id: str, network: str | None) -> WalletView:
+    agent, wallet = owner.agent(agent_id), owner.wallet(agent_id, network)
+    await refresh(owner, [replace(agent, wallets=(wallet,))])
+    wallet = owner.wallet(agent_id, network)
+    if wallet.trouble or not wallet.view:
+        raise CorralError("node_error", wallet.trouble)
+    return wallet.view
+
+
+async def confirm(owner: Owner, agent: Agent) -> None:
+    """Hold this agent's reports, and the owner's approvals, against its ledgers."""
+    watched = owner.store.watched(agent.id)
+    for wallet in agent.wallets:
+        requests = [each for each in watched if each.reported.payment.network == wallet.network]
+        if requests:
+            custody = await owner.custody(wallet.network)
+            payments = [request.reported.payment for request in requests]
+            standing = await custody.standing(wallet.address, payments)
+            keep_standing(owner, custody.network, requests, standing)
+
+
+def keep_standing(
+    owner: Owner, network: Network, requests: Sequence[Request], standing: Standing
+) -> None:
+    with owner.store.writing(durable=False):
+        for asked, entry in zip(requests, standing.entries, strict=True):
+            old = owner.store.request(asked.agent_id, asked.id)
+            if not old or old.approval != asked.approval:
+                continue
+            used = entry.outcome is not Outcome.UNUSED
+            lapse = standing.lapse(old.approval) if old.approval and not used else None
+            new = replace(
+                old,
+                entry=entry if used and standing.confirms(entry.block, network) else None,
+                lapsed=lapse and (State.EXPIRED if lapse is Step.EXPIRE else State.CANCELLED),
+            )
+            if new != old:
+                new = replace(new, decided_at=standing.time)
+            elif new.entry or new.lapsed:
+                new = replace(new, final=standing.time > new.decided_at + _FINAL_AFTER)
+            if new != old:
+                owner.store.save_request(new)

@@ -1,0 +1,119 @@
+"""Who is in the fleet: pairing, naming, finding again and forgetting."""
+
+from contextlib import suppress
+from itertools import count
+
+from corral.channel.pairing import PairingCode
+from corral.ledgers.interface import Progress, quietly
+from corral.model.errors import CorralError
+from corral.model.text import MAX_NAME, parse_name
+from corral.owner import checking, fleet_record, wallets
+from corral.owner.connection import Connection
+from corral.owner.context import Owner, finishing
+from corral.owner.records import Agent, Wallet
+from corral.protocol.messages import DaemonInfo
+
+
+def _free_name(owner: Owner, text: str, agent_id: str | None = None) -> str:
+    name = parse_name(text)
+    for agent in owner.store.agents():
+        if agent.name.casefold() == name.casefold() and agent.id != agent_id:
+            raise CorralError(
+                "name_taken", f"You have an agent called {agent.name}. Choose another."
+            )
+    return name
+
+
+@finishing
+async def pair(owner: Owner, code_text: str, name: str) -> Agent:
+    """Pairing a known daemon with a new code keeps the agent, and takes the code's route."""
+    owner.keys.need_owner()
+    code = PairingCode.parse(code_text)
+    key = code.daemon_key.hex()
+    known = next((agent for agent in owner.store.agents() if agent.daemon_key == key), None)
+    if known and known.route == code.route:
+        raise CorralError("code_used", f"That daemon is already paired, as {known.name}.")
+    agent_id = known.id if known else key
+    name = _free_name(owner, name, agent_id)
+    device = owner.keys.need_device()
+    connection = await Connection.open(code.route, code.daemon_key, device, code.secret)
+    await connection.close()
+    if known:
+        owner.links.drop(agent_id)
+        owner.store.update_agent(agent_id, durable=True, name=name, route=code.route)
+    else:
+        owner.store.save_agent(
+            Agent(id=key, name=name, daemon_key=key, route=code.route, info=connection.info)
+        )
+    await owner.links.update(agent_id)
+    return owner.agent(agent_id)
+
+
+@finishing
+async def rename(owner: Owner, agent_id: str, name: str) -> Agent:
+    owner.keys.need_owner()
+    owner.store.update_agent(agent_id, durable=True, name=_free_name(owner, name, agent_id))
+    await owner.links.update(agent_id)
+    return owner.agent(agent_id)
+
+
+@finishing
+async def forget(owner: Owner, agent_id: str) -> None:
+    """Drop an agent and its history from this computer, once it can spend nothing unseen."""
+    owner.keys.need_owner()
+    agent = owner.agent(agent_id)
+    for wallet in agent.wallets:
+        view = await checking.current_view(owner, agent_id, wallet.network)
+        if not view.frozen and any(holding.balance != 0 for holding in view.holdings.values()):
+            raise CorralError(
+                "wallet_in_use",
+                f"{agent.name} could go on spending from its wallet. Withdraw everything, or "
+                "freeze it, before you remove it.",
+            )
+    owner.links.drop(agent_id)
+    owner.store.remove_agent(agent_id)
+
+
+@finishing
+async def discover(owner: Owner, network: str, progress: Progress = quietly) -> list[Agent]:
+    """Add the agents whose wallets these words own on a network. Gives those that were new."""
+    keys, custody = owner.keys.need_owner(), await owner.custody(network, signing=True)
+    network = custody.network.name
+    progress(f"Looking for your wallets on {custody.network.label}")
+    added = []
+    for found in await custody.discover(keys):
+        record = fleet_record.unseal(keys, found)
+        agent = owner.store.agent(record.agent_id.hex()) if record else None
+        if not record or (agent and agent.wallet(network)):
+            continue
+        (view,) = await custody.views(found.factory, [found.address])
+        if not view:
+            continue
+        wallet = Wallet(network=network, address=found.address, factory=found.factory)
+        if agent:
+            owner.store.update_agent(agent.id, durable=True, wallets=(*agent.wallets, wallet))
+        else:
+            agent = Agent(
+                id=record.agent_id.hex(),
+                name=_unused_name(owner, record.name),
+                daemon_key=record.daemon_key.hex(),
+                route=record.route,
+                info=DaemonInfo(version="", signer=view.signer),
+                wallets=(wallet,),
+            )
+            owner.store.save_agent(agent)
+        added.append(agent.id)
+    if added:
+        progress("Letting this device freeze them")
+        with suppress(CorralError):  # with no coin for fees it waits for the owner's next change
+            factory = owner.wallet(added[0], network).factory
+            if await wallets.device_upkeep(owner, custody, factory):
+                await wallets.change(owner, added[0], network, [])
+        await checking.refresh(owner, [owner.agent(each) for each in added])
+    return [owner.agent(each) for each in added]
+
+
+def _unused_name(owner: Owner, name: str) -> str:
+    taken = {agent.name.casefold() for agent in owner.store.agents()}
+    names = (name if n == 1 else f"{name[: MAX_NAME - 6]} {n}" for n in count(1))
+    return next(each for each in names if each.casefold() not in taken)

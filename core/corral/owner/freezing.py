@@ -1,0 +1,126 @@
+"""Stopping agents from spending. It works with every daemon gone, and with the vault locked."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from corral.keys.device import DeviceKeys
+from corral.keys.owner import OwnerKeys
+from corral.ledgers.interface import Progress, quietly
+from corral.model.changes import Thaw
+from corral.model.errors import CorralError
+from corral.owner import checking, wallets
+from corral.owner.context import Owner, finishing
+from corral.owner.records import Agent
+from corral.protocol.messages import Command, Freeze, Unfreeze
+
+_DAEMON_PATIENCE = 3
+
+
+class Frozen(Struct, frozen=True):
+    """Whether an agent is frozen, and how that is known."""
+
+    agent: Agent
+    ledger: bool  # the owner's own node shows every wallet frozen: nothing can spend
+    daemon: bool  # its daemon says that it has stopped: worthless if the machine is taken over
+    error: CorralError | None = None
+
+    @property
+    def summary(self) -> str:
+        if self.ledger:
+            return "Frozen, as the ledger confirms."
+        why = f" {self.error.message}" if self.error else ""
+        if self.daemon:
+            return f"Its daemon says it has stopped, but no ledger confirms a freeze yet.{why}"
+        return f"Not frozen yet. The freeze is queued and retried while Corral is open.{why}"
+
+
+async def with_any_key(
+    owner: Owner, act: Callable[[OwnerKeys | DeviceKeys], Awaitable[None]]
+) -> None:
+    """Tighten with the owner's key where it is at hand, and else, or then, with the device's."""
+    device = owner.keys.need_device()
+    if not (keys := owner.keys.owner):
+        return await act(device)
+    try:
+        await act(keys)
+    except CorralError as first:
+        try:
+            await act(device)
+        except CorralError:
+            raise first from None
+
+
+async def _tell(owner: Owner, agent: Agent, command: Command, keys: OwnerKeys | None) -> bool:
+    with suppress(CorralError, TimeoutError):
+        async with asyncio.timeout(_DAEMON_PATIENCE):
+            await (await owner.links.get(agent.id)).call(command, keys)
+            return True
+    return False
+
+
+@finishing
+async def freeze(
+    owner: Owner, agents: Sequence[Agent], progress: Progress = quietly
+) -> list[Frozen]:
+    owner.keys.need_device()
+    with owner.store.writing():
+        for agent in agents:
+            owner.store.update_agent(agent.id, freeze_queued=True)
+    progress("Freezing on the ledger")
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for wallet in (wallet for agent in agents for wallet in agent.wallets):
+        groups[wallet.network, wallet.factory].append(wallet.address)
+    errors, told = await asyncio.gather(
+        asyncio.gather(*(_on_ledger(owner, *group, groups[group]) for group in groups)),
+        asyncio.gather(*(_tell(owner, agent, Freeze(), None) for agent in agents)),
+    )
+    failures = {network: error for (network, _), error in zip(groups, errors, strict=True) if error}
+    with suppress(CorralError):
+        await checking.refresh(owner, agents)
+    results = []
+    for agent, daemon in zip((owner.agent(each.id) for each in agents), told, strict=True):
+        ledger = bool(agent.wallets) and not agent.freeze_queued
+        error = next((failures[w.network] for w in agent.wallets if w.network in failures), None)
+        results.append(Frozen(agent, ledger, daemon, None if ledger else error))
+    return results
+
+
+async def _on_ledger(
+    owner: Owner, network: str, factory: str, addresses: list[str]
+) -> CorralError | None:
+    async def act(keys: OwnerKeys | DeviceKeys) -> None:
+        if isinstance(keys, DeviceKeys) and not await custody.knows_device(
+            factory, keys.evm.address
+        ):
+            raise CorralError(
+                "locked", "The ledger does not know this device yet. Unlock Corral to freeze."
+            )
+        await custody.freeze(keys, factory, thawed)
+
+    try:
+        custody = await owner.custody(network, signing=True)
+        views = zip(addresses, await custody.views(factory, addresses), strict=True)
+        if thawed := [address for address, view in views if not (view and view.frozen)]:
+            await with_any_key(owner, act)
+    except CorralError as error:
+        return error
+    return None
+
+
+@finishing
+async def unfreeze(owner: Owner, agents: Sequence[Agent], progress: Progress = quietly) -> None:
+    keys = owner.keys.need_owner()
+    with owner.store.writing():
+        for agent in agents:
+            owner.store.update_agent(agent.id, freeze_queued=False)
+    # First, or a daemon that is still carrying out the freeze would freeze the wallet again.
+    await asyncio.gather(*(_tell(owner, agent, Unfreeze(), keys) for agent in agents))
+    for agent in agents:
+        for wallet in agent.wallets:
+            if (await checking.current_view(owner, agent.id, wallet.network)).frozen:
+                progress(f"Unfreezing {agent.name}")
+                await wallets.change(owner, agent.id, wallet.network, [Thaw()])

@@ -1,0 +1,202 @@
+"""The channels to every daemon: dialling, catching up and dialling again."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from corral.model.errors import CorralError
+from corral.model.spends import State
+from corral.owner.connection import Connection
+from corral.owner.keyholder import KeyHolder
+from corral.owner.records import Agent, Link, Request
+from corral.owner.store import Store
+from corral.protocol.messages import (
+    Approve,
+    Configure,
+    DaemonInfo,
+    Event,
+    Freeze,
+    Subscribe,
+    WalletSetup,
+)
+from corral.tasks import Tasks, nap
+
+FIRST_RETRY = 0.5
+LAST_RETRY = 30.0
+_CATCH_UP_TIMEOUT = 600.0
+log = logging.getLogger(__name__)
+
+
+class Links:
+    def __init__(self, store: Store, keys: KeyHolder) -> None:
+        self._store = store
+        self._keys = keys
+        self._tasks = Tasks()
+        self._dials: dict[str, asyncio.Task[Connection | CorralError]] = {}
+        self._keepers: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
+
+    async def get(self, agent_id: str) -> Connection:
+        """A connection that has caught up: the one that is open, or a new one."""
+        dial = self._dials.get(agent_id)
+        if not dial or (dial.done() and not _alive(dial)):
+            dial = self._dials[agent_id] = self._tasks.spawn(self._dial(agent_id))
+        connection = await asyncio.shield(dial)
+        if isinstance(connection, CorralError):
+            raise connection
+        return connection
+
+    async def visit(self, agents: Iterable[Agent], patience: float) -> None:
+        """Catch up with those that answer in time. The store shows how each fared."""
+        dials = [self._tasks.spawn(self._try(agent.id)) for agent in agents]
+        if dials:
+            await asyncio.wait(dials, timeout=patience)
+
+    async def _try(self, agent_id: str) -> None:
+        with suppress(CorralError):
+            await self.get(agent_id)
+
+    def keep(self, agent_id: str) -> None:
+        """Stay connected from now on."""
+        if agent_id not in self._keepers:
+            wake = asyncio.Event()
+            self._keepers[agent_id] = self._tasks.spawn(self._keep(agent_id, wake)), wake
+
+    def retry(self, agent_id: str) -> None:
+        """Dial now, without waiting out the back-off."""
+        if keeper := self._keepers.get(agent_id):
+            keeper[1].set()
+
+    def drop(self, agent_id: str) -> None:
+        if keeper := self._keepers.pop(agent_id, None):
+            keeper[0].cancel()
+        if (dial := self._dials.pop(agent_id, None)) and (connection := _alive(dial)):
+            self._tasks.spawn(connection.close())
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    async def _keep(self, agent_id: str, wake: asyncio.Event) -> None:
+        pause = FIRST_RETRY
+        while True:
+            try:
+                connection = await self.get(agent_id)
+            except CorralError:
+                pass
+            else:
+                since = time.monotonic()
+                while not connection.ended:
+                    await nap(wake, None)
+                if time.monotonic() - since > pause:  # one that drops at once has not recovered
+                    pause = FIRST_RETRY
+            # At random, so that a fleet that lost its network together does not return together.
+            wait = pause * random.uniform(0.5, 1)
+            if agent := self._store.agent(agent_id):
+                link = replace(agent.link, retry_at=time.time() + wait)
+                with suppress(CorralError):
+                    self._store.update_agent(agent_id, link=link)
+            await nap(wake, wait)
+            pause = min(2 * pause, LAST_RETRY)
+
+    async def _dial(self, agent_id: str) -> Connection | CorralError:
+        agent = self._store.agent(agent_id)
+        if not agent:
+            return CorralError("unknown_agent", "That agent has been removed.")
+        try:
+            key, device = bytes.fromhex(agent.daemon_key), self._keys.need_device()
+            connection = await Connection.open(agent.route, key, device)
+            self._tasks.spawn(self._read(agent_id, connection))
+            try:
+                await connection.call(Subscribe(agent.cursor), timeout=_CATCH_UP_TIMEOUT)
+            except CorralError:
+                await connection.close()
+                raise
+        except CorralError as error:
+            self._down(agent_id, error, agent.link.seen)
+            return error
+        self._take_info(agent_id, connection.info)
+        self._store.update_agent(agent_id, link=Link(up=True, seen=time.time()))
+        self.retry(agent_id)
+        try:
+            await self.bring_up_to_date(agent_id, connection)
+        except CorralError as error:
+            log.warning("%s missed an update: %s", agent.name, error.message)
+        return connection
+
+    async def _read(self, agent_id: str, connection: Connection) -> None:
+        await connection.run(
+            lambda events: self._take_events(agent_id, events),
+            lambda info: self._take_info(agent_id, info),
+        )
+        self.retry(agent_id)
+        if connection.ended:
+            self._down(agent_id, connection.ended, time.time())
+
+    def _down(self, agent_id: str, error: CorralError, seen: float) -> None:
+        link = Link(seen=seen, code=error.code, message=error.message)
+        with suppress(CorralError):  # a full disk must not also end the redialling
+            self._store.update_agent(agent_id, link=link)
+
+    def _take_info(self, agent_id: str, info: DaemonInfo) -> None:
+        agent = self._store.agent(agent_id)
+        if agent and (pinned := replace(info, signer=agent.info.signer)) != agent.info:
+            self._store.update_agent(agent_id, info=pinned)
+
+    def _take_events(self, agent_id: str, events: list[Event]) -> None:
+        store = self._store
+        with store.writing(durable=False):  # a daemon can always send them again
+            if not events or not store.agent(agent_id):
+                return
+            latest = {event.body.spend.payment.id: event.body.spend for event in events}
+            for spend_id, spend in latest.items():
+                known = store.request(agent_id, spend_id)
+                if not known:
+                    store.save_request(Request(agent_id=agent_id, reported=spend))
+                elif known.reported.payment == spend.payment and known.reported != spend:
+                    # Other terms under a known id are dropped: a card never changes under a hand.
+                    store.save_request(replace(known, reported=spend))
+            store.update_agent(agent_id, cursor=events[-1].cursor)
+
+    async def bring_up_to_date(self, agent_id: str, connection: Connection) -> None:
+        """Send what this daemon missed while it was out of reach or the vault was locked."""
+        agent, keys = self._store.agent(agent_id), self._keys.owner
+        if agent and agent.freeze_queued:
+            await connection.call(Freeze())
+        if not agent or not keys:
+            return
+        networks = self._store.networks()
+        configure = Configure(
+            agent.name,
+            tuple(WalletSetup(networks[w.network], w.address, w.factory) for w in agent.wallets),
+            self._store.fact("revoked_devices", tuple[str, ...], ()),
+        )
+        if configure.digest != connection.info.configuration:
+            await connection.call(configure, keys)
+        for request in self._store.watched(agent_id):
+            undelivered = request.live and request.reported.state is State.PENDING
+            if undelivered and request.approval and not request.withheld:
+                await connection.call(Approve(request.reported.payment, request.approval), keys)
+
+    async def update(self, agent_id: str) -> bool:
+        """`bring_up_to_date` now. False if that has to wait for the next connection."""
+        try:
+            await self.bring_up_to_date(agent_id, await self.get(agent_id))
+        except CorralError:
+            return False
+        return True
+
+    def update_connected(self) -> None:
+        for agent_id, dial in self._dials.items():
+            if _alive(dial):
+                self._tasks.spawn(self.update(agent_id))
+
+
+def _alive(dial: asyncio.Task[Connection | CorralError]) -> Connection | None:
+    if not dial.done() or dial.cancelled() or dial.exception():
+        return None
+    connection = dial.result()
+    return connection if isinstance(connection, Connection) and not connection.ended else None

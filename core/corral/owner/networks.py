@@ -1,0 +1,141 @@
+"""The owner's own networks, nodes and tokens."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from corral.ledgers import loader
+from corral.model.addresses import ZERO_ADDRESS, parse_address
+from corral.model.amounts import Asset
+from corral.model.errors import CorralError
+from corral.model.networks import MAX_ASSETS, PRESETS, Network, network_key, node_host
+from corral.model.text import parse_name, quoted
+from corral.owner.context import Owner, finishing
+
+_MAX_DECIMALS = 30
+
+
+def _parse_node(text: str) -> str:
+    node = text.strip()
+    try:
+        parts = urlsplit(node)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return node
+    except ValueError:
+        pass
+    raise CorralError(
+        "bad_node", "A node's address starts with https:// or http://. Copy it from its provider."
+    )
+
+
+def _parse_symbol(text: str) -> str:
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9.+_-]{0,11}", text.strip()):
+        return text.strip()
+    raise CorralError(
+        "bad_symbol",
+        f"{quoted(text)} will not do as a symbol. Give one of up to 12 Latin letters and digits.",
+    )
+
+
+@finishing
+async def add(
+    owner: Owner,
+    name: str,
+    nodes: Sequence[str],
+    *,
+    chain_id: int | None = None,
+    coin: str | None = None,
+    testnet: bool | None = None,
+    confirmations: int | None = None,
+    block_seconds: float | None = None,
+    fee_cap: str | None = None,
+) -> Network:
+    """Add a network, or change a known one. What is left out stays as it was."""
+    owner.keys.need_owner()
+    label, urls = parse_name(name), tuple(_parse_node(node) for node in nodes)
+    known = owner.store.networks().get(network_key(label))
+    if not urls and not known:
+        raise CorralError("bad_node", "A new network needs the address of a node.")
+    expected = known.chain_id if known else chain_id
+    for url in urls:
+        found = await loader.chain_id(url)
+        if expected not in (None, found) or chain_id not in (None, found):
+            raise CorralError(
+                "wrong_chain",
+                f"The node at {node_host(url)} serves chain {found}, not chain "
+                f"{expected if expected != found else chain_id}. Nothing was saved. Check its URL.",
+            )
+        expected = found
+    assert expected is not None
+    for other in owner.store.networks().values():
+        if other.chain_id == expected and other is not known:
+            raise CorralError(
+                "network_exists",
+                f"Chain {expected} is already here as {other.name}. Use that name to give it "
+                "this node.",
+            )
+    network = known or Network(name=network_key(label), label=label, chain_id=expected, nodes=())
+    native = Asset(ZERO_ADDRESS, _parse_symbol(coin), 18) if coin else network.coin
+    network = replace(
+        network,
+        nodes=urls or network.nodes,
+        assets=(native, *network.assets[1:]),
+        testnet=network.testnet if testnet is None else testnet,
+        confirmations=network.confirmations if confirmations is None else confirmations,
+        block_seconds=network.block_seconds if block_seconds is None else block_seconds,
+        fee_cap=native.parse(fee_cap) if fee_cap else network.fee_cap,
+    )
+    if not 1 <= network.confirmations <= 1000 or not 0.05 <= network.block_seconds <= 600:
+        raise CorralError(
+            "bad_network", "Give 1 to 1000 confirmations, and blocks of 0.05 to 600 seconds."
+        )
+    await _save(owner, network)
+    return network
+
+
+def remove(owner: Owner, name: str) -> None:
+    """Drop a custom network that no wallet is on, or put an unused preset back as it was."""
+    owner.keys.need_owner()
+    network, store = owner.network(name), owner.store
+    if user := next((agent for agent in store.agents() if agent.wallet(network.name)), None):
+        raise CorralError(
+            "network_in_use", f"{user.name} has a wallet on {network.label}. Remove it first."
+        )
+    store.save_network(network.name, None)
+    if store.settings.network not in store.networks():
+        store.save_settings(replace(store.settings, network=PRESETS[0].name))
+
+
+@finishing
+async def add_token(owner: Owner, network_name: str, address: str, symbol: str = "") -> Asset:
+    """Its decimals, and its symbol unless one is given, are read from the chain once."""
+    owner.keys.need_owner()
+    custody = await owner.custody(network_name)
+    network, address = custody.network, parse_address(address)
+    if known := network.asset_by_id(address):
+        raise CorralError("token_exists", f"That token is already listed, as {known.symbol}.")
+    if len(network.assets) >= MAX_ASSETS:
+        raise CorralError("too_many_tokens", f"A network lists {MAX_ASSETS} assets at most.")
+    token = await custody.token(address)
+    token = replace(token, symbol=_parse_symbol(symbol.strip() or token.symbol))
+    if token.decimals > _MAX_DECIMALS:
+        raise CorralError("not_a_token", f"That token claims {token.decimals} decimal places.")
+    if any(asset.symbol.casefold() == token.symbol.casefold() for asset in network.assets):
+        raise CorralError(
+            "symbol_taken",
+            f"{network.label} already has a {token.symbol}, at another address. If you trust "
+            "this token, give it a symbol of its own.",
+        )
+    await _save(owner, replace(network, assets=(*network.assets, token)))
+    return token
+
+
+async def _save(owner: Owner, network: Network) -> None:
+    owner.store.save_network(network.name, network)
+    users = [agent for agent in owner.store.agents() if agent.wallet(network.name)]
+    await owner.links.visit(users, 3)
+    for agent in users:
+        if owner.agent(agent.id).link.up:
+            await owner.links.update(agent.id)

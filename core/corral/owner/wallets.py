@@ -1,0 +1,173 @@
+"""Creating an agent's wallet, setting its limits and taking money out."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from corral.ledgers.interface import Custody, Progress, quietly
+from corral.model.amounts import Asset
+from corral.model.changes import Change, SetDevice, SetFeeBudget, SetLimit, SetSigner, Withdraw
+from corral.model.errors import CorralError
+from corral.model.limits import Limit
+from corral.model.networks import Network
+from corral.owner import checking, fleet_record
+from corral.owner.context import Owner, finishing
+from corral.owner.records import Wallet
+from corral.protocol.messages import Recheck
+
+
+class FeeAccount(Struct, frozen=True):
+    """The owner's own address, which pays network fees."""
+
+    network: Network
+    address: str
+    balance: int
+    needed: int  # about what one more wallet takes, with the floats of its signer and this device
+
+    @property
+    def enough(self) -> bool:
+        return self.balance >= self.needed
+
+
+class Withdrawal(Struct, frozen=True):
+    agent_id: str
+    network: str
+    asset: Asset
+    amount: int | None  # None: everything
+    to: str
+
+    @property
+    def summary(self) -> str:
+        return f"all {self.asset.symbol}" if self.amount is None else self.asset.show(self.amount)
+
+
+def funding_link(network: Network, address: str) -> str:
+    """For a QR code (EIP-681). It names the chain, so that a phone's wallet picks the right one."""
+    return f"ethereum:{address}@{network.chain_id}"
+
+
+async def fee_account(owner: Owner, network: str) -> FeeAccount:
+    custody, address = await owner.custody(network), owner.keys.vault.owner_address
+    needed = await custody.creation_cost() + 2 * custody.network.fee_float
+    step = 10 ** max(0, len(str(needed)) - 2)  # up to two figures: it is only an estimate
+    return FeeAccount(
+        custody.network, address, await custody.balance(address), -(-needed // step) * step
+    )
+
+
+async def device_upkeep(owner: Owner, custody: Custody, factory: str | None) -> list[Change]:
+    """What it takes for this device to be able to freeze the whole fleet on its own."""
+    network, device = custody.network, owner.keys.need_device().evm.address
+    fleet = sum(1 for agent in owner.store.agents() if agent.wallet(network.name))
+    wanted = network.fee_float + fleet * network.fee_cap // 4
+    short = wanted - await custody.balance(device)
+    spare = await custody.balance(owner.keys.vault.owner_address) - network.fee_cap
+    gift = short if wanted // 2 < short <= spare else 0
+    if not gift and factory and await custody.knows_device(factory, device):
+        return []
+    return [SetDevice(device, True, gift)]
+
+
+@finishing
+async def create(
+    owner: Owner,
+    agent_id: str,
+    network_name: str,
+    limits: Mapping[str, Limit],
+    progress: Progress = quietly,
+) -> Wallet:
+    """`limits` is by asset id. After a failure at any step, calling it again goes on from there."""
+    keys, agent = owner.keys.need_owner(), owner.agent(agent_id)
+    custody = await owner.custody(network_name, signing=True)
+    network = custody.network
+    if existing := agent.wallet(network.name):
+        raise CorralError(
+            "wallet_exists", f"{agent.name} already has {existing.address} on {network.label}."
+        )
+    progress(f"Checking {network.label}")
+    changes = [
+        SetSigner(agent.info.signer, network.fee_float, 0),
+        SetFeeBudget(Limit(network.fee_float, network.fee_budget)),
+        *(SetLimit(asset, limit) for asset, limit in limits.items() if limit.per_payment),
+        *await device_upkeep(owner, custody, None),
+    ]
+    found = await custody.create(keys, agent.id, changes, progress)
+    # Before the address is shown, so that money never goes where the words cannot find it.
+    progress("Recording it for your 24 words to find")
+    record = fleet_record.seal(keys, agent, found.address)
+    await custody.write_record(keys, replace(found, record=record))
+    with owner.store.writing():
+        wallet = Wallet(network=network.name, address=found.address, factory=found.factory)
+        others = [each for each in owner.agent(agent_id).wallets if each.network != network.name]
+        owner.store.update_agent(agent_id, wallets=(*others, wallet))
+    progress("Telling the agent")
+    await owner.links.update(agent_id)
+    await set_limits(owner, agent_id, network.name, limits, progress)
+    return owner.wallet(agent_id, network.name)
+
+
+@finishing
+async def set_limits(
+    owner: Owner,
+    agent_id: str,
+    network: str | None,
+    limits: Mapping[str, Limit],
+    progress: Progress = quietly,
+) -> None:
+    """Assets that `limits` leaves out keep theirs. What has been spent stays spent."""
+    owner.keys.need_owner()
+    holdings = (await checking.current_view(owner, agent_id, network)).holdings
+    changes = [
+        SetLimit(asset, limit)
+        for asset, limit in limits.items()
+        if limit != holdings[asset].limit or holdings[asset].raised_until
+    ]
+    if changes:
+        await change(owner, agent_id, network, changes, progress)
+
+
+async def change(
+    owner: Owner,
+    agent_id: str,
+    network: str | None,
+    changes: Sequence[Change],
+    progress: Progress = quietly,
+) -> str:
+    keys, wallet = owner.keys.need_owner(), owner.wallet(agent_id, network)
+    custody = await owner.custody(wallet.network, signing=True)
+    upkeep = await device_upkeep(owner, custody, wallet.factory)
+    tx = await custody.change(keys, wallet.address, [*changes, *upkeep], progress)
+    with suppress(CorralError):  # it is done, whether or not the node answers again
+        await checking.current_view(owner, agent_id, network)
+    if owner.agent(agent_id).link.up:
+        with suppress(CorralError, TimeoutError):
+            async with asyncio.timeout(2):
+                await (await owner.links.get(agent_id)).call(Recheck())
+    return tx
+
+
+async def plan_withdrawal(
+    owner: Owner, agent_id: str, network: str | None, amount: str, asset: str, to: str = ""
+) -> Withdrawal:
+    """Read what was typed and check it. `amount` may be `all`; `to` defaults to the owner."""
+    wallet = owner.wallet(agent_id, network)
+    chain = (await owner.custody(wallet.network)).network
+    known = chain.asset(asset)
+    units = None if amount.strip().casefold() == "all" else known.parse(amount)
+    payee = chain.payee(to.strip() or owner.keys.vault.owner_address, wallet.address)
+    balance = (await checking.current_view(owner, agent_id, network)).holdings[known.id].balance
+    if balance is not None and balance < (units or 1):
+        raise CorralError(
+            "insufficient_funds", f"The wallet holds {known.show(balance)}. Nothing was moved."
+        )
+    return Withdrawal(agent_id, wallet.network, known, units, payee)
+
+
+@finishing
+async def withdraw(owner: Owner, plan: Withdrawal, progress: Progress = quietly) -> str:
+    """Needs no daemon, and works on a frozen wallet. Gives the transaction."""
+    changes = [Withdraw(plan.asset.id, plan.to, plan.amount)]
+    return await change(owner, plan.agent_id, plan.network, changes, progress)

@@ -1,0 +1,111 @@
+"""Keeps the store current for as long as the window is open."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from corral.ledgers import loader
+from corral.model.errors import CorralError
+from corral.model.spends import State
+from corral.owner import checking, freezing
+from corral.owner.context import Owner
+from corral.owner.records import Agent, Request
+from corral.owner.store import WATCH_LEASE, AgentRemoved, Change
+from corral.tasks import Tasks, nap
+
+_STORE_POLL = 0.5
+_EAGER_FOR = 120  # seconds for which a payment on its way is looked up at every block
+_ROUND_BLOCKS, _SLOWEST_ROUND = 15, 30
+
+
+class Watcher:
+    def __init__(self, owner: Owner) -> None:
+        self._owner = owner
+        self._tasks = Tasks()
+        self._wake = asyncio.Event()
+        self._eager: dict[str, float] = {}  # agent id -> until when
+        self._unsubscribe = owner.store.subscribe(self._changed)
+        owner.keys.listeners.append(self._keys_changed)
+        self._tasks.spawn(self._share_store())
+        self._tasks.spawn(self._watch_ledgers())
+        self._tasks.spawn(owner.keys.find_device())
+        self._keys_changed()
+
+    async def close(self) -> None:
+        self._unsubscribe()
+        self._owner.keys.listeners.remove(self._keys_changed)
+        await self._tasks.close()
+        with suppress(CorralError):
+            self._owner.store.save_fact("watched_until", 0, durable=False)
+
+    def _keys_changed(self) -> None:
+        if self._owner.keys.device:
+            for agent in self._owner.store.agents():
+                self._owner.links.keep(agent.id)
+            self._owner.links.update_connected()
+
+    def _changed(self, change: Change) -> None:
+        match change:
+            case Agent() if self._owner.keys.device:
+                self._owner.links.keep(change.id)
+            case AgentRemoved():
+                self._owner.links.drop(change.id)
+            case Request() if _awaits_ledger(change):
+                self._eager[change.agent_id] = time.monotonic() + _EAGER_FOR
+                self._wake.set()
+
+    async def _share_store(self) -> None:
+        """Show what the CLI writes, and tell the CLI that it need not dial anyone itself."""
+        store, renewed = self._owner.store, 0.0
+        while True:
+            with suppress(CorralError):
+                store.poll()
+                if self._owner.keys.device and abs(time.time() - renewed) > WATCH_LEASE / 2:
+                    renewed = time.time()
+                    store.save_fact("watched_until", renewed + WATCH_LEASE, durable=False)
+            await asyncio.sleep(_STORE_POLL)
+
+    async def _watch_ledgers(self) -> None:
+        await loader.load()
+        store, next_round = self._owner.store, 0.0
+        while True:
+            now = time.monotonic()
+            self._eager = {key: until for key, until in self._eager.items() if until > now}
+            if now >= next_round:
+                agents = store.agents()
+                networks = {wallet.network for agent in agents for wallet in agent.wallets}
+                block = min((store.networks()[name].block_seconds for name in networks), default=1)
+                next_round = now + min(_ROUND_BLOCKS * block, _SLOWEST_ROUND)
+                self._tasks.spawn(self._freeze_queued(agents))
+            else:
+                agents = [agent for key in self._eager if (agent := store.agent(key))]
+            await self._check(agents)
+            await nap(self._wake, block if self._eager else next_round - time.monotonic())
+
+    async def _check(self, agents: list[Agent]) -> None:
+        owner = self._owner
+        with suppress(CorralError):  # each wallet shows its own trouble
+            await checking.refresh(owner, agents)
+        for agent_id in [agent.id for agent in agents]:
+            with suppress(CorralError):
+                agent = owner.agent(agent_id)
+                answering = tuple(wallet for wallet in agent.wallets if not wallet.trouble)
+                await checking.confirm(owner, replace(agent, wallets=answering))
+                if agent_id in self._eager and not any(
+                    map(_awaits_ledger, owner.store.watched(agent_id))
+                ):
+                    del self._eager[agent_id]
+                    await checking.refresh(owner, [agent])
+
+    async def _freeze_queued(self, agents: list[Agent]) -> None:
+        queued = [agent for agent in agents if agent.freeze_queued]
+        if queued and self._owner.keys.device and not self._owner.in_hand:
+            await freezing.freeze(self._owner, queued)
+
+
+def _awaits_ledger(request: Request) -> bool:
+    said = request.reported.state
+    ended = said in (State.SETTLED, State.CANCELLED) or (request.live and said is not State.PENDING)
+    return request.watched and ended and not request.entry and not request.lapsed
