@@ -8,7 +8,7 @@ UNKNOWN: constant(uint256) = max_value(uint256)
 
 @internal
 @view
-def held(asset: address) -> uint256:
+def held(asset: address, gas_limit: uint256 = max_value(uint256)) -> uint256:
     """
     @return UNKNOWN if the token does not answer, so that one bad token hides no other.
     """
@@ -20,6 +20,7 @@ def held(asset: address) -> uint256:
         asset,
         abi_encode(self, method_id=method_id("balanceOf(address)")),
         max_outsize=32,
+        gas=gas_limit,
         is_static_call=True,
         revert_on_failure=False,
     )
@@ -38,7 +39,8 @@ def move(asset: address, to: address, amount: uint256):
     if amount == 0:
         return
     if asset == empty(address):
-        raw_call(to, b"", value=amount)
+        # The payee's own reason is dropped, or it could pass for one of the wallet's.
+        assert raw_call(to, b"", value=amount, revert_on_failure=False), "coin"
     else:
         self.tell_token(asset, abi_encode(to, amount, method_id=method_id("transfer(address,uint256)")))
 

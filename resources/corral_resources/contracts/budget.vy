@@ -54,12 +54,23 @@ def raised(asset: address, limit: Limit) -> Limit:
 
 
 @internal
-@pure
-def recent(meter: uint256, eighth: uint256) -> uint256:
+@view
+def window(asset: address, meter: uint256, eighth: uint256) -> (uint256, uint256):
     """
-    @return Bit n is set if the eighth n before this one had a payment.
+    @return What still counts as spent, and a word whose bit n is set if the eighth n before this
+            one had a payment.
     """
-    return ((meter & SLOT_BITS) << (eighth - ((meter >> 16) & MASK_40))) & SLOT_BITS
+    total: uint256 = 0
+    if block.timestamp <= (meter >> 56) & MASK_40:
+        total = self.carried[asset]
+    bits: uint256 = ((meter & SLOT_BITS) << (eighth - ((meter >> 16) & MASK_40))) & SLOT_BITS
+    if bits == 0:
+        return total, 0
+    # The highest bit that is set, by halving.
+    oldest: uint256 = 8 if bits > 255 else 4 if bits > 15 else 0
+    oldest |= 2 if bits >> oldest > 3 else 0
+    oldest |= 1 if bits >> oldest > 1 else 0
+    return total + (meter >> 96) - self.marks[asset][(eighth - oldest) % SLOTS], bits
 
 
 @internal
@@ -67,30 +78,24 @@ def recent(meter: uint256, eighth: uint256) -> uint256:
 def spent(asset: address, period: uint256) -> uint256:
     if period == 0:
         return 0
-    meter: uint256 = self.meters[asset]
-    total: uint256 = 0
-    if block.timestamp <= (meter >> 56) & MASK_40:
-        total = self.carried[asset]
-    eighth: uint256 = block.timestamp * 8 // period
-    bits: uint256 = self.recent(meter, eighth)
-    for age: uint256 in range(SLOTS):
-        if bits >> age == 1:  # the oldest eighth that still counts
-            return total + (meter >> 96) - self.marks[asset][(eighth - age) % SLOTS]
-    return total
+    return self.window(asset, self.meters[asset], (block.timestamp << 3) // period)[0]
 
 
 @internal
 def charge(asset: address, amount: uint256):
-    limit: Limit = self.base(asset)
-    total: uint256 = self.spent(asset, limit.period) + amount
-    if amount > limit.per_payment or total > limit.per_period:
-        limit = self.raised(asset, limit)
+    word: uint256 = self.limits[asset]
+    assert word != 0, "per payment"
+    meter: uint256 = self.meters[asset]
+    eighth: uint256 = (block.timestamp << 3) // (word & MASK_32)
+    total: uint256 = 0
+    bits: uint256 = 0
+    total, bits = self.window(asset, meter, eighth)
+    total += amount
+    if amount > word >> 144 or total > (word >> 32) & MAX_AMOUNT:
+        limit: Limit = self.raised(asset, self.base(asset))
         assert amount <= limit.per_payment, "per payment"
         assert total <= limit.per_period, "per period"
 
-    meter: uint256 = self.meters[asset]
-    eighth: uint256 = block.timestamp * 8 // limit.period
-    bits: uint256 = self.recent(meter, eighth)
     if bits & 1 == 0:
         self.marks[asset][eighth % SLOTS] = meter >> 96
     self.meters[asset] = ((meter >> 56) + (amount << 40)) << 56 | eighth << 16 | bits | 1
@@ -106,11 +111,9 @@ def set_limit(asset: address, per_payment: uint256, per_period: uint256, period:
         self.marks[asset] = [1, 1, 1, 1, 1, 1, 1, 1, 1]
     elif before != period:
         # The old eighths mean nothing under a new period. What they hold stays spent, as one sum,
-        # for the longer of the two.
-        meter: uint256 = self.meters[asset]
+        # for a whole new period.
         self.carried[asset] = self.spent(asset, before)
-        until: uint256 = max((meter >> 56) & MASK_40, block.timestamp + max(before, period))
-        self.meters[asset] = (meter >> 96) << 96 | until << 56
+        self.meters[asset] = (self.meters[asset] >> 96) << 96 | (block.timestamp + period) << 56
     self.limits[asset] = per_payment << 144 | per_period << 32 | period
     self.raises[asset].until = 0
 

@@ -24,6 +24,8 @@ interface Side:
 MAX_CALL: constant(uint256) = 24576
 MAX_ASSETS: constant(uint256) = 24
 MAX_IDS: constant(uint256) = 256
+# What `report` lets one token burn, so that it leaves gas for the rest.
+BALANCE_GAS: constant(uint256) = 200_000
 # The budget that fees are drawn from. No token lives at this address.
 FEES: constant(address) = 0x0000000000000000000000000000000000000FEE
 
@@ -53,11 +55,11 @@ BATCH_TYPE: constant(bytes32) = keccak256(
     "Batch(Action[] actions,uint256 nonce,uint256 deadline,uint256 era)Action(uint8 kind,address asset,address account,uint256 amount,uint256 cap,uint256 time)"
 )
 
-# One slot, since every payment reads all three.
-flag Mode:
-    FROZEN
-    LISTED_ONLY
-    ARMED
+# The parts of `mode`. They share a slot, since every payment reads them all.
+SIGNER: constant(uint256) = 2**160 - 1
+FROZEN: constant(uint256) = 2**160
+LISTED_ONLY: constant(uint256) = 2**161
+ARMED: constant(uint256) = 2**162
 
 struct Status:
     owner: address
@@ -98,6 +100,12 @@ event Cancelled:
 event Refuelled:
     amount: uint256
 
+# What the owner or a restart sent out. With Paid and Refuelled, that is every outflow.
+event Sent:
+    asset: address
+    to: address
+    amount: uint256
+
 event Frozen:
     by: address
 
@@ -117,9 +125,10 @@ SIDE_BLUEPRINT: immutable(address)
 
 owner: public(address)
 proposed_owner: public(address)
-signer: public(address)
-mode: Mode
+mode: uint256
 epoch: public(uint256)
+# By epoch, so that a checkpoint from before a rotation can be verified without old logs.
+signers: public(HashMap[uint256, address])
 # Part of everything that the owner signs, so raising it voids every signature that is out.
 era: public(uint256)
 nonce: public(uint256)
@@ -151,8 +160,9 @@ def __default__():
 
 @external
 def spend(id: bytes32, asset: address, amount: uint256, payee: address):
-    assert msg.sender == self.signer, "signer"
-    assert Mode.LISTED_ONLY not in self.mode or self.payees[payee], "not listed"
+    mode: uint256 = self.mode
+    assert convert(msg.sender, uint256) == mode & SIGNER, "signer"
+    assert mode & LISTED_ONLY == 0 or self.payees[payee], "not listed"
     self._consume(id, asset, amount, payee, empty(bytes32))
     budget.charge(asset, amount)
     self._pay(asset, amount, payee)
@@ -184,14 +194,16 @@ def call_approved(
     authority.require_signed(self.owner, message, deadline, signature)
     if self.side == empty(address):
         self.side = create_from_blueprint(SIDE_BLUEPRINT)
+    # Earlier calls may have left some of the asset there, which this one must not reach.
+    extcall Side(self.side).collect(asset)
     self._release(asset, amount, self.side)
     extcall Side(self.side).run(asset, amount, target, data)
 
 
 @external
 def refuel(amount: uint256):
-    assert msg.sender == self.signer, "signer"
-    assert Mode.FROZEN not in self.mode, "frozen"
+    assert msg.sender == self._signer(), "signer"
+    assert self.mode & FROZEN == 0, "frozen"
     budget.charge(FEES, amount)
     log Refuelled(amount=amount)
     self._release(empty(address), amount, msg.sender)
@@ -200,7 +212,7 @@ def refuel(amount: uint256):
 @internal
 def _consume(id: bytes32, asset: address, amount: uint256, to: address, call: bytes32):
     assert self.used[id] == 0, "used"
-    assert Mode.FROZEN not in self.mode, "frozen"
+    assert self.mode & FROZEN == 0, "frozen"
     terms: uint256 = convert(keccak256(abi_encode(asset, amount, to, call)), uint256)
     self.used[id] = (terms >> 64) << 64 | block.number
     log Paid(id=id, asset=asset, payee=to, amount=amount)
@@ -214,9 +226,11 @@ def _pay(asset: address, amount: uint256, payee: address):
 
 @internal
 def _release(asset: address, amount: uint256, to: address):
-    if Mode.ARMED in self.mode:
+    if self.mode & ARMED != 0:
         reserve: uint256 = self.reserved[asset]
-        assert reserve == 0 or amount == 0 or assets.held(asset) >= reserve + amount, "reserve"
+        if reserve != 0 and amount != 0:
+            held: uint256 = assets.held(asset)
+            assert held != assets.UNKNOWN and held >= reserve + amount, "reserve"
     assets.move(asset, to, amount)
 
 
@@ -244,13 +258,13 @@ def may_tighten(who: address) -> bool:
 @internal
 @view
 def _may_tighten(who: address) -> bool:
-    return who == self.owner or who == self.signer or staticcall Factory(FACTORY).devices(self.owner, who)
+    return who == self.owner or who == self._signer() or staticcall Factory(FACTORY).devices(self.owner, who)
 
 
 @internal
 def _freeze():
-    if Mode.FROZEN not in self.mode:
-        self.mode |= Mode.FROZEN
+    if self.mode & FROZEN == 0:
+        self.mode |= FROZEN
         self.era += 1
         log Frozen(by=msg.sender)
 
@@ -270,7 +284,7 @@ def pulse(checkpoint: Bytes[256]):
     """
     @param checkpoint Where the latest one is. Empty keeps the pointer as it was.
     """
-    assert msg.sender == self.signer, "signer"
+    assert msg.sender == self._signer(), "signer"
     self.last_pulse = block.timestamp
     if len(checkpoint) != 0:
         self.checkpoint = checkpoint
@@ -279,29 +293,32 @@ def pulse(checkpoint: Bytes[256]):
 @external
 def restart(signer: address, bounty_to: address):
     terms: Restart = self.restart_terms
-    assert Mode.ARMED in self.mode and msg.sender == terms.starter, "starter"
-    assert Mode.FROZEN not in self.mode, "frozen"
+    assert self.mode & ARMED != 0 and msg.sender == terms.starter, "starter"
+    assert self.mode & FROZEN == 0, "frozen"
+    # An owner who has taken the signer away has stopped the agent on purpose.
+    assert self._signer() != empty(address), "signer"
     assert block.timestamp > self.last_pulse + terms.stale_after, "alive"
     assert signer != empty(address) and bounty_to != empty(address), "payment"
     self._disarm()
     self._set_signer(signer)
     log Restarted(starter=msg.sender, bounty_to=bounty_to)
     # A wallet that is short still gets its agent back, and pays what it has.
-    assets.move(terms.asset, msg.sender, min(terms.reserve, assets.held(terms.asset)))
-    assets.move(terms.asset, bounty_to, min(terms.bounty, assets.held(terms.asset)))
-    assets.move(empty(address), signer, min(budget.base(FEES).per_payment, self.balance))
+    self._give(terms.asset, msg.sender, min(terms.reserve, assets.held(terms.asset)))
+    self._give(terms.asset, bounty_to, min(terms.bounty, assets.held(terms.asset)))
+    self._give(empty(address), signer, min(budget.base(FEES).per_payment, self.balance))
 
 
 @internal
 def _disarm():
-    self.mode &= ~Mode.ARMED
+    self.mode &= ~ARMED
     self.reserved[self.restart_terms.asset] = 0
 
 
 @internal
 def _set_signer(signer: address):
-    self.signer = signer
+    self.mode = self.mode & ~SIGNER | convert(signer, uint256)
     self.epoch += 1
+    self.signers[self.epoch] = signer
     self.era += 1
     self.last_pulse = block.timestamp
     log SignerChanged(signer=signer, epoch=self.epoch)
@@ -312,11 +329,16 @@ def _set_signer(signer: address):
 
 @external
 @payable
+@nonreentrant
 def manage(
     actions: DynArray[authority.Action, authority.MAX_ACTIONS], deadline: uint256,
     signature: Bytes[authority.MAX_SIGNATURE],
 ):
-    who: address = self.proposed_owner if actions[0].kind == ACCEPT_OWNER else self.owner
+    """
+    @dev The lock keeps the wallet from changing hands in the middle of its old owner's batch.
+    """
+    accepting: bool = len(actions) != 0 and actions[0].kind == ACCEPT_OWNER
+    who: address = self.proposed_owner if accepting else self.owner
     # The factory calls this once, as it creates the wallet, having checked the owner itself.
     if msg.sender != FACTORY:
         message: bytes32 = keccak256(
@@ -336,13 +358,13 @@ def _apply(action: authority.Action, who: address):
     elif action.kind == RAISE_LIMIT:
         budget.set_raise(action.asset, action.amount, action.cap, action.time)
     elif action.kind == ALLOW_LIST:
-        self.mode = self.mode | Mode.LISTED_ONLY if action.amount != 0 else self.mode & ~Mode.LISTED_ONLY
+        self.mode = self.mode | LISTED_ONLY if action.amount != 0 else self.mode & ~LISTED_ONLY
     elif action.kind == PAYEE:
         self.payees[action.account] = action.amount != 0
     elif action.kind == FREEZE:
         self._freeze()
     elif action.kind == UNFREEZE:
-        self.mode &= ~Mode.FROZEN
+        self.mode &= ~FROZEN
     elif action.kind == SET_SIGNER:
         # Two laptops that recover the same agent at once name one signer between them.
         assert action.cap == self.epoch, "epoch"
@@ -367,7 +389,8 @@ def _apply(action: authority.Action, who: address):
             stale_after=action.time,
         )
         if action.account != empty(address):
-            self.mode |= Mode.ARMED
+            assert action.time != 0, "limit"
+            self.mode |= ARMED
             self.reserved[action.asset] = action.amount + action.cap
     elif action.kind == DEVICE:
         extcall Factory(FACTORY).set_device(self.owner, action.account, action.cap != 0)
@@ -381,11 +404,25 @@ def _apply(action: authority.Action, who: address):
 
 @internal
 def _give(asset: address, to: address, amount: uint256):
-    assert amount == 0 or to not in [empty(address), asset], "payment"
-    assets.move(asset, to, amount)
+    if amount != 0:
+        assert to not in [empty(address), asset], "payment"
+        log Sent(asset=asset, to=to, amount=amount)
+        assets.move(asset, to, amount)
 
 
 # Reading
+
+
+@external
+@view
+def signer() -> address:
+    return self._signer()
+
+
+@internal
+@view
+def _signer() -> address:
+    return convert(self.mode & SIGNER, address)
 
 
 @external
@@ -397,7 +434,7 @@ def report(asked: DynArray[address, MAX_ASSETS]) -> (Status, DynArray[Holding, M
         until: uint256 = budget.raises[asset].until
         holdings.append(
             Holding(
-                balance=assets.held(asset),
+                balance=assets.held(asset, BALANCE_GAS),
                 limit=limit,
                 spent=budget.spent(asset, limit.period),
                 reserve=self.reserved[asset],
@@ -406,13 +443,13 @@ def report(asked: DynArray[address, MAX_ASSETS]) -> (Status, DynArray[Holding, M
         )
     status: Status = Status(
         owner=self.owner,
-        signer=self.signer,
-        frozen=Mode.FROZEN in self.mode,
-        allow_list=Mode.LISTED_ONLY in self.mode,
+        signer=self._signer(),
+        frozen=self.mode & FROZEN != 0,
+        allow_list=self.mode & LISTED_ONLY != 0,
         epoch=self.epoch,
         era=self.era,
         nonce=self.nonce,
-        signer_float=self.signer.balance,
+        signer_float=self._signer().balance,
         last_pulse=self.last_pulse,
         block=block.number,
         time=block.timestamp,
