@@ -1,0 +1,84 @@
+"""Asking for money at an address, and watching it arrive."""
+
+from corral.model.networks import Network
+from corral.model.text import visible
+from corral.owner import checking, wallets
+from corral_desktop import wording
+from corral_desktop.dialogs.base import Dialog
+from corral_desktop.session import Session
+
+
+def _funding(network: Network, what: str, address: str, text: str, holds: str) -> dict[str, object]:
+    """For `Funding.qml`."""
+    return {
+        "text": text,
+        "what": what,
+        "address": wording.address(address, link=wallets.funding_link(network, address)),
+        "holds": holds,
+        "caution": f"Send only on {network.label}. Money sent on another network may be lost.",
+    }
+
+
+NO_FUNDING = {"text": "", "what": "", "address": wording.address(), "holds": "", "caution": ""}
+
+
+def for_fees(
+    network: Network, address: str, account: wallets.FeeAccount | None
+) -> dict[str, object]:
+    coin = network.coin
+    text = f"Your own address pays the network's fees, in {coin.symbol}."
+    if not account:
+        return _funding(network, "Your address", address, text, wording.UNKNOWN)
+    text += (
+        f" A new wallet takes about {coin.show(account.needed)}, most of it kept for later fees."
+    )
+    if not account.enough:
+        text += f" Send it at least {coin.show(account.needed - account.balance)}."
+    return _funding(network, "Your address", address, text, coin.show(account.balance))
+
+
+def for_wallet(session: Session, agent_id: str, network_name: str) -> dict[str, object]:
+    owner = session.owner
+    network, wallet = owner.network(network_name), owner.wallet(agent_id, network_name)
+    holdings = wallet.view.holdings if wallet.view else {}
+    holds = (
+        wording.balance(
+            session, asset, holdings[asset.id].balance if asset.id in holdings else None
+        )
+        for asset in wording.assets(network)
+    )
+    text = (
+        f"Send what the agent may spend, and a little {network.coin.symbol} for its fees. "
+        "You can withdraw it at any time."
+    )
+    return _funding(network, "Wallet address", wallet.address, text, "\n".join(holds))
+
+
+class FundWallet(Dialog):
+    source = "dialogs/FundDialog.qml"
+
+    def __init__(self, session: Session, agent_id: str, network: str) -> None:
+        super().__init__(session)
+        title = f"Fund {visible(session.agents[agent_id].name)}"
+        self.show(title=title, funding=for_wallet(session, agent_id, network))
+
+        async def look() -> None:
+            await checking.current_view(self.owner, agent_id, network)
+            self.show(funding=for_wallet(session, agent_id, network))
+
+        self.poll(look)
+
+
+class FundFees(Dialog):
+    source = "dialogs/FundDialog.qml"
+
+    def __init__(self, session: Session, network: Network) -> None:
+        super().__init__(session)
+        address = session.address
+        self.show(title=f"Fees on {network.label}", funding=for_fees(network, address, None))
+
+        async def look() -> None:
+            account = await wallets.fee_account(self.owner, network.name)
+            self.show(funding=for_fees(network, address, account))
+
+        self.poll(look)

@@ -1,0 +1,109 @@
+"""The short questions about networks."""
+
+from corral.model.errors import CorralError
+from corral.model.networks import Network, network_key, node_host
+from corral.model.text import plural
+from corral.owner import fleet, networks
+from corral_desktop import wording
+from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.session import Session
+
+_NODES = "One or more, with spaces between. Each is asked which chain it serves."
+_CONFIRMATIONS = tuple(wording.option(str(n), plural(n, "confirmation")) for n in (1, 2, 3, 6, 12))
+
+
+def add(session: Session) -> None:
+    async def work(answers: Answers) -> None:
+        name, urls, coin, confirmations = answers.texts
+        if network_key(name) in session.owner.store.networks():
+            raise CorralError("network_exists", "You have a network of that name. Choose another.")
+        await networks.add(
+            session.owner,
+            name,
+            urls.split(),
+            coin=coin.strip(),
+            testnet=answers.option,
+            confirmations=int(confirmations),
+        )
+
+    Form(
+        session,
+        work,
+        title="Add a network",
+        fields=(
+            Field("Name"),
+            Field("Node URLs", _NODES, placeholder="https://"),
+            Field("Symbol of its coin", placeholder="ETH"),
+            Field("A payment is settled after", text="3", options=_CONFIRMATIONS),
+        ),
+        option="This is a test network, and its money is worth nothing",
+        action="Add network",
+    ).open()
+
+
+def nodes(session: Session, network: Network) -> None:
+    async def work(answers: Answers) -> None:
+        await networks.add(session.owner, network.name, answers.texts[0].split())
+
+    Form(
+        session,
+        work,
+        title=f"Nodes of {network.label}",
+        # Hosts only: the rest of a URL may be an API key.
+        text=f"These replace {', '.join(map(node_host, network.nodes))}. A node can mislead you, "
+        "but never move money.",
+        fields=(Field("Node URLs", _NODES, placeholder="https://"),),
+        action="Use these nodes",
+    ).open()
+
+
+def add_token(session: Session, network: Network) -> None:
+    async def work(answers: Answers) -> str:
+        token = await networks.add_token(session.owner, network.name, *answers.texts)
+        return f"Added {token.symbol}, which has {plural(token.decimals, 'decimal place')}."
+
+    Form(
+        session,
+        work,
+        title=f"Add a token on {network.label}",
+        text="Anyone can make a token of any name, so take its address from its issuer.",
+        fields=(
+            Field("Contract address", placeholder="0x"),
+            Field("Symbol", "Leave it empty to use the token's own."),
+        ),
+        action="Add token",
+    ).open()
+
+
+def remove(session: Session, network: Network) -> None:
+    async def work(_answers: Answers) -> None:
+        networks.remove(session.owner, network.name)
+
+    Form(
+        session,
+        work,
+        title=f"Remove {network.label}?",
+        text="Its nodes and tokens leave this computer. Nothing changes on the network.",
+        action="Remove network",
+        tone="danger",
+    ).open()
+
+
+def discover(session: Session) -> None:
+    async def work(answers: Answers) -> str:
+        found = await fleet.discover(session.owner, answers.texts[0], answers.progress)
+        if not found:
+            raise CorralError("none_found", "Nothing new was found there. Try another network.")
+        return f"Found {plural(len(found), 'agent')}."
+
+    store = session.owner.store
+    options = wording.networks(store.networks().values())
+    Form(
+        session,
+        work,
+        title="Find your agents",
+        text="Your 24 words lead to every wallet that you own on a network, and to its agent. "
+        "For a network that is not listed, add it in Settings and look from there.",
+        fields=(Field("Network", text=store.settings.network, options=options),),
+        action="Look",
+    ).open()

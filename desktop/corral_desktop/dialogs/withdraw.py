@@ -1,0 +1,68 @@
+"""Taking money out of a wallet: say how much and to whom, read it back, send it."""
+
+from PySide6.QtCore import Slot
+
+from corral.model.text import visible
+from corral.owner import wallets
+from corral_desktop import wording
+from corral_desktop.dialogs.base import Dialog
+from corral_desktop.session import Session
+from corral_desktop.viewmodel import Progress
+
+
+class Withdraw(Dialog):
+    source = "dialogs/WithdrawDialog.qml"
+
+    def __init__(self, session: Session, agent_id: str, network: str) -> None:
+        super().__init__(session)
+        self._agent_id, self._network = agent_id, self.owner.network(network)
+        self._plan: wallets.Withdrawal | None = None
+        assets = wording.assets(self._network)
+        self.show(
+            title=f"Withdraw from {visible(session.agents[agent_id].name)}",
+            assets=[wording.option(asset.id, asset.symbol) for asset in assets],
+            own=session.address,
+        )
+        self.choose(assets[0].id)
+
+    def refresh(self) -> None:
+        plan = self._plan
+        own = plan and plan.to == self.session.address
+        self.show(
+            summary=plan.summary if plan else "",
+            payee=f"To {'your own' if own else 'this'} address on {self._network.label}",
+            to=wording.address(plan.to if plan else ""),
+        )
+
+    @Slot(str)
+    def choose(self, asset_id: str) -> None:
+        asset = self._asset = self._network.asset(asset_id)
+        view = self.owner.wallet(self._agent_id, self._network.name).view
+        holding = view.holdings.get(asset.id) if view else None
+        balance = wording.balance(self.session, asset, holding.balance if holding else None)
+        self.show(asset=asset.id, holds=f"The wallet holds {balance}.")
+
+    @Slot(str, str)
+    def review(self, amount: str, to: str) -> None:
+        async def work(_progress: Progress) -> None:
+            self._plan = await wallets.plan_withdrawal(
+                self.owner, self._agent_id, self._network.name, amount, self._asset.id, to
+            )
+
+        self.run(work, "Checking the wallet")
+
+    @Slot()
+    def back(self) -> None:
+        self._plan = None
+        self.report()
+        self.refresh()
+
+    @Slot()
+    def submit(self) -> None:
+        async def work(progress: Progress) -> str:
+            assert plan
+            tx = await wallets.withdraw(self.owner, plan, progress)
+            return f"Withdrawn, in transaction {tx}"
+
+        if plan := self._plan:
+            self.run(work, "Withdrawing")

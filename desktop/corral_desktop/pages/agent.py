@@ -1,0 +1,207 @@
+"""One agent: its state, its wallets and its history."""
+
+import time
+from contextlib import suppress
+
+from PySide6.QtCore import Property, QObject, Slot
+
+from corral.model.amounts import Asset
+from corral.model.errors import CorralError
+from corral.model.limits import Holding
+from corral.model.text import visible
+from corral.owner import checking
+from corral.owner.records import Agent, Request, Wallet
+from corral_desktop import wording
+from corral_desktop.dialogs import forms
+from corral_desktop.dialogs.add_agent import AddAgent
+from corral_desktop.dialogs.funding import FundWallet
+from corral_desktop.dialogs.limits import EditLimit
+from corral_desktop.dialogs.request import Inspect
+from corral_desktop.dialogs.withdraw import Withdraw
+from corral_desktop.rows import Row, Rows
+from corral_desktop.session import Session
+from corral_desktop.viewmodel import Progress, ViewModel
+
+TABS = {"WalletTab.qml": "Wallet", "HistoryTab.qml": "History", "DetailsTab.qml": "Details"}
+_HISTORY_PAGE = 100
+
+
+def is_held(agent: Agent) -> bool:
+    """Whether there is anything for Unfreeze to undo."""
+    return agent.frozen or agent.freeze_queued or agent.info.frozen
+
+
+class AgentDetail(ViewModel):
+    def __init__(self, session: Session, parent: QObject) -> None:
+        super().__init__(session, parent)
+        self.agent_id = ""
+        self._history = Rows[Request](self, lambda request: -request.reported.created, self._row)
+        self.show(
+            tabs=[wording.option(*tab) for tab in TABS.items()],
+            tab=next(iter(TABS)),
+            **dict.fromkeys(("name", "status", "symbol", "tone", "offline", "freezing"), ""),
+            wallets=[], facts=[], canFreeze=False, canUnfreeze=False,
+        )
+        session.agentChanged.connect(self._on_agent)
+        session.requestChanged.connect(self._on_request)
+        session.settingsChanged.connect(self.refresh_soon)
+        session.ticked.connect(self.refresh_soon)
+        session.ticked.connect(self._history.reword)
+        session.lockChanged.connect(self._history.reword)
+
+    def _get_history(self) -> QObject:
+        return self._history
+
+    history = Property(QObject, _get_history, constant=True)
+
+    @property
+    def _agent(self) -> Agent:
+        return self.session.agents[self.agent_id]
+
+    def present(self, agent_id: str) -> None:
+        self.agent_id = agent_id
+        recent = self.store.history(agent_id, limit=_HISTORY_PAGE) if agent_id else []
+        self._history.reset({request.id: request for request in recent})
+        self.report()
+        self.refresh()
+
+    def refresh(self) -> None:
+        if self.agent_id not in self.session.agents:
+            return
+        agent = self._agent
+        facts = {
+            "Reached at": agent.route,
+            "Signer": agent.info.signer,
+            "Daemon's key": agent.daemon_key,
+            "Version, as it reports": agent.info.version,
+            "Data folder, as it reports": agent.info.home,
+            "Workspace, as it reports": agent.info.workspace,
+        }
+        self.show(
+            **wording.agent_mark(agent)._asdict(),
+            name=visible(agent.name),
+            offline=f"{agent.link.message} {wording.redial(agent)}".strip(),
+            freezing=_freezing(agent),
+            canFreeze=not (agent.wallets and all(w.view and w.view.frozen for w in agent.wallets)),
+            canUnfreeze=is_held(agent),
+            wallets=[self._wallet(wallet) for wallet in agent.wallets],
+            facts=[{"label": k, "text": visible(v) or wording.UNKNOWN} for k, v in facts.items()],
+        )
+
+    def _wallet(self, wallet: Wallet) -> dict[str, object]:
+        network = self.owner.network(wallet.network)
+        holdings = wallet.view.holdings if wallet.view else {}
+        return {
+            "network": network.name,
+            "label": network.label,
+            "testnet": network.testnet,
+            "address": wording.address(wallet.address),
+            "age": f"Checked {wording.ago(wallet.checked)}" if wallet.checked else "Not checked",
+            "trouble": wallet.trouble,
+            "holdings": [
+                self._holding(asset, holdings.get(asset.id)) for asset in wording.assets(network)
+            ],
+        }
+
+    def _holding(self, asset: Asset, holding: Holding | None) -> dict[str, object]:
+        limit, budget = f"Limits: {wording.HIDDEN if self.session.locked else wording.UNKNOWN}", []
+        if holding and not self.session.locked:
+            limit = "Asks you for every payment"
+            if holding.limit.per_payment:
+                limit, whole = holding.limit.describe(asset), holding.limit.per_period
+                tone = "caution" if holding.left < holding.limit.per_payment else "accent"
+                budget = [
+                    wording.part(holding.spent, whole, tone, f"Spent {asset.show(holding.spent)}"),
+                    wording.part(0, whole, "track", f"Left {asset.show(holding.left)}"),
+                ]
+        return {
+            "id": asset.id,
+            "symbol": asset.symbol,
+            "balance": wording.balance(self.session, asset, holding.balance if holding else None),
+            "limit": limit,
+            "budget": budget,
+            "known": holding is not None,
+        }
+
+    def _row(self, request: Request) -> Row:
+        return Row(
+            wording.amount(self.session, request),
+            time.strftime("%d %b %Y, %H:%M", time.localtime(request.reported.created)),
+            wording.gist(self.session, request),
+            *wording.request_mark(request),
+        )
+
+    @Slot(str)
+    def showTab(self, tab: str) -> None:
+        self.show(tab=tab)
+
+    @Slot()
+    def older(self) -> None:
+        if self.agent_id:
+            offset = len(self._history)
+            for request in self.store.history(self.agent_id, limit=_HISTORY_PAGE, offset=offset):
+                self._history.put(request.id, request)
+
+    @Slot(str)
+    def inspect(self, spend_id: str) -> None:
+        if spend_id in self._history:
+            Inspect(self.session, self._history[spend_id]).open()
+
+    @Slot()
+    def recheck(self) -> None:
+        agent = self._agent
+
+        async def work(_progress: Progress) -> None:
+            self.owner.links.retry(agent.id)
+            with suppress(CorralError):  # each wallet shows its own trouble
+                await checking.refresh(self.owner, [agent])
+
+        self.run(work)
+
+    @Slot()
+    def freeze(self) -> None:
+        forms.freeze(self.session, [self._agent])
+
+    @Slot()
+    def unfreeze(self) -> None:
+        forms.unfreeze(self.session, [self._agent])
+
+    @Slot()
+    def rename(self) -> None:
+        forms.rename(self.session, self._agent)
+
+    @Slot()
+    def forget(self) -> None:
+        forms.forget(self.session, self._agent)
+
+    @Slot()
+    def addWallet(self) -> None:
+        AddAgent(self.session, self._agent).open()
+
+    @Slot(str)
+    def fund(self, network: str) -> None:
+        FundWallet(self.session, self.agent_id, network).open()
+
+    @Slot(str)
+    def withdraw(self, network: str) -> None:
+        Withdraw(self.session, self.agent_id, network).open()
+
+    @Slot(str, str)
+    def editLimit(self, network: str, asset: str) -> None:
+        EditLimit(self.session, self.agent_id, network, asset).open()
+
+    def _on_agent(self, agent: Agent) -> None:
+        if agent.id == self.agent_id:
+            self.refresh_soon()
+
+    def _on_request(self, request: Request) -> None:
+        if request.agent_id == self.agent_id:
+            self._history.put(request.id, request)
+
+
+def _freezing(agent: Agent) -> str:
+    if agent.freeze_queued:
+        return "No ledger confirms the freeze yet. Corral keeps trying while it is open."
+    if agent.frozen:
+        return "Frozen, as the ledger confirms. It cannot spend; you can still withdraw."
+    return "Its daemon says that it has stopped spending." if agent.info.frozen else ""

@@ -1,0 +1,78 @@
+"""The list of agents."""
+
+from PySide6.QtCore import Property, QObject, Slot
+
+from corral.model.text import visible
+from corral.owner.records import Agent
+from corral_desktop import wording
+from corral_desktop.dialogs import forms
+from corral_desktop.dialogs.add_agent import AddAgent
+from corral_desktop.pages.agent import AgentDetail, is_held
+from corral_desktop.rows import Row, Rows
+from corral_desktop.session import Session
+from corral_desktop.viewmodel import ViewModel
+
+
+class Agents(ViewModel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._detail = AgentDetail(session, self)
+        self._rows = Rows[Agent](self, lambda agent: agent.name.casefold(), self._row)
+        self._rows.reset(dict(session.agents))
+        self._frozen = {agent.id for agent in session.agents.values() if is_held(agent)}
+        session.agentChanged.connect(self._on_agent)
+        session.agentRemoved.connect(self._on_removal)
+        session.lockChanged.connect(self._rows.reword)
+        self.select(next(iter(self._rows), ""))
+
+    def _get_rows(self) -> QObject:
+        return self._rows
+
+    def _get_agent(self) -> QObject:
+        return self._detail
+
+    rows = Property(QObject, _get_rows, constant=True)
+    agent = Property(QObject, _get_agent, constant=True)
+
+    def refresh(self) -> None:
+        self.show(selected=self._detail.agent_id, frozen=len(self._frozen))
+
+    @Slot(str)
+    def select(self, agent_id: str) -> None:
+        self._detail.present(agent_id)
+        self.refresh()
+
+    @Slot()
+    def addAgent(self) -> None:
+        AddAgent(self.session).open()
+
+    @Slot()
+    def unfreezeAll(self) -> None:
+        forms.unfreeze(self.session, [self._rows[key] for key in self._rows if key in self._frozen])
+
+    def _row(self, agent: Agent) -> Row:
+        balance, where = "", "No wallet yet"
+        if agent.wallets:
+            wallet = agent.wallets[0]
+            network = self.owner.network(wallet.network)
+            holdings = wallet.view.holdings if wallet.view else {}
+            assets = wording.assets(network)
+            held = (each for each in assets if each.id in holdings and holdings[each.id].balance)
+            asset = assets[0] if self.session.locked else next(held, assets[0])
+            units = holdings[asset.id].balance if asset.id in holdings else None
+            balance, where = wording.balance(self.session, asset, units), network.label
+        return Row(visible(agent.name), balance, where, *wording.agent_mark(agent))
+
+    def _on_agent(self, agent: Agent) -> None:
+        self._rows.put(agent.id, agent)
+        (self._frozen.add if is_held(agent) else self._frozen.discard)(agent.id)
+        if not self._detail.agent_id:
+            self.select(agent.id)
+        self.refresh()
+
+    def _on_removal(self, agent_id: str) -> None:
+        self._rows.discard(agent_id)
+        self._frozen.discard(agent_id)
+        if agent_id == self._detail.agent_id:
+            self.select(next(iter(self._rows), ""))
+        self.refresh()

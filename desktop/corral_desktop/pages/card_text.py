@@ -1,0 +1,107 @@
+"""A card in the words and shapes of `CardBody.qml`. Under lock, nothing here names an amount."""
+
+from corral.model.spends import State
+from corral.model.text import visible
+from corral.owner.cards import Card, Severity
+from corral_desktop import wording
+from corral_desktop.session import Session
+
+_TONES = {Severity.NOTE: "muted", Severity.CAUTION: "caution", Severity.SEVERE: "danger"}
+_STAGES = {State.APPROVED: 1, State.UNKNOWN: 1, State.SENT: 3, State.SETTLED: 4}
+_OUTCOMES = {
+    State.SENT: "The network has it. Waiting for your own node to confirm it.",
+    State.UNKNOWN: "It is not yet known whether this was sent. It can be paid once at most.",
+    State.SETTLED: "Paid, as your own node confirms.",
+    State.DENIED: "You denied this. Nothing was paid.",
+    State.CANCELLED: "Cancelled. Nothing was paid.",
+    State.EXPIRED: "It ran out of time. Nothing was paid; the agent can ask again.",
+    State.FAILED: "This payment was not made.",
+}
+_BLANK: dict[str, object] = {
+    **dict.fromkeys(("agent", "network", "status", "symbol", "tone", "verb", "amount"), ""),
+    **dict.fromkeys(("outcome", "payee", "tag", "why", "fee", "after", "reason", "blocked"), ""),
+    "budget": [], "warnings": [], "fields": [], "limitAt": 1.0, "stage": -1,
+    "testnet": False, "to": wording.address(), "approveLabel": "Approve",
+}
+
+
+def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str, object]:
+    if not card:
+        return _BLANK
+    request, payment = card.request, card.payment
+    pending = request.state is State.PENDING
+    twin = next((alert.compare for alert in card.alerts if alert.compare), "")
+    verb = "Asks to pay" if pending else "Paid" if request.state is State.SETTLED else "Payment of"
+    text = _BLANK | wording.request_mark(request)._asdict()
+    text |= {
+        "agent": visible(card.agent.name),
+        "network": visible(card.network.label if card.network else payment.network),
+        "testnet": bool(card.network and card.network.testnet),
+        "verb": verb if payment.call is None else "Contract call, handing over",
+        "amount": wording.amount(session, request),
+        "stage": _STAGES.get(request.state, -1) if request.approval else -1,
+        "outcome": _outcome(card, session.locked),
+        "payee": "To" if payment.call is None else "Contract",
+        "to": wording.address(payment.to, unlike=twin),
+        "tag": "" if payment.tag is None else f"Destination tag {payment.tag}",
+    }
+    if session.locked:
+        return text | {"blocked": "Unlock to see the amount and to approve." if pending else ""}
+    text["reason"] = visible(request.reported.reason, lines=True)
+    if unfolded:
+        tx = [("transaction", request.reported.tx)] if request.reported.tx else []
+        text["fields"] = [{"label": k, "text": v} for k, v in (*card.signed_fields, *tx)]
+    return text | _decision(card) if pending else text
+
+
+def _outcome(card: Card, locked: bool) -> str:
+    spend = card.request.spend
+    parts = [_OUTCOMES.get(spend.state, "")]
+    if spend.problem:
+        parts.append(spend.problem.text)
+    if spend.state is State.DENIED and spend.denial and not locked:
+        parts.append(f"Your reason: “{visible(spend.denial)}”")
+    return " ".join(parts).strip()
+
+
+def _decision(card: Card) -> dict[str, object]:
+    blocked = card.obstacle.message if card.obstacle else ""
+    if card.obstacle and card.obstacle.code == "unreachable":
+        blocked = f"{blocked} {wording.redial(card.agent)}".strip()
+    known = card.holding and card.holding.balance is not None
+    after = card.balance_after or ("The wallet holds too little" if known else "Not checked")
+    if known and card.wallet and card.wallet.trouble:
+        after += f", as of {wording.ago(card.wallet.checked)}"
+    return _budget(card) | {
+        "why": card.why,
+        "fee": f"At most {card.fee_cap}" if card.fee_cap else "Not checked",
+        "after": after,
+        "warnings": [
+            {
+                "text": alert.text,
+                "tone": _TONES[alert.severity],
+                "compare": wording.address(alert.compare, unlike=alert.compare and card.payment.to),
+            }
+            for alert in card.alerts
+        ],
+        "blocked": blocked,
+        "approveLabel": f"Approve {card.amount}",
+    }
+
+
+def _budget(card: Card) -> dict[str, object]:
+    if not card.holding or not card.holding.limit.per_period:
+        return {}
+    limit, show = card.holding.limit, card.asset.grouped
+    spent, amount = card.holding.spent, card.payment.amount
+    whole = max(limit.per_period, spent + card.reserved + amount)
+    budget = f"{card.asset.show(limit.per_period)} {limit.span}"
+    return {
+        "budget": [
+            wording.part(spent, whole, "muted", f"Spent {show(spent)}"),
+            wording.part(card.reserved, whole, "accent", f"Reserved {show(card.reserved)}"),
+            wording.part(amount, whole, "caution", f"This request {show(amount)}"),
+            wording.part(0, whole, "limit", f"Budget {budget}"),
+        ],
+        "limitAt": limit.per_period / whole,
+    }

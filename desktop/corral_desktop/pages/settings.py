@@ -1,0 +1,105 @@
+"""Appearance, security and networks."""
+
+from msgspec.structs import replace
+from PySide6.QtCore import Slot
+
+from corral import __version__
+from corral.model.networks import PRESETS, Network, node_host
+from corral.model.text import format_duration, plural, visible
+from corral_desktop import wording
+from corral_desktop.dialogs import network_forms
+from corral_desktop.dialogs.funding import FundFees
+from corral_desktop.dialogs.keys import ChangePassphrase
+from corral_desktop.session import Session
+from corral_desktop.viewmodel import ViewModel
+
+_THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+_DELAYS = {60, 300, 600, 1800, 3600}
+
+
+class Settings(ViewModel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.show(
+            themes=[wording.option(*theme) for theme in _THEMES.items()],
+            about=f"Corral {__version__}. Its data is in {self.owner.home}",
+        )
+        session.settingsChanged.connect(self.refresh)
+        session.keysChanged.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        settings = self.store.settings
+        delays = sorted(_DELAYS | {settings.auto_lock} - {0})
+        self.show(
+            theme=settings.theme,
+            demo=settings.demo,
+            notifications=settings.notifications,
+            delays=[
+                *(wording.option(str(delay), format_duration(delay)) for delay in delays),
+                wording.option("0", "Never"),
+            ],
+            delay="0" if settings.demo else str(settings.auto_lock),
+            sealing="There is none: the system keyring holds the key to your words."
+            if self.session.by_keyring
+            else "It seals your 24 words on this computer.",
+            address=wording.address(self.session.address),
+            networks=[_network(network) for network in self.store.networks().values()],
+        )
+
+    def _save(self, **changes: object) -> None:
+        with self.reporting():
+            self.store.save_settings(replace(self.store.settings, **changes))
+
+    @Slot(str)
+    def setTheme(self, theme: str) -> None:
+        self._save(theme=theme)
+
+    @Slot(bool)
+    def setNotifications(self, wanted: bool) -> None:
+        self._save(notifications=wanted)
+
+    @Slot(str)
+    def setAutoLock(self, seconds: str) -> None:
+        self._save(auto_lock=int(seconds))
+
+    @Slot()
+    def changePassphrase(self) -> None:
+        ChangePassphrase(self.session).open()
+
+    @Slot()
+    def addNetwork(self) -> None:
+        network_forms.add(self.session)
+
+    @Slot()
+    def discover(self) -> None:
+        network_forms.discover(self.session)
+
+    @Slot(str)
+    def editNodes(self, name: str) -> None:
+        network_forms.nodes(self.session, self.owner.network(name))
+
+    @Slot(str)
+    def addToken(self, name: str) -> None:
+        network_forms.add_token(self.session, self.owner.network(name))
+
+    @Slot(str)
+    def removeNetwork(self, name: str) -> None:
+        network_forms.remove(self.session, self.owner.network(name))
+
+    @Slot(str)
+    def fundFees(self, name: str) -> None:
+        FundFees(self.session, self.owner.network(name)).open()
+
+
+def _network(network: Network) -> dict[str, object]:
+    hosts = ", ".join(visible(node_host(node)) for node in network.nodes)
+    symbols = ", ".join(asset.symbol for asset in network.assets)
+    confirmations = plural(network.confirmations, "confirmation")
+    return {
+        "name": network.name,
+        "label": network.label,
+        "testnet": network.testnet,
+        "custom": all(network.name != preset.name for preset in PRESETS),
+        "text": f"Chain {network.chain_id} · {symbols} · {confirmations} · {hosts}",
+    }

@@ -1,0 +1,119 @@
+"""The owner's side as view models see it: its changes as signals, and the work in hand.
+
+asyncio and the keys are imported where they are used, since the first frame needs neither.
+"""
+
+from collections.abc import Coroutine
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from corral.owner.context import Owner
+from corral.owner.records import Agent, Request
+from corral.owner.store import AgentRemoved, Change
+
+if TYPE_CHECKING:
+    from asyncio import Task
+
+_WARM = ("corral.owner.approvals", "corral.owner.fleet", "corral.owner.networks", "segno")
+
+
+class Session(QObject):
+    agentChanged = Signal(object)
+    agentRemoved = Signal(str)
+    requestChanged = Signal(object)
+    settingsChanged = Signal()  # networks included
+    lockChanged = Signal()
+    keysChanged = Signal()
+    ticked = Signal()  # each second
+    dialogOpened = Signal(object)
+    dialogClosed = Signal(object)
+    orphaned = Signal(object)  # the error of work whose dialog has gone
+
+    def __init__(self, owner: Owner) -> None:
+        super().__init__()
+        self.owner = owner
+        self.agents = {agent.id: agent for agent in owner.store.agents()}
+        self.locked = True
+        self.has_device = False  # enough to hear from daemons, deny and freeze
+        self.by_keyring = False
+        self.address = ""
+        self.closing = False
+        self._in_hand: set[Task[None]] = set()
+        self._watching: set[Task[None]] = set()
+        self._unsubscribe = owner.store.subscribe(self._changed)
+        self._clock = QTimer(self, interval=1000)
+        self._clock.timeout.connect(self.ticked)
+
+    async def start(self) -> None:
+        import asyncio
+
+        self._clock.start()
+        self.owner.keys.listeners.append(self._keys_changed)
+        await self.owner.start()
+        for module in _WARM:
+            await asyncio.to_thread(import_module, module)
+
+    async def read_vault(self) -> None:
+        import asyncio
+
+        vault = self.owner.keys.vault
+        sealing, self.address = await asyncio.to_thread(
+            lambda: (vault.sealing, vault.owner_address)
+        )
+        self.by_keyring = sealing == "keyring"
+        self.keysChanged.emit()
+
+    async def close(self) -> None:
+        import asyncio
+
+        self.closing = True
+        self._clock.stop()
+        for task in self._watching:
+            task.cancel()
+        if tasks := self._in_hand | self._watching:
+            await asyncio.wait(tasks)
+        self._unsubscribe()
+        await self.owner.close()
+
+    def finish(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run something that closing the window waits for."""
+        _spawn(work, self._in_hand)
+
+    def watch(self, work: Coroutine[Any, Any, None]) -> "Task[None]":
+        """Run something that closing the window cancels."""
+        return _spawn(work, self._watching)
+
+    def lock(self) -> None:
+        if not self.locked:
+            self.owner.keys.lock()
+
+    def _keys_changed(self) -> None:
+        keys, was_locked = self.owner.keys, self.locked
+        self.locked, self.has_device = not keys.unlocked, keys.device is not None
+        if self.locked != was_locked:
+            self.lockChanged.emit()
+        self.keysChanged.emit()
+
+    def _changed(self, change: Change) -> None:
+        match change:
+            case Request():
+                self.requestChanged.emit(change)
+            case Agent():
+                self.agents[change.id] = change
+                self.agentChanged.emit(change)
+            case AgentRemoved():
+                self.agents.pop(change.id, None)
+                self.agentRemoved.emit(change.id)
+            case _:
+                self.settingsChanged.emit()
+
+
+def _spawn(work: Coroutine[Any, Any, None], tasks: "set[Task[None]]") -> "Task[None]":
+    import asyncio
+
+    task = asyncio.create_task(work)
+    tasks.add(task)
+    task.add_done_callback(tasks.discard)
+    return task

@@ -1,0 +1,170 @@
+"""The frame around the pages: which one shows, the lock, and the one open dialog."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QObject, Qt, Signal, Slot
+from PySide6.QtGui import QGuiApplication
+
+from corral.model.errors import CorralError
+from corral.model.text import visible
+from corral_desktop.pages.inbox import Inbox
+from corral_desktop.session import Session
+from corral_desktop.viewmodel import ViewModel
+
+if TYPE_CHECKING:
+    from corral_desktop.dialogs.base import Dialog
+
+DEMO_PASSPHRASE = "play money"
+
+
+class Page(NamedTuple):
+    """Its view model is the class `name.title()` in `corral_desktop.pages.<name>`."""
+
+    name: str
+    label: str
+    symbol: str
+    source: str
+
+
+PAGES = (
+    Page("inbox", "Inbox", "inbox", "pages/inbox/InboxPage.qml"),
+    Page("agents", "Agents", "bot", "pages/agents/AgentsPage.qml"),
+    Page("settings", "Settings", "settings", "pages/settings/SettingsPage.qml"),
+)
+
+
+class Shell(ViewModel):
+    dialogChanged = Signal(str, QObject)
+    screenChanged = Signal()
+    unlocked = Signal()
+    announced = Signal(str)
+    broke = Signal()
+
+    def __init__(self, session: Session, mono: str) -> None:
+        super().__init__(session)
+        self.is_broken = False
+        self.inbox = Inbox(session)
+        self._pages: dict[str, ViewModel] = {"inbox": self.inbox}
+        self._dialog: Dialog | None = None
+        self._first_run = not session.agents and not self.owner.keys.exists
+        self.show(page="inbox", pages=[page._asdict() for page in PAGES], mono=mono)
+        self.dismiss()
+        self._hints = QGuiApplication.styleHints().accessibility()
+        for signal in (
+            session.keysChanged,
+            session.settingsChanged,
+            session.agentChanged,
+            session.agentRemoved,
+            self.inbox.waitingChanged,
+            self._hints.contrastPreferenceChanged,
+            self._hints.motionPreferenceChanged,
+        ):
+            signal.connect(self.refresh_soon)
+        session.lockChanged.connect(self._on_lock)
+        session.dialogOpened.connect(self._show_dialog)
+        session.dialogClosed.connect(self._close_dialog)
+        session.orphaned.connect(self._show_failure)
+        self.refresh()
+
+    def start(self, passphrase: str | None) -> None:
+        self.session.finish(self._start())
+        if passphrase is not None:
+            self.unlock(passphrase)
+
+    async def _start(self) -> None:
+        await self.session.start()
+        if not self._first_run:
+            try:
+                await self.session.read_vault()
+            except CorralError as error:
+                self.report(error)
+
+    def refresh(self) -> None:
+        session, settings = self.session, self.store.settings
+        if settings.demo:
+            hint = f"The demo's passphrase is “{DEMO_PASSPHRASE}”."
+        elif session.has_device:
+            hint = "Amounts are hidden. You can still deny and freeze."
+        else:
+            hint = "Unlock to hear from your agents."
+        self.show(
+            firstRun=self._first_run,
+            demo=settings.demo,
+            theme=settings.theme,
+            highContrast=self._hints.contrastPreference() is Qt.ContrastPreference.HighContrast,
+            still=self._hints.motionPreference() is Qt.MotionPreference.ReducedMotion,
+            waiting=self.inbox.waiting,
+            hasAgents=bool(session.agents),
+            byKeyring=session.by_keyring,
+            lockHint=hint,
+        )
+
+    @Slot(str, result=QObject)
+    def page(self, name: str) -> ViewModel:
+        if name not in self._pages:
+            module = import_module(f"corral_desktop.pages.{name}")
+            self._pages[name] = getattr(module, name.title())(self.session)
+        return self._pages[name]
+
+    @Slot(str)
+    def go(self, name: str) -> None:
+        self.inbox.card.disarm()
+        self.show(page=name)
+
+    @Slot()
+    def lock(self) -> None:
+        self.session.lock()
+
+    @Slot(str)
+    def unlock(self, passphrase: str) -> None:
+        self.run(lambda _progress: self.owner.keys.unlock(passphrase or None))
+
+    @Slot()
+    def reseal(self) -> None:
+        from corral_desktop.dialogs.keys import Reseal
+
+        Reseal(self.session).open()
+
+    @Slot()
+    def freezeAll(self) -> None:
+        from corral_desktop.dialogs.forms import freeze
+
+        if self.session.agents:
+            freeze(self.session, list(self.session.agents.values()))
+
+    @Slot()
+    def dismiss(self) -> None:
+        self.show(failure="", failureDetail="")
+
+    @Slot()
+    def broken(self) -> None:
+        """Part of the QML did not load."""
+        self.is_broken = True
+        self.broke.emit()
+
+    def _on_lock(self) -> None:
+        if self.session.locked:
+            self.report()
+            self._show_dialog(None)
+        elif self._first_run:
+            self._first_run = False
+            self.refresh()
+            self.screenChanged.emit()
+        else:
+            self.report()
+            self.unlocked.emit()
+
+    def _show_failure(self, error: CorralError) -> None:
+        self.show(failure=error.message, failureDetail=visible(error.detail))
+
+    def _show_dialog(self, dialog: "Dialog | None") -> None:
+        before, self._dialog = self._dialog, dialog
+        self.inbox.card.disarm()
+        self.dialogChanged.emit(dialog.source if dialog else "", dialog)
+        if before:
+            before.retire()
+
+    def _close_dialog(self, dialog: "Dialog") -> None:
+        if dialog is self._dialog:
+            self._show_dialog(None)

@@ -1,0 +1,70 @@
+"""The tray icon and desktop notifications."""
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtGui import QGuiApplication, QWindow
+from PySide6.QtWidgets import QMenu, QSystemTrayIcon
+
+from corral.model.text import plural
+from corral_desktop.shell import Shell
+
+_GATHER_MS = 300  # requests that arrive together make one notification
+
+
+class Tray(QObject):
+    def __init__(self, shell: Shell, window: QWindow) -> None:
+        super().__init__(shell)
+        self._shell, self._window = shell, window
+        self._arrived: list[str] = []
+        self._gather = QTimer(self, singleShot=True, interval=_GATHER_MS)
+        self._gather.timeout.connect(self._notify)
+        self._menu = QMenu()
+        self._menu.addAction("Open Corral").triggered.connect(self._raise)
+        self._menu.addAction("Lock").triggered.connect(shell.lock)
+        self._menu.addAction("Freeze all…").triggered.connect(self._freeze_all)
+        self._menu.addSeparator()
+        self._menu.addAction("Quit").triggered.connect(window.close)
+        self.icon = QSystemTrayIcon(QGuiApplication.windowIcon(), self)
+        self.icon.setContextMenu(self._menu)
+        self.icon.activated.connect(self._activated)
+        self.icon.messageClicked.connect(self._open_inbox)
+        shell.inbox.arrived.connect(self._on_arrival)
+        shell.inbox.waitingChanged.connect(self._count)
+        self._count(shell.inbox.waiting)
+        self.icon.show()
+
+    def _count(self, waiting: int) -> None:
+        self.icon.setToolTip(f"Corral: {plural(waiting, 'request')} waiting")
+
+    def _on_arrival(self, key: str) -> None:
+        self._arrived.append(key)
+        if not self._gather.isActive():
+            self._gather.start()
+
+    def _notify(self) -> None:
+        # Worded only now, in case the lock has turned meanwhile.
+        title = self._shell.inbox.headline(self._arrived)
+        self._arrived = []
+        if not title:
+            return
+        self._shell.announced.emit(title)
+        if self._shell.store.settings.notifications and not self._window.isActive():
+            # Desktops render markup in a notification's body, never in its title.
+            self.icon.showMessage(title, "Open Corral to approve or deny.", self.icon.icon())
+
+    def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        if reason is QSystemTrayIcon.ActivationReason.Trigger:
+            self._raise()
+
+    def _raise(self) -> None:
+        if self._window.visibility() is QWindow.Visibility.Minimized:
+            self._window.showNormal()
+        self._window.raise_()
+        self._window.requestActivate()
+
+    def _open_inbox(self) -> None:
+        self._shell.go("inbox")
+        self._raise()
+
+    def _freeze_all(self) -> None:
+        self._raise()
+        self._shell.freezeAll()

@@ -1,0 +1,115 @@
+"""What every view model shares: values for QML to show, and one piece of work at a time."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import Property, QObject, QTimer
+from PySide6.QtQml import QQmlPropertyMap
+
+from corral.model.errors import CorralError
+from corral.model.text import visible
+from corral_desktop.session import Session
+
+Progress = Callable[[str], None]
+Work = Callable[[Progress], Awaitable[str | None]]  # gives a sentence on the result, or none
+
+
+class ViewModel(QObject):
+    """QML reads `vm.view.NAME` and calls slots. Money is always passed as text."""
+
+    def __init__(self, session: Session, parent: QObject | None = None) -> None:
+        super().__init__(parent or session)
+        self.session = session
+        self.owner = session.owner
+        self.store = session.owner.store
+        self.busy = False
+        self._held: str | CorralError = ""  # an outcome that waits for the next unlock
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self.refresh)
+        self._shown: dict[str, object] = {}
+        self._view = QQmlPropertyMap.create(self)
+        self.show(busy=False, progress="", locked=session.locked)
+        self.report()
+        session.lockChanged.connect(self._lock_changed)
+
+    def _get_view(self) -> QObject:
+        return self._view
+
+    view = Property(QObject, _get_view, constant=True)
+
+    def show(self, **values: object) -> None:
+        """Only values that differ reach QML, so showing the same again repaints nothing."""
+        for name, value in values.items():
+            if name not in self._shown or self._shown[name] != value:
+                self._shown[name] = value
+                self._view.insert(name, value)
+
+    def refresh(self) -> None:
+        """Show the present state of things."""
+
+    def refresh_soon(self) -> None:
+        """Once for a whole batch of changes, and after their transaction has ended."""
+        self._soon.start()
+
+    def report(self, outcome: str | CorralError = "") -> None:
+        self._outcome = outcome
+        if isinstance(outcome, CorralError):
+            self.show(result="", error=outcome.message, detail=visible(outcome.detail))
+        else:
+            self.show(result=outcome, error="", detail="")
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """For quick work that needs no `run`: shows its refusal, or clears the last one."""
+        self.report()
+        try:
+            yield
+        except CorralError as error:
+            self.report(error)
+
+    def run(self, work: Work, doing: str = "") -> None:
+        """Start `work`, unless some is in hand: a double click then does the thing once."""
+        if not self.busy and not self.session.closing:
+            self.busy = True
+            self.report()
+            self.show(busy=True, progress=doing)
+            self.refresh()
+            self.session.finish(self._perform(work))
+
+    async def _perform(self, work: Work) -> None:
+        was_locked = self.session.locked
+
+        def private() -> bool:
+            """Words about work begun before a lock may name amounts."""
+            return self.session.locked and not was_locked
+
+        outcome: str | CorralError
+        try:
+            outcome = await work(lambda text: self.show(progress="…" if private() else text)) or ""
+        except CorralError as error:
+            outcome = error
+        except Exception as error:
+            outcome = CorralError(
+                "internal",
+                "Corral ran into a fault of its own. Check the history to see whether money "
+                "moved before you try again, and please report this.",
+                type(error).__name__,  # its text might hold a secret
+            )
+        self.busy = False
+        self.show(busy=False, progress="")
+        if private():
+            self._held = outcome
+        else:
+            self.report(outcome)
+        self.refresh()
+        self.finished(outcome)
+
+    def finished(self, outcome: str | CorralError) -> None:
+        """Called when work that `run` started has ended."""
+
+    def _lock_changed(self) -> None:
+        self.show(locked=self.session.locked, progress="")
+        if self.session.locked:
+            self._held = self._outcome
+        self.report("" if self.session.locked else self._held)
+        self.refresh()

@@ -1,0 +1,140 @@
+"""How the window words and marks the states of things. Colour never stands alone."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from corral.model.addresses import in_fours
+from corral.model.amounts import Asset
+from corral.model.networks import Network
+from corral.model.spends import State
+from corral.model.text import roughly, visible
+from corral.owner.records import Agent, AgentState, Request
+from corral_desktop.session import Session
+
+UNKNOWN = "—"
+HIDDEN = "••••"  # an amount, while locked
+_URGENT_SECONDS = 300
+
+
+class Mark(NamedTuple):
+    status: str
+    symbol: str  # a Lucide icon
+    tone: str  # a role in Theme.qml
+
+
+_REQUEST_MARKS = {
+    State.APPROVED: Mark("Sending", "send", "accent"),
+    State.SENT: Mark("Accepted", "hourglass", "accent"),
+    State.UNKNOWN: Mark("Outcome unknown", "circle-question-mark", "caution"),
+    State.SETTLED: Mark("Settled", "circle-check", "ok"),
+    State.DENIED: Mark("Denied", "ban", "muted"),
+    State.CANCELLED: Mark("Cancelled", "circle-x", "muted"),
+    State.EXPIRED: Mark("Expired", "timer-off", "muted"),
+    State.FAILED: Mark("Failed", "octagon-alert", "danger"),
+}
+_AGENT_MARKS = {
+    AgentState.ALIVE: Mark("Alive", "activity", "muted"),
+    AgentState.UNREACHABLE: Mark("Unreachable", "wifi-off", "caution"),
+    AgentState.FROZEN: Mark("Frozen", "snowflake", "accent"),
+}
+
+
+def request_mark(request: Request) -> Mark:
+    state = request.state
+    if state is State.UNKNOWN and request.reported.state is State.PENDING:
+        return Mark("Signed", "signature", "accent")
+    if state is not State.PENDING:
+        return _REQUEST_MARKS[state]
+    left = request.reported.deadline - time.time()
+    return Mark(f"{roughly(left)} left", "clock", "caution" if left < _URGENT_SECONDS else "muted")
+
+
+def agent_mark(agent: Agent) -> Mark:
+    if agent.freeze_queued:
+        return Mark("Freezing", "snowflake", "caution")
+    if agent.state is AgentState.UNREACHABLE and not agent.link.code:
+        return Mark("Not checked", "circle-dashed", "muted")
+    return _AGENT_MARKS[agent.state]
+
+
+def ago(moment: float) -> str:
+    """Coarse within the minute, so that a quiet window has nothing to repaint."""
+    age = time.time() - moment
+    return "just now" if age < 60 else f"{roughly(age)} ago"
+
+
+def redial(agent: Agent) -> str:
+    """Since when a daemon is out of reach, and when we try again."""
+    link = agent.link
+    if link.up or not link.code:
+        return ""
+    wait = link.retry_at - time.time()
+    heard = f"Last heard {ago(link.seen)}. " if link.seen else ""
+    return heard + (f"Next try in {roughly(wait)}." if wait >= 1 else "Trying again now.")
+
+
+def amount(session: Session, request: Request) -> str:
+    payment = request.reported.payment
+    asset = request.asset(session.owner.store.networks().get(payment.network))
+    return HIDDEN if session.locked else asset.show(payment.amount)
+
+
+def balance(session: Session, asset: Asset, units: int | None) -> str:
+    if session.locked or units is None:
+        return f"{HIDDEN if session.locked else UNKNOWN} {asset.symbol}"
+    return asset.show(units)
+
+
+def assets(network: Network) -> tuple[Asset, ...]:
+    """Tokens first: they are what agents mostly spend, and the coin is mostly for fees."""
+    return (*network.assets[1:], network.coin)
+
+
+def networks(among: Iterable[Network]) -> tuple[dict[str, str], ...]:
+    return tuple(
+        option(each.name, f"{each.label} ({'test network' if each.testnet else 'real money'})")
+        for each in among
+    )
+
+
+def key(request: Request) -> str:
+    """Ids are chosen by daemons, so only an agent and an id together name a request."""
+    return f"{request.agent_id}/{request.id}"
+
+
+def gist(session: Session, request: Request) -> str:
+    """One line on a request. An agent's reason may name an amount, so a lock hides it."""
+    spend = request.reported
+    if session.locked or not spend.reason:
+        return f"To {short(spend.payment.to)}"
+    return f"“{visible(' '.join(spend.reason[:200].split()))}”"
+
+
+def short(address: str) -> str:
+    """For lists only. Wherever the owner decides, the whole address shows."""
+    return f"{address[:8]}…{address[-6:]}"
+
+
+def address(text: str = "", *, unlike: str = "", link: str = "") -> dict[str, object]:
+    """For `Address.qml`, with the groups marked in which it differs from `unlike`."""
+    groups = in_fours(text) if text else []
+    others = in_fours(unlike) if unlike else groups
+    return {
+        "text": text,
+        "link": link,  # for its QR code
+        "groups": [
+            {"text": group, "differs": group.lower() != other.lower()}
+            for group, other in zip(groups, others, strict=True)
+        ],
+    }
+
+
+def option(value: str, label: str) -> dict[str, str]:
+    """For `Choice.qml` and `Tabs.qml`."""
+    return {"value": value, "label": label}
+
+
+def part(units: int, whole: int, tone: str, label: str) -> dict[str, object]:
+    """For `Meter.qml`."""
+    return {"share": min(1.0, units / whole), "tone": tone, "label": label}

@@ -1,0 +1,13 @@
+import QtQuick
+import QtQuick.Layouts
+import ".."
+
+Rectangle {
+    property bool upright: false
+
+    Layout.fillWidth: !upright
+    Layout.fillHeight: upright
+    implicitWidth: 1
+    implicitHeight: 1
+    color: Theme.divider
+}

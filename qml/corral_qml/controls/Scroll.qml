@@ -1,0 +1,55 @@
+import QtQuick
+import QtQuick.Layouts
+import QtQuick.Templates as T
+import ".."
+
+// A centred column that scrolls, and keeps whatever has the keyboard in view.
+Flickable {
+    id: scroll
+
+    property int padding: Theme.xl
+    property int topPadding: padding
+    property int maximum: 760
+    property alias spacing: column.spacing
+    default property alias content: column.data
+    readonly property Item focused: Window.activeFocusItem
+
+    function scrollTo(y: real): void {
+        contentY = Math.max(0, Math.min(y, contentHeight - height));
+    }
+
+    function reveal(item: Item): void {
+        let ancestor = item;
+        while (ancestor && ancestor !== column)
+            ancestor = ancestor.parent;
+        if (!ancestor)
+            return;
+        const top = item.mapToItem(contentItem, 0, 0).y;
+        scrollTo(Math.min(top - Theme.xxl, Math.max(contentY, top + item.height + Theme.l - height)));
+    }
+
+    Layout.fillWidth: true
+    Layout.fillHeight: true
+    implicitHeight: contentHeight
+    contentHeight: column.implicitHeight + topPadding + padding
+    clip: true
+    boundsBehavior: Flickable.StopAtBounds
+    acceptedButtons: Qt.NoButton
+    T.ScrollBar.vertical: Bar {}
+    onFocusedChanged: reveal(focused)
+
+    Keys.onPressed: event => {
+        const step = ({ [Qt.Key_Down]: 48, [Qt.Key_Up]: -48, [Qt.Key_PageDown]: height * 0.8, [Qt.Key_PageUp]: -height * 0.8 })[event.key];
+        event.accepted = step !== undefined;
+        if (event.accepted)
+            scrollTo(contentY + step);
+    }
+
+    ColumnLayout {
+        id: column
+        x: Math.round((scroll.width - width) / 2)
+        y: scroll.topPadding
+        width: Math.min(scroll.width - 2 * scroll.padding, scroll.maximum)
+        spacing: Theme.l
+    }
+}

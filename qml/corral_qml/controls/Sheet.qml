@@ -1,0 +1,106 @@
+import QtQuick
+import QtQuick.Layouts
+import QtQuick.Templates as T
+import ".."
+
+// A modal dialog over one view model. Esc closes it without deciding; focus goes back.
+T.Popup {
+    id: sheet
+
+    required property var vm
+    readonly property var view: vm.view
+    property string title
+    property string action
+    property string actionTone: "accent"
+    property bool ready: true
+    property string dismissal: "Cancel"
+    property alias beside: left.data
+    default property alias content: body.content
+    signal submitted
+
+    function submit(): void {
+        if (action && ready && !view.busy)
+            submitted();
+    }
+
+    // The harmless button, so that a stray Enter confirms nothing.
+    function takeButton(): void {
+        dismiss.forceActiveFocus(Qt.TabFocusReason);
+    }
+
+    parent: T.Overlay.overlay
+    x: Math.round((parent.width - width) / 2)
+    y: Math.round((parent.height - height) / 2)
+    width: 540
+    height: Math.min(implicitContentHeight, parent.height - 2 * Theme.l)
+    modal: true
+    focus: true
+    closePolicy: view.busy ? T.Popup.NoAutoClose : T.Popup.CloseOnEscape
+    onActionChanged: if (!action && opened) takeButton()
+    onClosed: vm.close()
+
+    T.Overlay.modal: Rectangle {
+        color: Theme.scrim
+    }
+    background: Rectangle {
+        radius: Theme.cardRadius
+        color: Theme.surface
+        border.color: Theme.divider
+    }
+    contentItem: ColumnLayout {
+        spacing: 0
+        Accessible.role: Accessible.Dialog
+        Accessible.name: sheet.title
+
+        Paragraph {
+            Layout.margins: Theme.xl
+            Layout.bottomMargin: Theme.s
+            text: sheet.title
+            size: Theme.title
+            strong: true
+            color: Theme.text
+            Accessible.role: Accessible.Heading
+        }
+        Scroll {
+            id: body
+            topPadding: Theme.xs
+        }
+        TaskStatus {
+            Layout.margins: Theme.xl
+            Layout.topMargin: 0
+            Layout.bottomMargin: Theme.l
+            view: sheet.view
+        }
+        Divider {}
+        RowLayout {
+            Layout.margins: Theme.l
+            Layout.leftMargin: Theme.xl
+            Layout.rightMargin: Theme.xl
+            spacing: Theme.s
+
+            RowLayout {
+                id: left
+            }
+            Item {
+                Layout.fillWidth: true
+            }
+            ActionButton {
+                id: dismiss
+                text: sheet.dismissal
+                onClicked: if (!sheet.view.busy) sheet.close()
+                opacity: sheet.view.busy ? 0.45 : 1
+            }
+            ActionButton {
+                objectName: "submit"
+                Layout.maximumWidth: 320
+                visible: text !== ""
+                text: sheet.action
+                tone: sheet.actionTone
+                filled: true
+                enabled: sheet.ready
+                busy: sheet.view.busy
+                onClicked: sheet.submit()
+            }
+        }
+    }
+}

@@ -1,0 +1,43 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    function field(index: int): Field {
+        return fields.itemAt(index) as Field;
+    }
+
+    title: view.title
+    action: view.result ? "" : view.action
+    actionTone: view.tone
+    dismissal: view.result ? "Done" : "Cancel"
+    onOpened: fields.count ? field(0).take() : takeButton()
+    onSubmitted: vm.submit(Array.from({ length: fields.count }, (_, index) => field(index).text), option.checked)
+
+    Paragraph {
+        text: dialog.view.text
+    }
+    Repeater {
+        id: fields
+        model: dialog.view.fields
+
+        Field {
+            required property int index
+            required property var modelData
+
+            label: modelData.label
+            hint: modelData.hint
+            text: modelData.text
+            options: modelData.options
+            placeholder: modelData.placeholder
+            onSubmitted: index + 1 < fields.count ? dialog.field(index + 1).take() : dialog.submit()
+        }
+    }
+    Check {
+        id: option
+        visible: text !== ""
+        text: dialog.view.option
+    }
+}

@@ -1,0 +1,14 @@
+import QtQuick
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    title: view.title
+    dismissal: "Done"
+    onOpened: takeButton()
+
+    Funding {
+        view: dialog.view.funding
+    }
+}

@@ -1,0 +1,50 @@
+import QtQuick
+import QtQuick.Layouts
+import ".."
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    title: view.title
+    action: "Set limits"
+    ready: view.changed
+    onOpened: fields.take()
+    onSubmitted: vm.submit()
+
+    Paragraph {
+        text: "What it may spend without asking you. The period rolls, and what it has already spent still counts. Zero means that it always asks."
+    }
+    LimitFields {
+        id: fields
+        symbol: dialog.view.symbol
+        payment: dialog.view.payment
+        total: dialog.view.total
+        period: dialog.view.period
+        onEdited: dialog.vm.edit(payment, total, period)
+        onSubmitted: dialog.submit()
+    }
+    Panel {
+        color: Theme.canvas
+
+        RowLayout {
+            spacing: Theme.l
+
+            Fact {
+                label: "Before"
+                text: dialog.view.before
+            }
+            Icon {
+                name: "arrow-right"
+            }
+            Fact {
+                label: "After"
+                text: dialog.view.after
+            }
+        }
+    }
+    Notice {
+        text: dialog.view.problem || dialog.view.effect
+        tone: dialog.view.problem ? "danger" : "caution"
+    }
+}

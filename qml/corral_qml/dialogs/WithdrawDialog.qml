@@ -1,0 +1,86 @@
+import QtQuick
+import QtQuick.Layouts
+import ".."
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    readonly property bool reviewing: view.summary !== ""
+
+    title: view.title
+    action: view.result ? "" : reviewing ? `Withdraw ${view.summary}` : "Review"
+    dismissal: view.result ? "Done" : "Cancel"
+    onOpened: amount.take()
+    onReviewingChanged: reviewing ? takeButton() : amount.take()
+    onSubmitted: reviewing ? vm.submit() : vm.review(amount.text, payee.text)
+
+    beside: ActionButton {
+        visible: dialog.reviewing && !dialog.view.result
+        enabled: !dialog.view.busy
+        text: "Back"
+        onClicked: dialog.vm.back()
+    }
+
+    ColumnLayout {
+        visible: !dialog.reviewing
+        spacing: Theme.l
+
+        Paragraph {
+            text: "This goes straight to the network. It works while the agent is frozen or gone."
+        }
+        RowLayout {
+            spacing: Theme.m
+
+            Field {
+                id: amount
+                label: "Amount"
+                hint: dialog.view.holds
+                onSubmitted: dialog.submit()
+            }
+            Choice {
+                Layout.fillWidth: false
+                Layout.preferredWidth: 110
+                Layout.alignment: Qt.AlignTop
+                Layout.topMargin: amount.inputY
+                label: "Asset"
+                model: dialog.view.assets
+                value: dialog.view.asset
+                onChosen: value => dialog.vm.choose(value)
+            }
+            ActionButton {
+                Layout.alignment: Qt.AlignTop
+                Layout.topMargin: amount.inputY
+                text: "All"
+                onClicked: amount.text = "all"
+            }
+        }
+        Field {
+            id: payee
+            label: "To"
+            hint: "Leave it empty for your own address."
+            placeholder: dialog.view.own
+            mono: true
+            onSubmitted: dialog.submit()
+        }
+    }
+    ColumnLayout {
+        visible: dialog.reviewing
+        spacing: Theme.xs
+
+        Paragraph {
+            Layout.bottomMargin: Theme.s
+            text: dialog.view.summary
+            size: Theme.amount
+            strong: true
+            color: Theme.text
+        }
+        Caption {
+            text: dialog.view.payee
+        }
+        Address {
+            value: dialog.view.to
+            what: "Payee's address"
+        }
+    }
+}

@@ -1,0 +1,74 @@
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+ColumnLayout {
+    id: detail
+
+    required property var vm
+    readonly property var view: vm.view
+    readonly property string source: view.tab
+
+    function showTab(): void {
+        content.setSource(Qt.resolvedUrl(source), { vm });
+    }
+
+    spacing: 0
+    onSourceChanged: showTab()
+    Component.onCompleted: if (content.status === Loader.Null) showTab()
+
+    RowLayout {
+        Layout.margins: Theme.xl
+        Layout.topMargin: Theme.l
+        Layout.bottomMargin: Theme.s
+        spacing: Theme.m
+
+        Avatar {
+            name: detail.view.name
+            size: 44
+        }
+        ColumnLayout {
+            spacing: 2
+
+            Plain {
+                Layout.fillWidth: true
+                text: detail.view.name
+                size: Theme.title
+                strong: true
+                Accessible.role: Accessible.Heading
+            }
+            Badge {
+                objectName: "agentState"
+                text: detail.view.status
+                symbol: detail.view.symbol
+                tone: detail.view.tone
+            }
+        }
+        ActionButton {
+            visible: detail.view.canUnfreeze
+            text: "Unfreeze"
+            symbol: "sun"
+            enabled: !detail.view.locked
+            onClicked: detail.vm.unfreeze()
+        }
+        ActionButton {
+            visible: detail.view.canFreeze
+            text: "Freeze"
+            symbol: "snowflake"
+            onClicked: detail.vm.freeze()
+        }
+    }
+    Tabs {
+        Layout.leftMargin: Theme.xl
+        model: detail.view.tabs
+        value: detail.view.tab
+        onChosen: value => detail.vm.showTab(value)
+    }
+    Divider {}
+    Loader {
+        id: content
+        Layout.fillWidth: true
+        Layout.fillHeight: true
+    }
+}

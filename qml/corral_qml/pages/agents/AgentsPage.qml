@@ -1,0 +1,75 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+FocusScope {
+    id: page
+
+    required property var vm
+    readonly property var view: vm.view
+
+    focus: true
+
+    RowLayout {
+        anchors.fill: parent
+        visible: page.view.selected !== ""
+        spacing: 0
+
+        ListPane {
+            title: "Agents"
+            beside: ActionButton {
+                implicitHeight: 32
+                horizontalPadding: 10
+                text: "Add"
+                symbol: "plus"
+                enabled: !page.view.locked
+                Accessible.name: "Add an agent"
+                onClicked: page.vm.addAgent()
+            }
+
+            RowList {
+                id: list
+                label: "Agents"
+                focus: true
+                model: page.vm.rows
+                selected: page.view.selected
+                delegate: ListRow {}
+                onPicked: key => page.vm.select(key)
+                onOpened: nextItemInFocusChain().forceActiveFocus(Qt.TabFocusReason)
+            }
+            ActionButton {
+                Layout.margins: Theme.m
+                Layout.fillWidth: true
+                visible: page.view.frozen > 1
+                enabled: !page.view.locked
+                text: `Unfreeze all ${page.view.frozen}`
+                symbol: "sun"
+                onClicked: page.vm.unfreezeAll()
+            }
+        }
+        AgentDetail {
+            vm: page.vm.agent
+            Keys.onEscapePressed: list.forceActiveFocus()
+        }
+    }
+    Loader {
+        anchors.fill: parent
+        active: page.view.selected === ""
+        sourceComponent: Empty {
+            symbol: "bot"
+            title: "No agents yet"
+            text: "An agent is a program of yours, running beside the Corral daemon on this or another machine."
+
+            ActionButton {
+                Layout.alignment: Qt.AlignHCenter
+                enabled: !page.view.locked
+                text: "Pair an agent"
+                symbol: "plus"
+                filled: true
+                onClicked: page.vm.addAgent()
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+Panel {
+    id: panel
+
+    required property var vm
+    required property var wallet
+    readonly property bool unlocked: !vm.view.locked
+
+    RowLayout {
+        spacing: Theme.s
+
+        Plain {
+            Layout.maximumWidth: panel.width / 3
+            text: panel.wallet.label
+            size: Theme.heading
+            strong: true
+        }
+        Badge {
+            text: panel.wallet.testnet ? "Test network" : ""
+        }
+        Caption {
+            horizontalAlignment: Text.AlignRight
+            text: panel.wallet.age
+        }
+        ActionButton {
+            implicitHeight: 28
+            horizontalPadding: 6
+            flat: true
+            tone: "muted"
+            symbol: "refresh-cw"
+            busy: panel.vm.view.busy
+            Accessible.name: "Check the balances now"
+            onClicked: panel.vm.recheck()
+        }
+    }
+    Notice {
+        text: panel.wallet.trouble
+    }
+    Slots {
+        id: holdings
+        items: panel.wallet.holdings
+    }
+    Repeater {
+        model: holdings.count
+
+        ColumnLayout {
+            id: entry
+            required property int index
+            readonly property var holding: holdings.seen[index]
+
+            spacing: Theme.s
+
+            Divider {}
+            RowLayout {
+                Layout.topMargin: Theme.xs
+
+                ColumnLayout {
+                    spacing: 2
+
+                    Paragraph {
+                        text: entry.holding.balance
+                        size: Theme.title
+                        strong: true
+                        color: Theme.text
+                        lineHeight: 1
+                    }
+                    Paragraph {
+                        text: entry.holding.limit
+                    }
+                }
+                ActionButton {
+                    implicitHeight: 32
+                    horizontalPadding: 10
+                    text: "Limits"
+                    symbol: "sliders-horizontal"
+                    enabled: panel.unlocked && entry.holding.known
+                    Accessible.name: `Change the ${entry.holding.symbol} limits`
+                    onClicked: panel.vm.editLimit(panel.wallet.network, entry.holding.id)
+                }
+            }
+            Meter {
+                Layout.bottomMargin: Theme.xs
+                visible: parts.length > 0
+                parts: entry.holding.budget
+            }
+        }
+    }
+    Divider {}
+    ColumnLayout {
+        spacing: 0
+
+        Caption {
+            text: "Wallet address"
+        }
+        Address {
+            value: panel.wallet.address
+            what: "Wallet address"
+        }
+    }
+    RowLayout {
+        spacing: Theme.s
+
+        ActionButton {
+            text: "Fund"
+            symbol: "qr-code"
+            enabled: panel.unlocked
+            onClicked: panel.vm.fund(panel.wallet.network)
+        }
+        ActionButton {
+            text: "Withdraw"
+            symbol: "arrow-up-right"
+            enabled: panel.unlocked
+            onClicked: panel.vm.withdraw(panel.wallet.network)
+        }
+    }
+}

@@ -1,0 +1,217 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+ColumnLayout {
+    id: body
+
+    required property var vm
+    readonly property var view: vm.view
+
+    spacing: Theme.l
+
+    RowLayout {
+        spacing: 10
+
+        Avatar {
+            name: body.view.agent
+            size: 36
+        }
+        ColumnLayout {
+            spacing: 0
+
+            Plain {
+                Layout.fillWidth: true
+                text: body.view.agent
+                strong: true
+            }
+            RowLayout {
+                spacing: 6
+
+                Plain {
+                    Layout.maximumWidth: body.width / 3
+                    text: body.view.network
+                    size: Theme.small
+                    color: Theme.muted
+                }
+                Badge {
+                    implicitHeight: 18
+                    text: body.view.testnet ? "Test network" : ""
+                }
+            }
+        }
+        Badge {
+            objectName: "state"
+            Layout.alignment: Qt.AlignTop
+            text: body.view.status
+            symbol: body.view.symbol
+            tone: body.view.tone
+        }
+    }
+    ColumnLayout {
+        spacing: 0
+
+        Caption {
+            text: body.view.verb
+        }
+        Paragraph {
+            objectName: "amount"
+            text: body.view.amount
+            size: Theme.amount
+            strong: true
+            lineHeight: 1
+            color: body.view.locked ? Theme.muted : Theme.text
+        }
+    }
+    Loader {
+        Layout.fillWidth: true
+        visible: active
+        active: body.view.stage >= 0
+        sourceComponent: Steps {
+            names: ["Approved", "Sending", "Accepted", "Settled"]
+            done: body.view.stage
+            tone: done === 4 ? "ok" : "accent"
+        }
+    }
+    Notice {
+        text: body.view.outcome
+        tone: body.view.tone
+        symbol: body.view.symbol
+    }
+    ColumnLayout {
+        spacing: 0
+
+        Caption {
+            text: body.view.payee
+        }
+        Address {
+            value: body.view.to
+            what: "Payee's address"
+        }
+        Paragraph {
+            text: body.view.tag
+            color: Theme.text
+        }
+    }
+    Divider {
+        visible: body.view.why !== ""
+    }
+    ColumnLayout {
+        visible: body.view.why !== ""
+        spacing: Theme.xs
+
+        Caption {
+            text: "Why it asks"
+        }
+        Paragraph {
+            text: body.view.why
+            color: Theme.text
+        }
+        Meter {
+            Layout.topMargin: 6
+            visible: parts.length > 0
+            parts: body.view.budget
+            mark: body.view.limitAt
+        }
+    }
+    RowLayout {
+        visible: body.view.fee !== ""
+        spacing: Theme.l
+
+        Fact {
+            label: "Network fee"
+            text: body.view.fee
+        }
+        Fact {
+            label: "Balance afterwards"
+            text: body.view.after
+        }
+    }
+    ColumnLayout {
+        visible: warnings.count > 0
+        spacing: Theme.s
+
+        Repeater {
+            id: warnings
+            model: body.view.warnings
+
+            Notice {
+                id: warning
+                required property var modelData
+                text: modelData.text
+                tone: modelData.tone
+
+                Loader {
+                    Layout.fillWidth: true
+                    visible: active
+                    active: warning.modelData.compare.text !== ""
+                    sourceComponent: ColumnLayout {
+                        spacing: 0
+
+                        Caption {
+                            text: "The one paid before"
+                        }
+                        Address {
+                            value: warning.modelData.compare
+                            what: "The address paid before"
+                        }
+                    }
+                }
+            }
+        }
+    }
+    ColumnLayout {
+        visible: !body.view.locked
+        spacing: 6
+
+        Caption {
+            text: "The agent's reason · unverified"
+        }
+        Paragraph {
+            objectName: "reason"
+            leftPadding: Theme.m
+            text: body.view.reason ? `“${body.view.reason}”` : "It gave none."
+            color: body.view.reason ? Theme.text : Theme.muted
+            clip: true
+
+            Rectangle {
+                width: 3
+                height: parent.height - 2
+                color: Theme.divider
+            }
+        }
+    }
+    ActionButton {
+        Layout.leftMargin: -6
+        Layout.topMargin: -Theme.xs
+        Layout.bottomMargin: -Theme.s
+        implicitHeight: 28
+        horizontalPadding: 4
+        visible: !body.view.locked
+        flat: true
+        tone: "muted"
+        symbol: body.view.unfolded ? "chevron-down" : "chevron-right"
+        text: "Signed fields"
+        onClicked: body.vm.unfold()
+    }
+    Repeater {
+        model: body.view.fields
+
+        RowLayout {
+            id: field
+            required property var modelData
+
+            Fact {
+                label: field.modelData.label
+                text: field.modelData.text
+                mono: true
+            }
+            CopyButton {
+                value: field.modelData.text
+                what: field.modelData.label
+            }
+        }
+    }
+}

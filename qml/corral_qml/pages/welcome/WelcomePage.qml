@@ -1,0 +1,30 @@
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+Scroll {
+    id: page
+
+    required property var vm
+    readonly property string step: vm.view.step
+
+    function showStep(): void {
+        loader.setSource(Qt.resolvedUrl(`${step}Step.qml`), { vm });
+    }
+
+    maximum: 580
+    topPadding: Math.max(Theme.xl, (height - panel.height) * 0.42)
+    onStepChanged: showStep()
+    Component.onCompleted: if (loader.status === Loader.Null) showStep()
+
+    Panel {
+        id: panel
+        padding: Theme.xxl
+
+        Loader {
+            id: loader
+            Layout.fillWidth: true
+        }
+    }
+}
