@@ -38,6 +38,7 @@ class News(Struct, frozen=True):
     tx: str | None = None
     problem: Problem | None = None
     cause: Cause | None = None
+    absent: bool = False  # the ledger has no trace of it, and this signer has signed nothing
     final: bool = False  # nothing can change it any more
 
 

@@ -14,3 +14,7 @@ class CorralError(Exception):
         self.code = code
         self.message = message
         self.detail = detail
+
+    def to_json(self) -> dict[str, str]:
+        fields = {"code": self.code, "message": self.message}
+        return fields | {"detail": self.detail} if self.detail else fields

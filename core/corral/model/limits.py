@@ -90,6 +90,17 @@ class Holding(Struct, frozen=True, kw_only=True):
             return Cause.PER_PAYMENT
         return Cause.PER_PERIOD if amount + in_flight > self.left else None
 
+    def to_json(self, asset: Asset) -> dict[str, object]:
+        return {
+            "asset": asset.symbol,
+            "balance": None if self.balance is None else asset.plain(self.balance),
+            "per_payment": asset.plain(self.limit.per_payment),
+            "per_period": asset.plain(self.limit.per_period),
+            "period": self.limit.period,
+            "spent": asset.plain(self.spent),
+            "left": asset.plain(self.left),
+        }
+
 
 class WalletView(Struct, frozen=True, kw_only=True):
     """A wallet at one block."""

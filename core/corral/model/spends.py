@@ -43,15 +43,16 @@ class Step(StrEnum):
 
 _ENDINGS = {Step.SETTLE: State.SETTLED, Step.CANCEL: State.CANCELLED, Step.FAIL: State.FAILED}
 _ON_THE_WAY = {Step.SEND: State.SENT, Step.LOSE: State.UNKNOWN, **_ENDINGS}
+_UNSENT = {Step.ASK: State.PENDING, Step.EXPIRE: State.EXPIRED, **_ON_THE_WAY}
 TRANSITIONS: dict[State, dict[Step, State]] = {
     State.PENDING: {
         Step.APPROVE: State.APPROVED,
         Step.DENY: State.DENIED,
         Step.EXPIRE: State.EXPIRED,
     },
-    State.APPROVED: {Step.ASK: State.PENDING, Step.EXPIRE: State.EXPIRED, **_ON_THE_WAY},
+    State.APPROVED: _UNSENT,
     State.SENT: _ON_THE_WAY,
-    State.UNKNOWN: _ON_THE_WAY,
+    State.UNKNOWN: _UNSENT,  # a restored daemon may find that it was never sent
     # Until their block is final, a reorg can reopen what the ledger had decided.
     State.SETTLED: {Step.LOSE: State.UNKNOWN},
     State.CANCELLED: {Step.LOSE: State.UNKNOWN},
@@ -60,6 +61,14 @@ TRANSITIONS: dict[State, dict[Step, State]] = {
     State.EXPIRED: {},
 }
 IN_FLIGHT = frozenset({State.APPROVED, State.SENT, State.UNKNOWN})
+
+
+def follow(state: State, step: Step) -> State:
+    """Where a ledger's news takes a spend. News that overturns a state passes through UNKNOWN."""
+    moves = TRANSITIONS[state]
+    if step not in moves and Step.LOSE in moves:
+        moves = TRANSITIONS[State.UNKNOWN]
+    return moves[step]
 
 
 class Problem(StrEnum):

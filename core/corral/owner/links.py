@@ -21,6 +21,7 @@ from corral.protocol.messages import (
     DaemonInfo,
     Event,
     Freeze,
+    SpendChanged,
     Subscribe,
     WalletSetup,
 )
@@ -151,7 +152,12 @@ class Links:
         with store.writing(durable=False):  # a daemon can always send them again
             if not events or not store.agent(agent_id):
                 return
-            latest = {event.body.spend.payment.id: event.body.spend for event in events}
+            latest = {}
+            for event in events:
+                if isinstance(event.body, SpendChanged):
+                    latest[event.body.spend.payment.id] = event.body.spend
+                else:
+                    store.add_note(agent_id, event.body)
             for spend_id, spend in latest.items():
                 known = store.request(agent_id, spend_id)
                 if not known:

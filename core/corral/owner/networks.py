@@ -17,7 +17,7 @@ from corral.owner.context import Owner, finishing
 _MAX_DECIMALS = 30
 
 
-def _parse_node(text: str) -> str:
+def parse_node(text: str) -> str:
     node = text.strip()
     try:
         parts = urlsplit(node)
@@ -54,7 +54,7 @@ async def add(
 ) -> Network:
     """Add a network, or change a known one. What is left out stays as it was."""
     owner.keys.need_owner()
-    label, urls = parse_name(name), tuple(_parse_node(node) for node in nodes)
+    label, urls = parse_name(name), tuple(parse_node(node) for node in nodes)
     known = owner.store.networks().get(network_key(label))
     if not urls and not known:
         raise CorralError("bad_node", "A new network needs the address of a node.")

@@ -14,6 +14,7 @@ from corral.model.addresses import address_ends
 from corral.model.networks import PRESETS, Network
 from corral.model.spends import Payment, State
 from corral.owner.records import Agent, Link, Request, Settings
+from corral.protocol.messages import Note
 
 T = TypeVar("T")
 _MIGRATIONS = [
@@ -32,12 +33,17 @@ _MIGRATIONS = [
         "CREATE INDEX requests_of ON requests (agent, created)",
         "CREATE INDEX requests_to ON requests (payee, created)",
         "CREATE INDEX requests_revision ON requests (revision)",
+        """CREATE TABLE notes (
+            agent TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, time REAL NOT NULL,
+            revision INTEGER NOT NULL, body BLOB NOT NULL, PRIMARY KEY (agent, kind, id))""",
+        "CREATE INDEX notes_of ON notes (agent, kind, time)",
+        "CREATE INDEX notes_revision ON notes (revision)",
         """CREATE TABLE payees (
             ends TEXT NOT NULL, address TEXT NOT NULL, approved INTEGER NOT NULL,
             PRIMARY KEY (ends, address))""",
     ]
 ]
-_AGENT, _REQUEST = json.Decoder(Agent), json.Decoder(Request)
+_AGENT, _REQUEST, _NOTE = json.Decoder(Agent), json.Decoder(Request), json.Decoder(Note)
 WATCH_LEASE = 12
 
 
@@ -49,7 +55,12 @@ class NetworksChanged(Struct, frozen=True):
     pass
 
 
-Change = Agent | AgentRemoved | Request | Settings | NetworksChanged
+class Noted(Struct, frozen=True):
+    agent_id: str
+    note: Note
+
+
+Change = Agent | AgentRemoved | Request | Noted | Settings | NetworksChanged
 
 
 class Store:
@@ -113,6 +124,8 @@ class Store:
         self._agent_ids = {row[0] for row in self._database.run("SELECT id FROM agents")}
         changes += map(AgentRemoved, before - self._agent_ids)
         changes += self._agents("WHERE revision > ?", since)
+        notes = self._database.run("SELECT agent, body FROM notes WHERE revision > ?", since)
+        changes += (Noted(agent_id, _NOTE.decode(body)) for agent_id, body in notes)
         self._tell(changes + self._requests("WHERE revision > ?", since))
 
     # Settings and other single facts
@@ -181,9 +194,30 @@ class Store:
         with self.writing() as changes:
             self._database.run("DELETE FROM agents WHERE id = ?", agent_id)
             self._database.run("DELETE FROM requests WHERE agent = ?", agent_id)
+            self._database.run("DELETE FROM notes WHERE agent = ?", agent_id)
             self._agent_ids.discard(agent_id)
             self._links.pop(agent_id, None)
             changes.append(AgentRemoved(agent_id))
+
+    # Notes
+
+    def notes(self, agent_id: str, kind: type[T], limit: int = -1) -> list[T]:
+        """The latest, oldest first."""
+        rows = self._database.run(
+            "SELECT body FROM notes WHERE agent = ? AND kind = ? ORDER BY time DESC LIMIT ?",
+            *(agent_id, kind.__name__, limit),
+        )
+        return [json.decode(body, type=kind) for (body,) in reversed(rows)]
+
+    def add_note(self, agent_id: str, note: Note) -> None:
+        """The first one under an id stands: a daemon cannot rewrite what it has said."""
+        with self.writing() as changes:
+            if self._database.run(
+                "INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?, ?) RETURNING 1",
+                *(agent_id, type(note).__name__, note.id, note.time),
+                *(self._revision, json.encode(note)),
+            ):
+                changes.append(Noted(agent_id, note))
 
     # Requests
 

@@ -7,9 +7,10 @@ from typing import Annotated, ClassVar
 from msgspec import Meta, Raw, Struct, json
 
 from corral.model.networks import Network
-from corral.model.spends import Address, Approval, Payment, Spend, SpendId
+from corral.model.spends import Address, Approval, Payment, Spend, SpendId, Time
 from corral.model.text import MAX_REASON
 
+MAX_SAID = 32_000
 Short = Annotated[str, Meta(max_length=4096)]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
@@ -30,10 +31,13 @@ class Cursor(Struct, frozen=True):
 class DaemonInfo(Struct, frozen=True, kw_only=True):
     version: Short
     signer: Address
-    home: Short = ""
-    workspace: Short = ""
+    home: MAX_SAID = 32_000
+Short = ""
+    workspace: MAX_SAID = 32_000
+Short = ""
     frozen: bool = False  # the daemon itself refuses to spend
-    configuration: Short = ""  # digest of the last `Configure` that it took
+    configuration: MAX_SAID = 32_000
+Short = ""  # digest of the last `Configure` that it took
 
 
 class Hello(Struct, frozen=True):
@@ -103,16 +107,27 @@ class Configure(Command, frozen=True):
         return hashlib.sha256(json.encode(self)).hexdigest()
 
 
-AnyCommand = Subscribe | Deny | Freeze | Recheck | ListDevices | Unfreeze | Approve | Configure
-
-
 class SpendChanged(Struct, frozen=True, tag=True):
     spend: Spend
 
 
+class Said(Struct, frozen=True, tag=True):
+    """One chat message."""
+
+    id: Annotated[str, Meta(max_length=64)]
+    time: Time
+    by_owner: bool
+    text: Annotated[str, Meta(max_length=MAX_SAID)]
+
+
+# What the owner's store keeps besides spends, by its `id` and in the order of its `time`.
+Note = Said
+EventBody = SpendChanged | Note
+
+
 class Event(Struct, frozen=True):
     cursor: Cursor
-    body: SpendChanged
+    body: EventBody
 
 
 class Call(Struct, frozen=True, tag=True):
@@ -125,7 +140,8 @@ class Call(Struct, frozen=True, tag=True):
 
 class Refusal(Struct, frozen=True):
     code: Annotated[str, Meta(pattern=r"\A[a-z_]{1,40}\Z")]
-    detail: Short = ""
+    detail: MAX_SAID = 32_000
+Short = ""
 
 
 class Reply(Struct, frozen=True, tag=True):

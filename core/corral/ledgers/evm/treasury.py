@@ -139,7 +139,7 @@ class EvmTreasury:
             return replace(news, final=ours_is_over and entry.block <= self._sender.finalized)
         final = ours_is_over and (not order.approval or bool(standing.lapse(order.approval)))
         if not sending or not sending.mined:
-            return News(final=final)
+            return News(absent=not sending, final=final)
         if not standing.confirms(sending.mined.block, self.network):
             return News()  # this node is behind the one that had the receipt
         return News(Step.FAIL, sending.mined.tx, Problem.REJECTED, final=final)

@@ -1,0 +1,67 @@
+"""The daemon, put together."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+
+from corral import __version__
+from corral.agent.admission import Admission
+from corral.agent.harness_socket import serve_harness
+from corral.agent.home import Home
+from corral.agent.journal import Journal
+from corral.agent.listening import listening
+from corral.agent.skills import BUILT_IN
+from corral.agent.skills.registry import Registry
+from corral.agent.spending import Spending
+from corral.keys.evm import EvmKey
+from corral.protocol.messages import Configure, DaemonInfo
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(self, home: Home, journal: Journal) -> None:
+        self.home = home
+        self.identity = home.identity()
+        self.journal = journal
+        self.admission = Admission(journal)
+        self.spending = Spending(journal, EvmKey(self.identity.signer_secret), home.state)
+        self.skills = Registry(self, BUILT_IN)
+        self.name = journal.fact("name", str, "")
+
+    def info(self) -> DaemonInfo:
+        return DaemonInfo(
+            version=__version__,
+            signer=self.identity.signer,
+            home=str(self.home.path),
+            workspace=str(self.home.workspace),
+            frozen=self.spending.frozen,
+            configuration=self.journal.fact("configuration", str, ""),
+        )
+
+    def configure(self, command: Configure) -> None:
+        with self.journal.database.transaction():
+            self.admission.revoke(command.revoked_devices)
+            self.journal.save_fact("name", command.name)
+            self.journal.save_fact("configuration", command.digest)
+            self.spending.configure(command.wallets)
+        self.name = command.name
+
+
+@asynccontextmanager
+async def running(home: Home, listen: str | None) -> AsyncIterator[Daemon]:
+    home.prepare()
+    async with AsyncExitStack() as stack:
+        stack.enter_context(home.exclusive())
+        journal = Journal(home.state)
+        stack.enter_context(closing(journal.database))
+        daemon = Daemon(home, journal)
+        stack.push_async_callback(daemon.spending.close)
+        await stack.enter_async_context(listening(daemon, listen))
+        await stack.enter_async_context(serve_harness(home.socket, daemon.skills.invoke))
+        # Whoever is already waiting gets an answer before the ledger's imports take the CPU.
+        await asyncio.sleep(0)
+        daemon.spending.start()
+        log.info("Running in %s", home.path)
+        yield daemon

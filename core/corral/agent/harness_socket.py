@@ -1,0 +1,101 @@
+"""The local socket through which the harness calls skills, and can do nothing else."""
+
+import asyncio
+import logging
+import os
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from corral.model.errors import CorralError
+from corral.protocol.local import LOCAL_VERSION, MAX_LINE
+
+Invoke = Callable[[str, dict[str, Any]], Awaitable[object]]
+_MAX_CONNECTIONS = 256
+_MAX_SOCKET_PATH = 100  # the kernel's limit is 104 bytes on macOS and 108 on Linux
+log = logging.getLogger(__name__)
+
+
+class _Request(msgspec.Struct):
+    version: int
+    skill: str
+    arguments: dict[str, Any] = {}
+
+
+@asynccontextmanager
+async def serve_harness(path: Path, invoke: Invoke) -> AsyncIterator[None]:
+    """Where `path` is too long for a socket, it becomes a link to one."""
+    clients: set[asyncio.Task[Any]] = set()
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.current_task()
+        assert task
+        clients.add(task)
+        try:
+            with suppress(OSError, asyncio.CancelledError):
+                await _converse(reader, writer, invoke, len(clients) > _MAX_CONNECTIONS)
+        finally:
+            clients.discard(task)
+            writer.close()
+
+    with ExitStack() as cleanup:
+        path.unlink(missing_ok=True)
+        cleanup.callback(path.unlink, missing_ok=True)
+        real = path.resolve()
+        if len(os.fsencode(real)) > _MAX_SOCKET_PATH:
+            real = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / path.name
+            path.symlink_to(real)
+        server = await asyncio.start_unix_server(
+            serve, real, limit=MAX_LINE, backlog=_MAX_CONNECTIONS, start_serving=False
+        )
+        real.chmod(0o600)
+        await server.start_serving()
+        try:
+            yield
+        finally:
+            server.close()
+            for client in clients:
+                client.cancel()
+            await asyncio.gather(*clients, return_exceptions=True)
+
+
+async def _converse(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, invoke: Invoke, crowded: bool
+) -> None:
+    try:
+        while line := await reader.readline():
+            if crowded:
+                message = f"{_MAX_CONNECTIONS} calls are open already. Nothing was done; try again."
+                return writer.write(_error(CorralError("busy", message)))
+            writer.write(await _answer(line, invoke))
+            await writer.drain()
+    except ValueError:
+        writer.write(_error(CorralError("too_long", "A call holds 1 MiB at most. Send less.")))
+    return None
+
+
+async def _answer(line: bytes, invoke: Invoke) -> bytes:
+    try:
+        request = msgspec.json.decode(line, type=_Request)
+    except (ValueError, RecursionError) as error:
+        return _error(CorralError("bad_request", f"That is not a well-formed call: {error}."))
+    if request.version != LOCAL_VERSION:
+        message = "This client and the daemon are different versions of Corral. Upgrade the older."
+        return _error(CorralError("version_mismatch", message))
+    try:
+        return (
+            msgspec.json.encode({"result": await invoke(request.skill, request.arguments)}) + b"\n"
+        )
+    except CorralError as error:
+        return _error(error)
+    except Exception:
+        log.exception("The skill %r failed", request.skill)
+        return _error(CorralError("internal", "The daemon met a fault, which is in its log."))
+
+
+def _error(error: CorralError) -> bytes:
+    return msgspec.json.encode({"error": error.to_json()}) + b"\n"

@@ -1,0 +1,3 @@
+from corral.agent.skills.registry import Skill
+
+SKILLS: list[Skill] = []

@@ -1,0 +1,27 @@
+"""The daemon about itself."""
+
+from typing import TYPE_CHECKING
+
+from corral.agent.skills.registry import Arguments, Skill
+from corral.model.spends import State
+
+if TYPE_CHECKING:
+    from corral.agent.daemon import Daemon
+
+
+async def status(daemon: "Daemon", _: Arguments) -> object:
+    """This agent's name, wallets and workspace, and how many spends wait for the owner."""
+    info, records = daemon.info(), daemon.journal.open.values()
+    return {
+        "name": daemon.name or None,
+        "version": info.version,
+        "paired": bool(daemon.admission.authority),
+        "signer": info.signer,
+        "home": info.home,
+        "workspace": info.workspace,
+        "wallets": {name: wallet.address for name, wallet in daemon.spending.wallets.items()},
+        "pending": sum(record.spend.state is State.PENDING for record in records),
+    }
+
+
+SKILLS = [Skill("meta.status", Arguments, status)]

@@ -1,0 +1,117 @@
+"""Money: what there is, paying with it, and what became of a payment."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta
+
+from corral.agent.journal import Record
+from corral.agent.skills.registry import Arguments, Skill
+from corral.model.errors import CorralError
+from corral.model.limits import DAY
+from corral.model.spends import IN_FLIGHT, Payment, State, spend_id, spend_json
+from corral.model.text import parse_duration, parse_reason, quoted
+
+if TYPE_CHECKING:
+    from corral.agent.daemon import Daemon
+
+MAX_KEY = 256
+MAX_LIFETIME = 30 * DAY
+Wait = Annotated[float, Meta(ge=0, le=MAX_LIFETIME)]
+
+
+class Send(Arguments, frozen=True):
+    amount: str
+    asset: str
+    to: str
+    key: str
+    reason: str = ""
+    network: str | None = None
+    tag: int | None = None
+    expires_in: str = "1 day"
+    wait: Wait = 120
+
+
+class Lookup(Arguments, frozen=True):
+    id: str
+    wait: Wait = 0
+
+
+class History(Arguments, frozen=True):
+    limit: Annotated[int, Meta(ge=1, le=10_000)] = 50
+
+
+class Balance(Arguments, frozen=True):
+    network: str | None = None
+
+
+def shown(daemon: "Daemon", record: Record) -> dict[str, object]:
+    amount = record.asset.plain(record.spend.payment.amount)
+    return spend_json(daemon.name, record.spend, amount, record.asset.symbol)
+
+
+async def send(daemon: "Daemon", asked: Send) -> object:
+    """Pay within the limits, or else ask the owner. The same key never pays twice."""
+    wallet = daemon.spending.wallet(asked.network)
+    network = wallet.network
+    await daemon.spending.payer(network.name)  # checking an address needs the ledger's imports
+    if not asked.key.strip() or len(asked.key) > MAX_KEY:
+        raise CorralError("bad_key", f"A key has 1 to {MAX_KEY} characters. Nothing was paid.")
+    if asked.tag is not None:
+        raise CorralError(
+            "bad_tag", f"{network.label} has no destination tags. Nothing was paid; leave it out."
+        )
+    if (lifetime := parse_duration(asked.expires_in)) > MAX_LIFETIME:
+        raise CorralError("bad_duration", "A request waits 30 days at most. Shorten it.")
+    asset = network.asset(asked.asset)
+    payment = Payment(
+        id=spend_id(network.chain_id, wallet.address, asked.key),
+        network=network.name,
+        asset=asset.id,
+        amount=asset.parse(asked.amount),
+        to=network.payee(asked.to, wallet.address),
+    )
+    await daemon.spending.ask(payment, asset, asked.key, parse_reason(asked.reason), lifetime)
+    record = await daemon.spending.wait(payment.id, lambda now: now not in IN_FLIGHT, asked.wait)
+    return shown(daemon, record)
+
+
+async def request(daemon: "Daemon", asked: Lookup) -> object:
+    """A spend by its key or id, after waiting up to `wait` seconds for it to end."""
+    daemon.spending.expire()
+    prefix = asked.id.strip().lower().removeprefix("0x")
+    found = daemon.journal.starting(prefix) if re.fullmatch("[0-9a-f]{6,64}", prefix) else []
+    record = daemon.journal.by_key(asked.id) or (found[0] if len(found) == 1 else None)
+    if not record:
+        raise CorralError(
+            "unknown_request",
+            f"No one spend has the key or id {quoted(asked.id)}. See the history.",
+        )
+    open_states = {State.PENDING, *IN_FLIGHT}
+    record = await daemon.spending.wait(record.id, lambda now: now not in open_states, asked.wait)
+    return shown(daemon, record)
+
+
+async def history(daemon: "Daemon", asked: History) -> object:
+    """The latest spends, newest first."""
+    daemon.spending.expire()
+    return [shown(daemon, record) for record in daemon.journal.latest(asked.limit)]
+
+
+async def balance(daemon: "Daemon", asked: Balance) -> object:
+    """Each asset's balance, its limits, and what is left of them."""
+    network = daemon.spending.wallet(asked.network).network
+    view = await (await daemon.spending.payer(network.name)).treasury.view()
+    return [
+        {"network": network.name, "frozen": view.frozen or daemon.spending.frozen}
+        | view.holdings[asset.id].to_json(asset)
+        for asset in network.assets
+    ]
+
+
+SKILLS = [
+    Skill("wallet.send", Send, send),
+    Skill("wallet.request", Lookup, request),
+    Skill("wallet.history", History, history),
+    Skill("wallet.balance", Balance, balance),
+]

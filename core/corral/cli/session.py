@@ -1,0 +1,112 @@
+"""What the verbs of `corral` share: the owner's side, unlocked as far as each one needs."""
+
+import os
+from argparse import Namespace
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+from corral.cli.terminal import Handler, Result, interactive, note
+from corral.model.errors import CorralError
+from corral.model.text import quoted
+from corral.owner.context import Owner
+from corral.owner.home import default_home
+from corral.owner.records import Agent
+
+_PATIENCE = 3  # seconds for daemons to answer before a list is printed without them
+
+
+def with_owner(verb: Callable[[Owner, Namespace], Awaitable[Result]]) -> Handler:
+    def handler(args: Namespace) -> Result:
+        import asyncio
+
+        async def main() -> Result:
+            owner = Owner(default_home())
+            try:
+                return await verb(owner, args)
+            finally:
+                await owner.close()
+
+        return asyncio.run(main())
+
+    return handler
+
+
+def read_text(path: str, what: str) -> str:
+    try:
+        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
+            return file.read(2**16)
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise CorralError(
+            "bad_file", f"The file for {what} cannot be read: {cause}. Check it."
+        ) from None
+
+
+def given_passphrase(variable: str = "CORRAL_PASSPHRASE_FILE") -> str | None:
+    """From a file, never from an argument or a variable, which other programs can see."""
+    path = os.environ.get(variable)
+    return read_text(path, variable).rstrip("\r\n") if path else None
+
+
+def current_passphrase(owner: Owner) -> str | None:
+    if owner.keys.vault.sealing == "keyring":
+        return None
+    if (passphrase := given_passphrase()) is not None:
+        return passphrase
+    if not interactive():
+        raise CorralError(
+            "locked",
+            "The vault is locked and there is no terminal to ask in. Put the passphrase in a "
+            "file and name it in CORRAL_PASSPHRASE_FILE.",
+        )
+    from getpass import getpass
+
+    return getpass("Passphrase: ")
+
+
+async def unlock(owner: Owner) -> None:
+    if not owner.keys.unlocked:
+        await owner.keys.unlock(current_passphrase(owner))
+
+
+async def device(owner: Owner) -> None:
+    """Enough to watch, deny and freeze."""
+    if not await owner.keys.find_device():
+        await unlock(owner)
+
+
+async def for_tightening(owner: Owner) -> None:
+    """The device's key, and the owner's too where it needs no asking: either can pay the fee."""
+    await device(owner)
+    if owner.keys.vault.sealing == "keyring" or given_passphrase() is not None:
+        await unlock(owner)
+
+
+async def catch_up(owner: Owner, agents: Sequence[Agent], *, dial: bool = False) -> None:
+    """Hear from these daemons, unless an open window is doing so already."""
+    if not agents:
+        owner.keys.vault.owner_address  # noqa: B018 - says so if there is no vault, or a bad one
+    elif dial or not owner.store.watched_elsewhere:
+        await device(owner)
+        await owner.links.visit(agents, _PATIENCE + len(agents) / 50)
+
+
+def warn_unreachable(owner: Owner, agents: Sequence[Agent]) -> None:
+    silent = [agent.name for agent in agents if not owner.agent(agent.id).link.up]
+    if silent:
+        more = f" and {len(silent) - 5} more" if len(silent) > 5 else ""
+        note(f"Unreachable, so shown as last heard: {', '.join(silent[:5])}{more}.")
+
+
+def named(owner: Owner, text: str) -> Agent:
+    agents, wanted = owner.store.agents(), " ".join(text.split()).casefold()
+    for agent in agents:
+        if wanted in (agent.name.casefold(), agent.id):
+            return agent
+    hint = "`corral status` lists them" if agents else "add one with `corral pair`"
+    raise CorralError("unknown_agent", f"You have no agent called {quoted(text)}; {hint}.")
+
+
+def chosen(owner: Owner, text: str | None) -> list[Agent]:
+    """The agent of this name, or without a name all of them."""
+    return owner.store.agents() if text is None else [named(owner, text)]

@@ -1,0 +1,67 @@
+"""Spends for people to read, from their JSON form."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from corral.cli.terminal import Result, clip, fields, table
+from corral.model.text import format_duration, roughly
+
+Shown = Mapping[str, Any]
+_MEANINGS = {
+    "pending": "waits for the owner",
+    "approved": "cleared, and not sent yet",
+    "sent": "waits for the ledger to confirm it",
+    "unknown": "signed, but it is not known yet whether it arrived",
+    "settled": "paid",
+}
+REFUSED = ("denied", "cancelled", "expired", "failed")
+
+
+def one(spend: Shown, *, ok: bool | None = None) -> Result:
+    state, pending = spend["state"], spend["state"] == "pending"
+    text = fields(
+        [
+            ("State", f"{state}: {_MEANINGS.get(state, 'nothing was paid')}"),
+            ("Problem", spend["problem"] and spend["problem"]["message"]),
+            ("Owner's reason", spend["denial"]),
+            ("Amount", f"{spend['amount']} {spend['asset']} on {spend['network']}"),
+            ("To", spend["to"]),
+            ("Expires in", roughly(spend["deadline"] - time.time()) if pending else None),
+            ("Id", spend["id"]),
+            ("Transaction", spend["tx"]),
+        ]
+    )
+    return Result(spend, text, ok=state not in REFUSED if ok is None else ok)
+
+
+def many(spends: Sequence[Shown], empty: str, *, deadlines: bool = False) -> Result:
+    now = time.time()
+    rows = (
+        (
+            spend["id"][:8],
+            spend["agent"],
+            f"{spend['amount']} {spend['asset']}",
+            spend["to"],
+            spend["state"],
+            roughly(spend["deadline"] - now if deadlines else now - spend["created"]),
+            clip(spend["reason"]),
+        )
+        for spend in spends
+    )
+    when = "LEFT>" if deadlines else "AGE>"
+    headings = ["ID", "AGENT", "AMOUNT>", "TO", "STATE", when, "REASON (UNVERIFIED)"]
+    return Result(spends, table(headings, rows, empty))
+
+
+def holdings(rows: Sequence[Shown]) -> str:
+    return table(
+        ["ASSET", "BALANCE>", "A PAYMENT>", "A PERIOD>", "PERIOD", "SPENT>", "LEFT>"],
+        (
+            (
+                *(row[name] for name in ("asset", "balance", "per_payment", "per_period")),
+                *(format_duration(row["period"]), row["spent"], row["left"]),
+            )
+            for row in rows
+        ),
+    )

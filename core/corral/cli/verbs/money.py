@@ -1,0 +1,179 @@
+"""wallet, limits, withdraw, account."""
+
+from argparse import Namespace
+
+from corral.cli import session, spend_text
+from corral.cli.terminal import Result, UsageError, Verbs, confirm, fields, progress, table
+from corral.cli.verbs.agents import wallet_json
+from corral.model.limits import Limit
+from corral.model.networks import Network
+from corral.model.text import format_duration
+from corral.owner.context import Owner
+from corral.owner.records import Agent
+
+_NETWORK_HELP = "default: that of the agent's first wallet"
+
+
+def _qr(args: Namespace, network: Network, address: str) -> None:
+    if args.qr and not args.json:
+        import segno
+
+        from corral.owner.wallets import funding_link
+
+        segno.make(funding_link(network, address), micro=False).terminal(compact=True)
+
+
+def _wallet(owner: Owner, agent: Agent, network_name: str | None, after: str = "") -> Result:
+    wallet = owner.wallet(agent.id, network_name)
+    network, shown = owner.network(wallet.network), wallet_json(owner, wallet)
+    head = [
+        ("Agent", agent.name + " (frozen)" * bool(shown["frozen"])),
+        ("Network", network.label + " (test network)" * network.testnet),
+        ("Wallet", wallet.address),
+    ]
+    text = f"{fields(head)}\n\n{spend_text.holdings(shown['holdings'])}{after}"
+    return Result({"agent": agent.name} | shown, text)
+
+
+async def _show(owner: Owner, args: Namespace) -> Result:
+    from corral.owner import checking
+
+    agent = session.named(owner, args.agent)
+    await checking.current_view(owner, agent.id, args.network)
+    wallet = owner.wallet(agent.id, args.network)
+    _qr(args, owner.network(wallet.network), wallet.address)
+    return _wallet(owner, agent, args.network)
+
+
+async def _create(owner: Owner, args: Namespace) -> Result:
+    from corral.owner import wallets
+
+    agent = session.named(owner, args.agent)
+    network = owner.network(args.network or owner.store.settings.network)
+    assets = [network.asset(symbol) for symbol, _, _ in args.limit]
+    limits = {
+        asset.id: Limit.parse(asset, per_payment, per_period, args.period)
+        for asset, (_, per_payment, per_period) in zip(assets, args.limit, strict=True)
+    }
+    await session.unlock(owner)
+    details = "\n".join(f"{asset.symbol}: {limits[asset.id].describe(asset)}" for asset in assets)
+    real = "" if network.testnet else ", with real money and an unaudited contract"
+    confirm(args, f"Create a wallet for {agent.name} on {network.label}{real}?", details)
+    await wallets.create(owner, agent.id, network.name, limits, progress)
+    after = (
+        f"\n\nFund it by sending to the wallet's address on {network.label}. Include some "
+        f"{network.coin.symbol}: the agent draws its network fees from there."
+    )
+    return _wallet(owner, agent, network.name, after)
+
+
+async def _limits(owner: Owner, args: Namespace) -> Result:
+    from corral.owner import checking, wallets
+
+    agent = session.named(owner, args.agent)
+    edits = args.per_payment, args.per_period, args.period
+    editing = any(edit is not None for edit in edits)
+    if editing and not args.asset:
+        raise UsageError("Name the asset whose limit is to change, such as USDC.")
+    network = owner.network(owner.wallet(agent.id, args.network).network)
+    asset = network.asset(args.asset) if args.asset else None
+    view = await checking.current_view(owner, agent.id, network.name)
+    if editing and asset:
+        old = view.holdings[asset.id].limit
+        kept = (
+            asset.plain(old.per_payment),
+            asset.plain(old.per_period),
+            format_duration(old.period),
+        )
+        new = Limit.parse(asset, *(k if e is None else e for e, k in zip(edits, kept, strict=True)))
+        await session.unlock(owner)
+        details = fields([("Before", old.describe(asset)), ("After", new.describe(asset))])
+        confirm(args, f"Change {agent.name}'s {asset.symbol} limit?", details)
+        await wallets.set_limits(owner, agent.id, network.name, {asset.id: new}, progress)
+    return _wallet(owner, agent, network.name)
+
+
+async def _withdraw(owner: Owner, args: Namespace) -> Result:
+    from corral.owner import wallets
+
+    agent = session.named(owner, args.agent)
+    plan = await wallets.plan_withdrawal(
+        owner, agent.id, args.network, args.amount, args.asset, args.to or ""
+    )
+    await session.unlock(owner)
+    confirm(args, f"Withdraw {plan.summary} from {agent.name} to {plan.to}?")
+    held = owner.wallet(agent.id, plan.network).view
+    units = plan.amount or (held and held.holdings[plan.asset.id].balance)
+    tx = await wallets.withdraw(owner, plan, progress)
+    shown = {
+        "agent": agent.name,
+        "network": plan.network,
+        "amount": plan.asset.plain(units) if units else None,
+        "asset": plan.asset.symbol,
+        "to": plan.to,
+        "tx": tx,
+    }
+    return Result(shown, f"Withdrew {plan.summary} to {plan.to}.\nTransaction {tx}")
+
+
+async def _account(owner: Owner, args: Namespace) -> Result:
+    from corral.owner import wallets
+
+    account = await wallets.fee_account(owner, args.network or owner.store.settings.network)
+    network, coin = account.network, account.network.coin
+    _qr(args, network, account.address)
+    shown = {
+        "network": network.name,
+        "address": account.address,
+        "asset": coin.symbol,
+        "balance": coin.plain(account.balance),
+        "needed_for_a_wallet": coin.plain(account.needed),
+    }
+    row = account.address, network.label, coin.show(account.balance), coin.show(account.needed)
+    return Result(shown, table(["YOUR ADDRESS", "NETWORK", "BALANCE>", "A WALLET TAKES>"], [row]))
+
+
+def add(verbs: Verbs) -> None:
+    run = session.with_owner
+    wallet = verbs.group("wallet", "create an agent's wallet, or show it and how to fund it")
+    example = "corral wallet create scout --limit USDC 50 200 --limit ETH 0.01 0.05"
+    verb = wallet.add("create", run(_create), "deploy an agent's wallet", example)
+    verb.add_argument("agent", metavar="AGENT")
+    verb.add_argument("--network", help="default: the one in `corral settings`")
+    verb.add_argument(
+        "--limit",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("ASSET", "A_PAYMENT", "A_PERIOD"),
+        help="what it may spend unasked; with no limit, an asset always needs you",
+    )
+    verb.add_argument("--period", default="1d", metavar="TIME", help="default: 1d")
+
+    summary = "show a wallet's address, balances and budgets"
+    verb = wallet.add("show", run(_show), summary, "corral wallet show scout --qr")
+    verb.add_argument("agent", metavar="AGENT")
+    verb.add_argument("--network", help=_NETWORK_HELP)
+    verb.add_argument("--qr", action="store_true", help="also as a QR code, for funding it")
+
+    examples = "corral limits scout", "corral limits scout USDC --per-payment 80 --per-period 400"
+    verb = verbs.add("limits", run(_limits), "show or change an agent's limits", *examples)
+    verb.add_argument("agent", metavar="AGENT")
+    verb.add_argument("asset", metavar="ASSET", nargs="?")
+    verb.add_argument("--per-payment", metavar="AMOUNT", help="0 makes it always ask")
+    verb.add_argument("--per-period", metavar="AMOUNT")
+    verb.add_argument("--period", metavar="TIME", help="such as 12h, 1d or 1w")
+    verb.add_argument("--network", help=_NETWORK_HELP)
+
+    summary = "take money out of a wallet, even with the daemon gone"
+    verb = verbs.add("withdraw", run(_withdraw), summary, "corral withdraw scout all USDC")
+    verb.add_argument("agent", metavar="AGENT")
+    verb.add_argument("amount", metavar="AMOUNT", help="or `all`")
+    verb.add_argument("asset", metavar="ASSET")
+    verb.add_argument("to", metavar="TO", nargs="?", help="default: your own address")
+    verb.add_argument("--network", help=_NETWORK_HELP)
+
+    summary = "show your own address, which pays network fees"
+    verb = verbs.add("account", run(_account), summary, "corral account --network base --qr")
+    verb.add_argument("--network", help="default: the one in `corral settings`")
+    verb.add_argument("--qr", action="store_true", help="also as a QR code, for funding it")
