@@ -31,13 +31,10 @@ class Cursor(Struct, frozen=True):
 class DaemonInfo(Struct, frozen=True, kw_only=True):
     version: Short
     signer: Address
-    home: MAX_SAID = 32_000
-Short = ""
-    workspace: MAX_SAID = 32_000
-Short = ""
+    home: Short = ""
+    workspace: Short = ""
     frozen: bool = False  # the daemon itself refuses to spend
-    configuration: MAX_SAID = 32_000
-Short = ""  # digest of the last `Configure` that it took
+    configuration: Short = ""  # digest of the last `Configure` that it took
 
 
 class Hello(Struct, frozen=True):
@@ -140,8 +137,7 @@ class Call(Struct, frozen=True, tag=True):
 
 class Refusal(Struct, frozen=True):
     code: Annotated[str, Meta(pattern=r"\A[a-z_]{1,40}\Z")]
-    detail: MAX_SAID = 32_000
-Short = ""
+    detail: Short = ""
 
 
 class Reply(Struct, frozen=True, tag=True):
