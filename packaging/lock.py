@@ -1,0 +1,73 @@
+"""Pin what pyproject.toml asks for, with hashes, for every platform and Python from 3.11 on.
+
+Pins that still fit are kept. Arguments go to `uv pip compile`: `--upgrade` moves every pin,
+`--upgrade-package NAME` one.
+"""
+
+import subprocess
+import sys
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).resolve().parents[1]
+LOCKS = Path("packaging/requirements")
+HEADER = "python packaging/lock.py"
+
+# The window, the sandbox's chain and the owner's keyring and SSH client: no daemon loads them.
+NOT_FOR_DAEMONS = {
+    "asyncssh",
+    "eth-tester",
+    "keyring",
+    "lucide",
+    "py-evm",
+    "pyside6-essentials",
+    "qasync",
+    "secretstorage",
+    "segno",
+}
+
+
+@dataclass(frozen=True)
+class Lock:
+    path: Path
+    wanted: list[str]
+    agrees_with: Path | None = None
+
+
+def locks() -> list[Lock]:
+    """The development set comes first and the others follow it, so users run what was tested."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    groups = project["dependency-groups"]
+    app = project["project"]["dependencies"]
+    build = project["build-system"]["requires"] + groups["build"]
+    agent = [
+        line for line in app if canonicalize_name(Requirement(line).name) not in NOT_FOR_DAEMONS
+    ]
+    dev = LOCKS / "dev.txt"
+    return [
+        Lock(dev, app + build + groups["dev"]),
+        Lock(LOCKS / "app.txt", app, dev),
+        Lock(LOCKS / "build.txt", build, dev),
+        Lock(Path("resources/corral_resources/requirements/agent.txt"), agent, dev),
+        Lock(LOCKS / "hermes.txt", groups["hermes"]),
+    ]
+
+
+def write(lock: Lock, options: list[str]) -> None:
+    command = [sys.executable, "-m", "uv", "pip", "compile", "-", "--quiet", "--universal"]
+    command += ["--python-version", "3.11", "--generate-hashes", "--no-annotate"]
+    command += ["--custom-compile-command", HEADER, "--output-file", str(lock.path), *options]
+    if lock.agrees_with:
+        command += ["--constraints", str(lock.agrees_with)]
+    if subprocess.run(command, input="\n".join(lock.wanted), text=True, cwd=ROOT).returncode:
+        sys.exit(f"{lock.path} could not be resolved. Mend pyproject.toml and run this again.")
+    print(lock.path)
+
+
+if __name__ == "__main__":
+    for each in locks():
+        write(each, sys.argv[1:])
