@@ -1,0 +1,1 @@
+"""Places that keep blobs: one interface, one module for each kind."""
