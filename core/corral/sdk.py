@@ -12,9 +12,11 @@ import socket
 from typing import Any, TypedDict
 
 from corral.model.errors import CorralError
-from corral.protocol.local import LOCAL_VERSION, SOCKET_NAME, agent_home
+from corral.protocol.local import LOCAL_VERSION, MAX_LINE, SOCKET_NAME, agent_home
 
-__all__ = ["Agent", "CorralError", "Spend"]
+__all__ = ["Agent", "CorralError", "Entry", "File", "Message", "Spend"]
+
+StrPath = str | os.PathLike[str]
 
 
 class Problem(TypedDict):
@@ -40,10 +42,30 @@ class Spend(TypedDict):
     deadline: int
 
 
+class Message(TypedDict):
+    number: int
+    time: float
+    by_owner: bool
+    text: str
+
+
+class Entry(TypedDict):
+    number: int
+    time: float
+    text: str
+
+
+class File(TypedDict):
+    address: str
+    label: str
+    size: int
+    time: float
+
+
 class Agent:
     """One connection, opened on first use. Give each thread its own."""
 
-    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, home: StrPath | None = None) -> None:
         self._home = os.fspath(home or agent_home())
         self._socket: socket.socket | None = None
 
@@ -75,28 +97,18 @@ class Agent:
 
         However often it is repeated with the same `key`, it pays once.
         """
-        key = os.urandom(16).hex() if key is None else key
-        try:
-            spend: Spend = self.call(
-                "wallet.send",
-                amount=amount,
-                asset=asset,
-                to=to,
-                key=key,
-                reason=reason,
-                network=network,
-                tag=tag,
-                expires_in=expires_in,
-                wait=wait,
-            )
-        except CorralError as error:
-            if error.code != "daemon_lost":
-                raise
-            message = (
-                "The daemon stopped before it answered, so this may or may not be paid. "
-                f"Repeat it with the key {key}: it cannot be paid twice."
-            )
-            raise CorralError("outcome_unknown", message) from None
+        spend: Spend = self.call(
+            "wallet.send",
+            amount=amount,
+            asset=asset,
+            to=to,
+            key=os.urandom(16).hex() if key is None else key,
+            reason=reason,
+            network=network,
+            tag=tag,
+            expires_in=expires_in,
+            wait=wait,
+        )
         return spend
 
     def request(self, id_or_key: str, *, wait: float = 0) -> Spend:
@@ -116,30 +128,68 @@ class Agent:
         status: dict[str, Any] = self.call("meta.status")
         return status
 
+    def skills(self) -> list[dict[str, Any]]:
+        skills: list[dict[str, Any]] = self.call("meta.skills")
+        return skills
+
+    def say(self, text: str) -> Message:
+        """Send the owner a message."""
+        message: Message = self.call("messages.send", text=text)
+        return message
+
+    def messages(
+        self, *, after: int | None = None, wait: float = 0, limit: int = 50
+    ) -> list[Message]:
+        """The chat, oldest first, after waiting up to `wait` seconds for the owner to write."""
+        messages: list[Message] = self.call("messages.read", after=after, wait=wait, limit=limit)
+        return messages
+
+    def write_journal(self, text: str) -> Entry:
+        entry: Entry = self.call("journal.write", text=text)
+        return entry
+
+    def journal(self, *, limit: int = 20, before: int | None = None) -> list[Entry]:
+        entries: list[Entry] = self.call("journal.read", limit=limit, before=before)
+        return entries
+
+    def upload(self, path: StrPath, label: str | None = None) -> File:
+        """Store a file. Here and below, a relative path starts at this process's folder."""
+        file: File = self.call("storage.upload", path=os.path.abspath(path), label=label)
+        return file
+
+    def download(self, address: str, path: StrPath, *, overwrite: bool = False) -> File:
+        path = os.path.abspath(path)
+        file: File = self.call("storage.download", address=address, path=path, overwrite=overwrite)
+        return file
+
+    def files(self) -> list[File]:
+        files: list[File] = self.call("storage.list")["files"]
+        return files
+
+    def share(self, address: str, recipient: str, path: StrPath | None = None) -> dict[str, Any]:
+        """With "owner", or with an age public key, for which a sealed copy goes to `path`."""
+        path = path and os.path.abspath(path)
+        shared: dict[str, Any] = self.call(
+            "storage.share", address=address, recipient=recipient, path=path
+        )
+        return shared
+
     def call(self, skill: str, /, **arguments: object) -> Any:
         """Any skill by name. An argument that is None is left out."""
-        given = {name: value for name, value in arguments.items() if value is not None}
-        request = {"version": LOCAL_VERSION, "skill": skill, "arguments": given}
-        reply = json.loads(self._exchange(json.dumps(request).encode() + b"\n"))
-        if error := reply.get("error"):
-            raise CorralError(error["code"], error["message"], error.get("detail", ""))
-        return reply["result"]
-
-    def _exchange(self, line: bytes) -> bytes:
+        exchange, reply = Exchange(skill, arguments), b""
         connection, self._socket = self._connection(), None
         try:
-            connection.sendall(line)
+            connection.sendall(exchange.request)
             with connection.makefile("rb") as replies:
                 reply = replies.readline()
-            if reply.endswith(b"\n"):
-                self._socket = connection
-                return reply
         except OSError:
             pass
         finally:
-            if not self._socket:  # or a late reply would be taken for the next call's
+            if reply.endswith(b"\n"):
+                self._socket = connection
+            else:  # or a late reply would be taken for the next call's
                 connection.close()
-        raise CorralError("daemon_lost", "The daemon stopped before it answered. Try again.")
+        return exchange.result(reply)
 
     def _connection(self) -> socket.socket:
         if self._socket:
@@ -150,14 +200,44 @@ class Agent:
             except OSError:
                 pass
             self.close()  # the daemon has restarted since the last call
-        connection = socket.socket(socket.AF_UNIX)
-        try:
-            connection.connect(os.path.realpath(os.path.join(self._home, SOCKET_NAME)))
-        except OSError as error:
-            connection.close()
-            raise CorralError(
-                "no_daemon",
-                f"No daemon answers in {self._home} ({error.strerror}), so nothing was done. "
-                "Start it with `corral-agent run`, or set CORRAL_AGENT_HOME to its home.",
-            ) from None
-        return connection
+        return connect(self._home)
+
+
+class Exchange:
+    """One call's request and the meaning of its reply, however the two are carried."""
+
+    def __init__(self, skill: str, arguments: dict[str, Any]) -> None:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        request = {"version": LOCAL_VERSION, "skill": skill, "arguments": given}
+        self.request = json.dumps(request).encode() + b"\n"
+        self._key = given.get("key")
+        if len(self.request) > MAX_LINE:
+            raise CorralError("too_long", "A call holds 1 MiB at most. Send less.")
+
+    def result(self, reply: bytes) -> Any:
+        if reply.endswith(b"\n"):
+            answer = json.loads(reply)
+            if error := answer.get("error"):
+                raise CorralError(error["code"], error["message"], error.get("detail", ""))
+            return answer["result"]
+        if self._key is None:
+            raise CorralError("daemon_lost", "The daemon stopped before it answered. Try again.")
+        raise CorralError(
+            "outcome_unknown",
+            "The daemon stopped before it answered, so this may or may not be paid. "
+            f"Repeat it with the key {self._key}: it cannot be paid twice.",
+        )
+
+
+def connect(home: str) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(os.path.realpath(os.path.join(home, SOCKET_NAME)))
+    except OSError as error:
+        connection.close()
+        raise CorralError(
+            "no_daemon",
+            f"No daemon answers in {home} ({error.strerror}), so nothing was done. "
+            "Start it with `corral-agent run`, or set CORRAL_AGENT_HOME to its home.",
+        ) from None
+    return connection

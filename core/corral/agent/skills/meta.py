@@ -24,4 +24,12 @@ async def status(daemon: "Daemon", _: Arguments) -> object:
     }
 
 
-SKILLS = [Skill("meta.status", Arguments, status)]
+async def skills(daemon: "Daemon", _: Arguments) -> object:
+    """Every skill, with the schema of its arguments and whether it can spend."""
+    return await daemon.skills.listed()
+
+
+SKILLS = [
+    Skill("meta.status", Arguments, status, read_only=True),
+    Skill("meta.skills", Arguments, skills, read_only=True),
+]

@@ -18,31 +18,40 @@ if TYPE_CHECKING:
 MAX_KEY = 256
 MAX_LIFETIME = 30 * DAY
 Wait = Annotated[float, Meta(ge=0, le=MAX_LIFETIME)]
+NetworkName = Annotated[str | None, Meta(description="Leave it out for the first wallet's.")]
 
 
 class Send(Arguments, frozen=True):
-    amount: str
-    asset: str
-    to: str
-    key: str
-    reason: str = ""
-    network: str | None = None
-    tag: int | None = None
-    expires_in: str = "1 day"
-    wait: Wait = 120
+    amount: Annotated[str, Meta(description='In whole units, as text, such as "12.50".')]
+    asset: Annotated[str, Meta(description="Its symbol, such as USDC or ETH.")]
+    to: Annotated[str, Meta(description="The payee's address.")]
+    key: Annotated[
+        str,
+        Meta(
+            description="Names this payment, such as invoice-1042. Use the same key when you "
+            "retry: it never pays twice. A new key is a new payment."
+        ),
+    ]
+    reason: Annotated[str, Meta(description="What it is for. The owner sees this.")] = ""
+    network: NetworkName = None
+    tag: Annotated[int | None, Meta(description="A destination tag, if the ledger has them.")] = (
+        None
+    )
+    expires_in: Annotated[str, Meta(description="How long it may wait for the owner.")] = "1 day"
+    wait: Annotated[Wait, Meta(description="Seconds to wait for the ledger to confirm it.")] = 120
 
 
 class Lookup(Arguments, frozen=True):
-    id: str
-    wait: Wait = 0
+    id: Annotated[str, Meta(description="The spend's key or id.")]
+    wait: Annotated[Wait, Meta(description="Seconds to wait for it to end.")] = 0
 
 
 class History(Arguments, frozen=True):
-    limit: Annotated[int, Meta(ge=1, le=10_000)] = 50
+    limit: Annotated[int, Meta(ge=1, le=10_000, description="How many to give.")] = 50
 
 
 class Balance(Arguments, frozen=True):
-    network: str | None = None
+    network: NetworkName = None
 
 
 def shown(daemon: "Daemon", record: Record) -> dict[str, object]:
@@ -51,11 +60,13 @@ def shown(daemon: "Daemon", record: Record) -> dict[str, object]:
 
 
 async def send(daemon: "Daemon", asked: Send) -> object:
-    """Pay within the limits, or else ask the owner. The same key never pays twice."""
+    """Pay someone. Within the limits it is paid now, and the state is "settled". Over them the
+    state is "pending" at once, and the owner decides. The same key never pays twice.
+    """
     wallet = daemon.spending.wallet(asked.network)
     network = wallet.network
     await daemon.spending.payer(network.name)  # checking an address needs the ledger's imports
-    if not asked.key.strip() or len(asked.key) > MAX_KEY:
+    if not 0 < len(key := asked.key.strip()) <= MAX_KEY:
         raise CorralError("bad_key", f"A key has 1 to {MAX_KEY} characters. Nothing was paid.")
     if asked.tag is not None:
         raise CorralError(
@@ -65,13 +76,13 @@ async def send(daemon: "Daemon", asked: Send) -> object:
         raise CorralError("bad_duration", "A request waits 30 days at most. Shorten it.")
     asset = network.asset(asked.asset)
     payment = Payment(
-        id=spend_id(network.chain_id, wallet.address, asked.key),
+        id=spend_id(network.chain_id, wallet.address, key),
         network=network.name,
         asset=asset.id,
         amount=asset.parse(asked.amount),
         to=network.payee(asked.to, wallet.address),
     )
-    await daemon.spending.ask(payment, asset, asked.key, parse_reason(asked.reason), lifetime)
+    await daemon.spending.ask(payment, asset, key, parse_reason(asked.reason), lifetime)
     record = await daemon.spending.wait(payment.id, lambda now: now not in IN_FLIGHT, asked.wait)
     return shown(daemon, record)
 
@@ -81,7 +92,7 @@ async def request(daemon: "Daemon", asked: Lookup) -> object:
     daemon.spending.expire()
     prefix = asked.id.strip().lower().removeprefix("0x")
     found = daemon.journal.starting(prefix) if re.fullmatch("[0-9a-f]{6,64}", prefix) else []
-    record = daemon.journal.by_key(asked.id) or (found[0] if len(found) == 1 else None)
+    record = daemon.journal.by_key(asked.id.strip()) or (found[0] if len(found) == 1 else None)
     if not record:
         raise CorralError(
             "unknown_request",
@@ -111,7 +122,7 @@ async def balance(daemon: "Daemon", asked: Balance) -> object:
 
 SKILLS = [
     Skill("wallet.send", Send, send),
-    Skill("wallet.request", Lookup, request),
-    Skill("wallet.history", History, history),
-    Skill("wallet.balance", Balance, balance),
+    Skill("wallet.request", Lookup, request, read_only=True),
+    Skill("wallet.history", History, history, read_only=True),
+    Skill("wallet.balance", Balance, balance, read_only=True),
 ]
