@@ -14,6 +14,7 @@ from corral.agent.listening import listening
 from corral.agent.skills import BUILT_IN
 from corral.agent.skills.registry import Registry
 from corral.agent.spending import Spending
+from corral.agent.supervisor.user import HarnessUser, Kept
 from corral.keys.evm import EvmKey
 from corral.protocol.messages import Configure, DaemonInfo
 
@@ -21,8 +22,9 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    def __init__(self, home: Home, journal: Journal) -> None:
+    def __init__(self, home: Home, journal: Journal, kept: Kept | None = None) -> None:
         self.home = home
+        self.harness_user = HarnessUser(home, kept)
         self.identity = home.identity()
         self.journal = journal
         self.admission = Admission(journal)
@@ -50,16 +52,21 @@ class Daemon:
 
 
 @asynccontextmanager
-async def running(home: Home, listen: str | None) -> AsyncIterator[Daemon]:
+async def running(
+    home: Home, listen: str | None, *, kept: Kept | None = None, same_user: bool = False
+) -> AsyncIterator[Daemon]:
     home.prepare()
     async with AsyncExitStack() as stack:
         stack.enter_context(home.exclusive())
         journal = Journal(home.state)
         stack.enter_context(closing(journal.database))
-        daemon = Daemon(home, journal)
+        daemon = Daemon(home, journal, kept)
+        stack.push_async_callback(daemon.harness_user.close)
         stack.push_async_callback(daemon.spending.close)
         await stack.enter_async_context(listening(daemon, listen))
-        await stack.enter_async_context(serve_harness(home.socket, daemon.skills.invoke))
+        await stack.enter_async_context(
+            serve_harness(home.socket, daemon.skills.invoke, daemon.harness_user.group)
+        )
         # Whoever is already waiting gets an answer before the ledger's imports take the CPU.
         await asyncio.sleep(0)
         daemon.spending.start()

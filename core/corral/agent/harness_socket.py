@@ -27,8 +27,10 @@ class _Request(msgspec.Struct):
 
 
 @asynccontextmanager
-async def serve_harness(path: Path, invoke: Invoke) -> AsyncIterator[None]:
-    """Where `path` is too long for a socket, it becomes a link to one."""
+async def serve_harness(
+    path: Path, invoke: Invoke, group: int | None = None
+) -> AsyncIterator[None]:
+    """Open to this user and to `group`. A `path` too long for a socket becomes a link to one."""
     clients: set[asyncio.Task[Any]] = set()
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -48,11 +50,14 @@ async def serve_harness(path: Path, invoke: Invoke) -> AsyncIterator[None]:
         real = path.resolve()
         if len(os.fsencode(real)) > _MAX_SOCKET_PATH:
             real = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / path.name
+            real.parent.chmod(0o711)
             path.symlink_to(real)
         server = await asyncio.start_unix_server(
             serve, real, limit=MAX_LINE, backlog=_MAX_CONNECTIONS, start_serving=False
         )
-        real.chmod(0o600)
+        if group is not None:
+            os.chown(real, -1, group)
+        real.chmod(0o600 if group is None else 0o660)
         await server.start_serving()
         try:
             yield

@@ -10,7 +10,7 @@ from corral.channel.session import new_secret
 from corral.keys.evm import EvmKey
 from corral.keys.files import write_private
 from corral.model.errors import CorralError
-from corral.protocol.local import SOCKET_NAME
+from corral.protocol.local import SOCKET_NAME, STATE_NAME, WORKSPACE_NAME
 
 _VERSION = 1
 
@@ -31,8 +31,9 @@ class Identity(_Versioned):
 class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.state = path / "state"  # the daemon's alone
-        self.workspace = path / "workspace"
+        self.state = path / STATE_NAME  # the daemon's alone
+        self.workspace = path / WORKSPACE_NAME  # the harness's: the daemon opens nothing in it
+        self.soul = path / "soul.md"  # a copy, for the harness to read
         self.socket = path / SOCKET_NAME
 
     def prepare(self) -> None:

@@ -8,6 +8,9 @@ import os
 LOCAL_VERSION = 1
 MAX_LINE = 2**20
 SOCKET_NAME = "agent.sock"
+STATE_NAME = "state"
+WORKSPACE_NAME = "workspace"
+PID_NAME = "keep.pid"
 
 
 def agent_home() -> str:

@@ -1,0 +1,1 @@
+"""Running the agent's own programs, as a user who cannot reach the daemon's keys."""
