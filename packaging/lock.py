@@ -1,9 +1,13 @@
 """Pin what pyproject.toml asks for, with hashes, for every platform and Python from 3.11 on.
 
 Pins that still fit are kept. Arguments go to `uv pip compile`: `--upgrade` moves every pin,
-`--upgrade-package NAME` one.
+`--upgrade-package NAME` one. The test tools of packaging/tools are locked too: npm's for every
+platform, conda-forge's for this one.
 """
 
+import asyncio
+import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -68,6 +72,21 @@ def write(lock: Lock, options: list[str]) -> None:
     print(lock.path)
 
 
+def lock_tools() -> None:
+    from tools import conda
+
+    asyncio.run(conda.lock())
+    print(conda.LOCK.relative_to(ROOT))
+    path = os.pathsep.join([str(ROOT / ".tools/conda/bin"), *os.get_exec_path()])
+    npm = shutil.which("npm", path=path) or sys.exit("npm is missing. Run `install.py dev` first.")
+    command = [npm, "install", "--package-lock-only", "--omit-lockfile-registry-resolved"]
+    command += ["--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund", "--silent"]
+    if subprocess.run(command, cwd=conda.HERE, env=os.environ | {"PATH": path}).returncode:
+        sys.exit("packaging/tools/package.json could not be resolved. Mend it and run this again.")
+    print("packaging/tools/package-lock.json")
+
+
 if __name__ == "__main__":
     for each in locks():
         write(each, sys.argv[1:])
+    lock_tools()
