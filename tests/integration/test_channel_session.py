@@ -1,4 +1,4 @@
-"""The suite that every carrier must pass. To add one, add its route to CARRIERS."""
+"""The suite that every carrier must pass. To add one, add it to CARRIERS and `routes`."""
 
 import asyncio
 import importlib.util
@@ -10,11 +10,14 @@ from contextlib import AsyncExitStack
 import pytest
 
 from corral.channel import session as sessions
+from corral.channel import unix
 from corral.channel.carrier import MAX_FRAME, dial, listen
 from corral.channel.session import MAX_MESSAGE, accept, connect, new_secret, public_key
+from corral.channel.ssh_client import SshTarget
 from corral.model.errors import CorralError
+from support.sshd import ALIAS, running_sshd
 
-CARRIERS = {"websocket": "ws://127.0.0.1:0"}
+CARRIERS = ["websocket", "unix", "ssh"]
 APP, DAEMON = new_secret(), new_secret()
 QUICK = 0.2  # a heartbeat that a busy machine still keeps
 
@@ -50,7 +53,7 @@ class World:
         await asyncio.Future()
 
     async def wires(self):
-        near = await dial(self.listener.route)
+        near = await self.dial()
         self.stack.push_async_callback(near.close)
         self.near, self.far = Tap(near), Tap(await self.accepted.get())
         return self.near, self.far
@@ -70,11 +73,33 @@ class World:
         return app, daemon
 
 
+@pytest.fixture(scope="module")
+def sshd(tmp_path_factory):
+    with running_sshd(tmp_path_factory.mktemp("ssh")) as server:
+        yield server
+
+
 @pytest.fixture(params=CARRIERS)
-async def world(request):
+def routes(request, tmp_path_factory, monkeypatch):
+    """Where to listen, and where to dial if that is somewhere else."""
+    path = tmp_path_factory.mktemp("home") / "owner.sock"
+    match request.param:
+        case "websocket":
+            return "ws://127.0.0.1:0", None
+        case "unix":
+            return unix.route_to(path), None
+        case "ssh":
+            request.getfixturevalue("sshd").enter(monkeypatch)
+            return unix.route_to(path), SshTarget(ALIAS).route(path)
+
+
+@pytest.fixture
+async def world(routes):
+    here, there = routes
     async with AsyncExitStack() as stack:
         world = World(stack)
-        world.listener = await listen(CARRIERS[request.param], world.hold)
+        world.listener = await listen(here, world.hold)
+        world.dial = lambda: dial(there or world.listener.route)
         stack.push_async_callback(world.listener.close)
         yield world
 
@@ -300,7 +325,7 @@ async def test_closing_the_listener_ends_its_sessions(world):
     app, _ = await world.pair()
     await world.listener.close()
     assert await failure(app.receive()) == "unreachable"
-    assert await failure(dial(world.listener.route)) == "unreachable"
+    assert await failure(world.dial()) == "unreachable"
 
 
 @pytest.mark.parametrize(("app_beat", "daemon_beat"), [(QUICK, 60), (60, QUICK)])

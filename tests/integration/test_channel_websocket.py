@@ -11,7 +11,7 @@ import pytest
 from websockets.asyncio.client import connect as websocket_connect
 from websockets.exceptions import InvalidStatus
 
-from corral.channel import carrier, websocket_listener
+from corral.channel import carrier, lobby
 from corral.channel.carrier import dial, listen
 from corral.channel.session import MAX_MESSAGE, accept, connect, new_secret, public_key
 from corral.model.errors import CorralError
@@ -135,7 +135,7 @@ async def test_the_wire_closes_when_its_handler_ends(caplog, bug):
 
 
 async def test_strangers_cannot_crowd_the_owner_out(listener, monkeypatch):
-    monkeypatch.setattr(websocket_listener, "MAX_STRANGERS", 4)
+    monkeypatch.setattr(lobby, "MAX_STRANGERS", 4)
     established = await open_session(listener.route)
     assert await echoes(established)
     sockets = [await open_socket(listener.route) for _ in range(4)]

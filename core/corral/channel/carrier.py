@@ -6,14 +6,17 @@ encrypts, authenticates and notices silence.
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from typing import Protocol
+from collections.abc import Callable, Coroutine
+from typing import Any, Protocol
 
 from corral.model.errors import CorralError
 
 MAX_FRAME = 65535
 MAX_ROUTE = 255
 DIAL_TIMEOUT = 10.0
+CLOSE_TIMEOUT = 1.0
+# A name, an IPv4 address, or an IPv6 address in brackets.
+HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}|\[[0-9A-Fa-f:.]{2,45}\])"
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +45,7 @@ class Listener(Protocol):
         """Stop listening, cancel every running `on_wire` and close its wire."""
 
 
-OnWire = Callable[[Wire], Awaitable[None]]
+OnWire = Callable[[Wire], Coroutine[Any, Any, None]]
 
 
 class Carrier(Protocol):
@@ -85,7 +88,23 @@ async def listen(route: str, on_wire: OnWire) -> Listener:
 
 def bad_route(problem: str) -> CorralError:
     """Never quotes the route, which may hold a password."""
-    return CorralError("bad_route", f"That route {problem}. A route looks like ws://HOST:PORT.")
+    return CorralError(
+        "bad_route", f"That route {problem}. A route looks like ssh://USER@HOST or ws://HOST:PORT."
+    )
+
+
+def lost() -> CorralError:
+    return CorralError(
+        "unreachable", "The connection was lost. Check the network, and that the daemon runs."
+    )
+
+
+def bad_frame() -> CorralError:
+    return CorralError(
+        "bad_frame",
+        "A frame was oversized, malformed or missing, so the connection was closed. "
+        "If this repeats, check what lies between the app and the daemon.",
+    )
 
 
 def _carrier(route: str) -> Carrier:
@@ -95,4 +114,12 @@ def _carrier(route: str) -> Carrier:
             from corral.channel import websocket
 
             return websocket
-    raise bad_route("does not start with ws:// or wss://")
+        case "unix":
+            from corral.channel import unix
+
+            return unix
+        case "ssh":
+            from corral.channel import ssh
+
+            return ssh
+    raise bad_route("does not start with ssh://, unix://, nats://, ws:// or wss://")

@@ -11,10 +11,18 @@ from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.frames import CloseCode
 
-from corral.channel.carrier import MAX_FRAME, MAX_ROUTE, Listener, OnWire, Wire, bad_route
+from corral.channel.carrier import (
+    CLOSE_TIMEOUT,
+    MAX_FRAME,
+    MAX_ROUTE,
+    Listener,
+    OnWire,
+    Wire,
+    bad_frame,
+    bad_route,
+    lost,
+)
 from corral.model.errors import CorralError
-
-CLOSE_TIMEOUT = 1.0
 
 # The library logs a traceback for every port scan; whatever matters is raised instead.
 _silent = logging.Logger("corral.channel.websockets", logging.CRITICAL + 1)
@@ -110,11 +118,5 @@ def split_route(route: str) -> SplitResult:
 def _explain(closed: ConnectionClosed) -> CorralError:
     ours = closed.sent if not closed.rcvd_then_sent else None
     if ours and ours.code in (CloseCode.MESSAGE_TOO_BIG, CloseCode.PROTOCOL_ERROR):
-        return CorralError(
-            "bad_frame",
-            "The other end sent an oversized or malformed frame, so the connection was closed. "
-            "If this repeats, check what lies between the app and the daemon.",
-        )
-    return CorralError(
-        "unreachable", "The connection was lost. Check the network, and that the daemon runs."
-    )
+        return bad_frame()
+    return lost()

@@ -3,79 +3,34 @@
 import asyncio
 import errno
 import socket
-from collections import Counter
 from functools import partial
 from typing import Any, Self
 
 from websockets.asyncio.server import Server, ServerConnection, serve
 
 from corral.channel.carrier import OnWire, bad_route
+from corral.channel.lobby import Lobby, Newcomer
 from corral.channel.websocket import OPTIONS, WebSocketWire, split_route
 from corral.model.errors import CorralError
 
-MAX_STRANGERS = 128
 UPGRADE_TIMEOUT = 5.0
-# A dialler's share of the handshake. Its last frame either completes it or ends the connection.
-_HANDSHAKE_FRAMES = 2
-
-
-class _Lobby:
-    """The connections that have not finished a handshake, oldest first, with their addresses.
-
-    A full lobby never turns a newcomer away, or holding it full would lock the owner out. It
-    drops the oldest connection of the address that has the most.
-    """
-
-    def __init__(self) -> None:
-        self._waiting: dict[ServerConnection, str] = {}
-
-    def enter(self, connection: ServerConnection) -> None:
-        peer = connection.remote_address  # None if it was reset before it was accepted
-        self._waiting[connection] = peer[0] if peer else ""
-        if len(self._waiting) > MAX_STRANGERS:
-            [(busiest, _)] = Counter(self._waiting.values()).most_common(1)
-            self._drop(next(c for c, host in self._waiting.items() if host == busiest))
-
-    def leave(self, connection: ServerConnection) -> None:
-        self._waiting.pop(connection, None)
-
-    def clear(self) -> None:
-        for connection in list(self._waiting):
-            self._drop(connection)
-
-    def _drop(self, connection: ServerConnection) -> None:
-        self.leave(connection)
-        connection.transport.abort()
 
 
 class _Caller(ServerConnection):
     """In the lobby from the TCP accept on, so that silent sockets count too."""
 
-    def __init__(self, lobby: _Lobby, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, lobby: Lobby, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._lobby = lobby
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._lobby.enter(self)
+        peer = self.remote_address  # None if it was reset before it was accepted
+        self._lobby.enter(self, peer and peer[0], self.transport.abort)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._lobby.leave(self)
         super().connection_lost(exc)
-
-
-class _AcceptedWire(WebSocketWire):
-    def __init__(self, connection: ServerConnection, lobby: _Lobby) -> None:
-        super().__init__(connection)
-        self._leave_lobby = partial(lobby.leave, connection)
-        self._received = 0
-
-    async def receive(self) -> bytes:
-        frame = await super().receive()
-        self._received += 1
-        if self._received == _HANDSHAKE_FRAMES:
-            self._leave_lobby()
-        return frame
 
 
 class WebSocketListener:
@@ -84,7 +39,7 @@ class WebSocketListener:
 
     def __init__(self, on_wire: OnWire) -> None:
         self._on_wire = on_wire
-        self._lobby = _Lobby()
+        self._lobby = Lobby()
         self._handlers: set[asyncio.Task[Any]] = set()
 
     @classmethod
@@ -142,6 +97,6 @@ class WebSocketListener:
         assert handler
         self._handlers.add(handler)
         try:
-            await self._on_wire(_AcceptedWire(connection, self._lobby))
+            await self._on_wire(Newcomer(WebSocketWire(connection), self._lobby, connection))
         finally:
             self._handlers.discard(handler)

@@ -13,13 +13,14 @@ _START_TIMEOUT = 120
 
 
 class DaemonProcess:
-    def __init__(self, name: str, home: Path) -> None:
+    def __init__(self, name: str, home: Path, listen: str | None = "ws://127.0.0.1:0") -> None:
+        """Without `listen`, it has only its Unix socket."""
         self.name = name
         self.home = home
         self.env = {"CORRAL_AGENT_HOME": str(home)}
         self.log = home.with_name(f"{home.name}.log")
         home.parent.mkdir(parents=True, exist_ok=True)
-        self.start("--listen", "ws://127.0.0.1:0")
+        self.start(*(("--listen", listen) if listen else ()))
 
     def start(self, *options: str) -> None:
         command = [sys.executable, "-m", "corral.cli.agent", "run", "--until-input-ends", *options]

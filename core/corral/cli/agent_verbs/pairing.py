@@ -21,9 +21,9 @@ def _pair(args: Namespace) -> Result:
 
 
 def add(verbs: Verbs) -> None:
-    example = "corral-agent pair --route ws://agents.example.com:7420"
+    example = "corral-agent pair --route ssh://me@agents.example.com"
     verb = verbs.add("pair", _pair, "make a single-use code for the owner", example)
     verb.add_argument(
-        "--route", help="how the owner reaches this daemon; default: where it listens"
+        "--route", help="how the owner reaches this machine; default: from this computer"
     )
     verb.add_argument("--expires-in", default="15m", metavar="TIME", help="default: 15m")
