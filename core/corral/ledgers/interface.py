@@ -107,10 +107,11 @@ class Custody(Protocol):
     async def agreed_standing(self, wallet: str, payments: Sequence[Payment]) -> Standing:
         """As `standing`, but refused unless all of the network's nodes say the same."""
 
-    async def balance(self, address: str) -> int: ...
+    async def balance(self, address: str, asset: Asset | None = None) -> int:
+        """Without an asset, of the native coin."""
 
-    async def creation_cost(self) -> int:
-        """About what the next wallet costs in fees."""
+    async def creation_cost(self, *, first: bool) -> int:
+        """About the most that a wallet costs in fees. The first may bring a factory with it."""
 
     async def token(self, address: str) -> Asset: ...
 
@@ -131,6 +132,9 @@ class Custody(Protocol):
         self, keys: OwnerKeys, wallet: str, changes: Sequence[Change], progress: Progress
     ) -> str:
         """Apply all or none, and give the transaction once it is confirmed."""
+
+    async def transfer(self, keys: OwnerKeys, asset: Asset, amount: int, to: str) -> str:
+        """Pay from the owner's own address, and give the transaction once it is confirmed."""
 
     async def knows_device(self, factory: str, device: str) -> bool: ...
 

@@ -10,8 +10,9 @@ MAX_REASON = 2000
 
 _HIDDEN = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
-_ABBREVIATIONS = {"s": "second", "sec": "second", "m": "minute", "min": "minute"}
-_ABBREVIATIONS |= {"h": "hour", "hr": "hour", "d": "day", "w": "week", "wk": "week"}
+_ABBREVIATIONS = {"s": "second", "sec": "second", "secs": "second", "d": "day", "w": "week"}
+_ABBREVIATIONS |= {"m": "minute", "min": "minute", "mins": "minute"}
+_ABBREVIATIONS |= {"h": "hour", "hr": "hour", "hrs": "hour"}
 
 
 def visible(text: str, *, lines: bool = False) -> str:
@@ -48,8 +49,8 @@ def parse_reason(text: str) -> str:
 
 def parse_duration(text: str) -> int:
     """Seconds in `90s`, `15 min`, `1d`, `2 weeks` or `day`."""
-    match = re.fullmatch(r"([0-9]{1,9})?\s*([a-z]{1,8}?)s?", text.strip().lower())
-    unit = _SECONDS.get(_ABBREVIATIONS.get(match[2], match[2])) if match else None
+    match = re.fullmatch(r"([0-9]{1,9})?\s*([a-z]{1,8})", text.strip().lower())
+    unit = _SECONDS.get(_ABBREVIATIONS.get(match[2], match[2].removesuffix("s"))) if match else None
     if not match or not unit or not int(match[1] or 1):
         raise CorralError(
             "bad_duration",

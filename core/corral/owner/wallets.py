@@ -51,7 +51,8 @@ def funding_link(network: Network, address: str) -> str:
 
 async def fee_account(owner: Owner, network: str) -> FeeAccount:
     custody, address = await owner.custody(network), owner.keys.vault.owner_address
-    needed = await custody.creation_cost() + 2 * custody.network.fee_float
+    first = not any(agent.wallet(custody.network.name) for agent in owner.store.agents())
+    needed = await custody.creation_cost(first=first) + 2 * custody.network.fee_float
     step = 10 ** max(0, len(str(needed)) - 2)  # up to two figures: it is only an estimate
     return FeeAccount(
         custody.network, address, await custody.balance(address), -(-needed // step) * step
@@ -140,13 +141,49 @@ async def change(
     custody = await owner.custody(wallet.network, signing=True)
     upkeep = await device_upkeep(owner, custody, wallet.factory)
     tx = await custody.change(keys, wallet.address, [*changes, *upkeep], progress)
+    await _changed(owner, agent_id, network)
+    return tx
+
+
+async def _changed(owner: Owner, agent_id: str, network: str | None) -> None:
     with suppress(CorralError):  # it is done, whether or not the node answers again
         await checking.current_view(owner, agent_id, network)
     if owner.agent(agent_id).link.up:
         with suppress(CorralError, TimeoutError):
             async with asyncio.timeout(2):
                 await (await owner.links.get(agent_id)).call(Recheck())
+
+
+@finishing
+async def fund(
+    owner: Owner,
+    agent_id: str,
+    network: str | None,
+    amount: str,
+    asset: str,
+    progress: Progress = quietly,
+) -> str:
+    """Move money from the owner's own address into a wallet. Gives the transaction."""
+    keys, wallet = owner.keys.need_owner(), owner.wallet(agent_id, network)
+    custody = await owner.custody(wallet.network, signing=True)
+    known = custody.network.asset(asset)
+    units = known.parse(amount)
+    await require_funds(owner, wallet.network, known, units)
+    progress(f"Sending {known.show(units)} to the wallet")
+    tx = await custody.transfer(keys, known, units, wallet.address)
+    await _changed(owner, agent_id, wallet.network)
     return tx
+
+
+async def require_funds(owner: Owner, network: str, asset: Asset, units: int) -> None:
+    address = owner.keys.vault.owner_address
+    held = await (await owner.custody(network)).balance(address, asset)
+    if held < units:
+        raise CorralError(
+            "insufficient_funds",
+            f"Your address {address} holds {asset.show(held)}, not {asset.show(units)}. Nothing "
+            "was moved. Send it more, or fund the wallet from elsewhere.",
+        )
 
 
 async def plan_withdrawal(

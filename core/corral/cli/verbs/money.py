@@ -1,4 +1,4 @@
-"""wallet, limits, withdraw, account."""
+"""wallet, limits, fund, withdraw, account."""
 
 from argparse import Namespace
 
@@ -93,6 +93,19 @@ async def _limits(owner: Owner, args: Namespace) -> Result:
     return _wallet(owner, agent, network.name)
 
 
+async def _fund(owner: Owner, args: Namespace) -> Result:
+    from corral.owner import wallets
+
+    agent = session.named(owner, args.agent)
+    network = owner.network(owner.wallet(agent.id, args.network).network)
+    asset = network.asset(args.asset)
+    amount = asset.show(asset.parse(args.amount))
+    await session.unlock(owner)
+    confirm(args, f"Move {amount} from your address to {agent.name}'s wallet?")
+    await wallets.fund(owner, agent.id, network.name, args.amount, args.asset, progress)
+    return _wallet(owner, agent, network.name)
+
+
 async def _withdraw(owner: Owner, args: Namespace) -> Result:
     from corral.owner import wallets
 
@@ -163,6 +176,13 @@ def add(verbs: Verbs) -> None:
     verb.add_argument("--per-payment", metavar="AMOUNT", help="0 makes it always ask")
     verb.add_argument("--per-period", metavar="AMOUNT")
     verb.add_argument("--period", metavar="TIME", help="such as 12h, 1d or 1w")
+    verb.add_argument("--network", help=_NETWORK_HELP)
+
+    summary = "move money from your own address into a wallet"
+    verb = verbs.add("fund", run(_fund), summary, "corral fund scout 250 USDC")
+    verb.add_argument("agent", metavar="AGENT")
+    verb.add_argument("amount", metavar="AMOUNT")
+    verb.add_argument("asset", metavar="ASSET")
     verb.add_argument("--network", help=_NETWORK_HELP)
 
     summary = "take money out of a wallet, even with the daemon gone"

@@ -56,7 +56,16 @@ async def _send(sender: Sender, transaction: Transaction, ceiling: int) -> Sendi
             sender.outbox.drop(sending.label)
         elif sending.transaction.intent == transaction.intent:
             return sending  # asked again after a time-out: wait for it, never do it twice
-    return await sender.send(secrets.token_hex(8), transaction, lambda _gas: ceiling)
+    sending = await sender.send(secrets.token_hex(8), transaction, lambda _gas: ceiling)
+    if sending.refusal:  # kept, it would hold up every later transaction, a freeze included
+        sender.outbox.drop(sending.label)
+        raise CorralError(
+            "node_refused",
+            "The network's node turned the transaction away. Check that your address has enough "
+            "for fees, then try again.",
+            sending.refusal,
+        )
+    return sending
 
 
 async def _confirm(rpc: Rpc, sender: Sender, sending: Sending) -> None:

@@ -21,7 +21,7 @@ class Transaction(Struct, frozen=True):
 
     @property
     def intent(self) -> tuple[object, ...]:
-        return self.to, self.purpose or self.data
+        return self.to, self.purpose or (self.data, self.value)
 
     def fields(self) -> dict[str, str]:
         fields = {"data": "0x" + self.data.hex(), "value": hex(self.value)}

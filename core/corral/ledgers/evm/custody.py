@@ -27,7 +27,8 @@ from corral.model.networks import Network
 from corral.model.spends import Approval, Payment
 
 _PAGE = 128  # wallets in one call to the factory
-_CREATE_GAS = 4_500_000
+_CREATE_GAS = 5_000_000
+_ERC20 = contract("play_token")  # for its interface, which is the standard one
 
 
 class _Block(Struct):
@@ -46,7 +47,7 @@ class EvmCustody:
 
     async def views(self, factory: str, wallets: Sequence[str]) -> list[WalletView | None]:
         assets = wallet_codec.reported_assets(self.network)
-        page = min(_PAGE, 1000 // len(assets))  # stays well under the gas that nodes give a call
+        page = min(_PAGE, 640 // len(assets))  # stays well under the gas that nodes give a call
         calls = [
             FACTORY.survey(factory, wallets[start : start + page], assets).call()
             for start in range(0, len(wallets), page)
@@ -78,17 +79,18 @@ class EvmCustody:
             )
         return standings[0]
 
-    async def balance(self, address: str) -> int:
+    async def balance(self, address: str, asset: Asset | None = None) -> int:
+        if asset and asset != self.network.coin:
+            return int(await self._read(_ERC20.balanceOf, asset.id, address))
         return int(read(await self._rpc.one(("eth_getBalance", [address, "latest"])), Quantity))
 
-    async def creation_cost(self) -> int:
+    async def creation_cost(self, *, first: bool) -> int:
         (deployed,) = await deployment.has_code(self._rpc, deployment.shared_address())
-        gas = _CREATE_GAS + (0 if deployed else deployment.DEPLOY_GAS)
+        gas = _CREATE_GAS + (2 * deployment.DEPLOY_GAS if first and not deployed else 0)
         return 2 * gas * going_price(await self._rpc.batch(ASK_PRICE)).most
 
     async def token(self, address: str) -> Asset:
-        erc20 = contract("play_token")
-        calls = [erc20.symbol(address).call(), erc20.decimals(address).call()]
+        calls = [_ERC20.symbol(address).call(), _ERC20.decimals(address).call()]
         symbol, decimals = await self._rpc.batch(calls)
         if isinstance(decimals, Fault) or decimals == "0x":
             raise CorralError(
@@ -97,10 +99,10 @@ class EvmCustody:
                 "and the network.",
             )
         try:
-            name = erc20.symbol.result(symbol)[0]
+            name = _ERC20.symbol.result(symbol)[0]
         except CorralError:
             name = ""  # the standard lets a token go without one
-        return Asset(address, name, erc20.decimals.result(decimals)[0])
+        return Asset(address, name, _ERC20.decimals.result(decimals)[0])
 
     def approve(
         self, keys: OwnerKeys, wallet: str, payment: Payment, deadline: int, era: int
@@ -167,6 +169,11 @@ class EvmCustody:
     ) -> str:
         progress(f"Waiting for {self.network.label} to confirm")
         return await self._transact(keys, _managing(wallet, changes, await self._deadline()))
+
+    async def transfer(self, keys: OwnerKeys, asset: Asset, amount: int, to: str) -> str:
+        if asset == self.network.coin:
+            return await self._transact(keys, Transaction(to, value=amount))
+        return await self._transact(keys, _ERC20.transfer(asset.id, to, amount))
 
     async def knows_device(self, factory: str, device: str) -> bool:
         return bool(await self._read(FACTORY.devices, factory, self._owner, device))

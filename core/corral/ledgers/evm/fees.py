@@ -7,7 +7,11 @@ from msgspec import Struct
 
 from corral.ledgers.evm.rpc import Fault, Quantity, Request, read
 
-ASK_PRICE: list[Request] = [("eth_gasPrice", []), ("eth_maxPriorityFeePerGas", [])]
+ASK_PRICE: list[Request] = [
+    ("eth_gasPrice", []),
+    ("eth_maxPriorityFeePerGas", []),
+    ("eth_getBlockByNumber", ["latest", False]),
+]
 
 
 class Price(Struct, frozen=True):
@@ -40,8 +44,14 @@ class Price(Struct, frozen=True):
         return Price(most, min(most, max(self.tip + self.tip // 4 + 1, going.tip or 0)))
 
 
+class _Block(Struct, rename="camel"):
+    base_fee_per_gas: Quantity | None = None
+
+
 def going_price(answers: Sequence[Any]) -> Price:
     """The base fee plus a tip, from the answers to `ASK_PRICE`."""
-    price, tip = answers
+    price, tip, block = answers
     most = int(read(price, Quantity))
-    return Price(most, None if isinstance(tip, Fault) else min(most, int(read(tip, Quantity))))
+    if isinstance(tip, Fault) or read(block, _Block).base_fee_per_gas is None:
+        return Price(most, None)
+    return Price(most, min(most, int(read(tip, Quantity))))

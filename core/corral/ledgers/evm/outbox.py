@@ -18,7 +18,6 @@ class Attempt(Struct, frozen=True):
     raw: str
     hash: str
     price: Price
-    time: float
 
 
 class Mined(Struct, frozen=True):
@@ -38,6 +37,7 @@ class Sending(Struct):
     ceiling: int
     attempts: list[Attempt]
     accepted: bool = False  # a node is known to have the last attempt
+    refusal: str = ""  # what a node said as it turned the last attempt away
     capped: bool = False  # stuck, with its fees at the ceiling
     mined: Mined | None = None
     final: bool = False

@@ -1,9 +1,9 @@
 """Gets one key's transactions mined, each on one nonce, through crashes, stuck fees and reorgs."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -36,6 +36,7 @@ class Sender:
         self._rpc = rpc
         self._key = key
         self._broadcast_at: dict[str, float] = {}
+        self._offered_at: dict[str, float] = {}  # since when nodes have known the last attempt
         self.outbox = Outbox(home, rpc.network.chain_id, key.address)
         self.head = 0
         self.finalized = 0
@@ -109,20 +110,27 @@ class Sender:
                 **price.fields(),
             }
         )
-        sending.attempts.append(Attempt(raw, tx, price, time.time()))
+        sending.attempts.append(Attempt(raw, tx, price))
         sending.accepted = False
         try:
             self.outbox.save(sending, durable=True)
         except CorralError:
             sending.attempts.pop()  # bytes that are not on disk must never go out
             raise
+        self._offered_at.pop(sending.label, None)
         await self._broadcast(sending)
 
     async def _broadcast(self, sending: Sending) -> None:
         self._broadcast_at[sending.label] = time.monotonic()
-        with suppress(CorralError):  # the outcome stays unknown, and `tend` finds it out
+        try:
             answer = await self._rpc.one(("eth_sendRawTransaction", [sending.attempts[-1].raw]))
-            sending.accepted = not isinstance(answer, Fault) or bool(_HAS_IT.search(answer.message))
+        except CorralError:
+            # The outcome is unknown, and until it is known only these same bytes go out.
+            self._offered_at.pop(sending.label, None)
+            return
+        self._offered_at.setdefault(sending.label, time.monotonic())
+        refused = isinstance(answer, Fault) and not _HAS_IT.search(answer.message)
+        sending.accepted, sending.refusal = not refused, answer.message[:300] if refused else ""
 
     async def tend(self, *, deep: bool = False) -> None:
         """Learn what was mined, and push the rest. `deep` also learns what is final."""
@@ -146,6 +154,7 @@ class Sender:
         for sending in everything:
             if sending.mined:
                 self._broadcast_at.pop(sending.label, None)
+                self._offered_at.pop(sending.label, None)
             else:
                 await self._push(sending)
 
@@ -184,12 +193,10 @@ class Sender:
 
     async def _push(self, sending: Sending) -> None:
         block_seconds = self._rpc.network.block_seconds
-        last, sent = sending.attempts[-1], self._broadcast_at.get(sending.label)
-        if sent is None:  # after a restart or a reorg, the same bytes get their chance first
-            return await self._broadcast(sending)
-        if time.monotonic() - sent < _RESEND_BLOCKS * block_seconds:
+        last, now = sending.attempts[-1], time.monotonic()
+        if now - self._broadcast_at.get(sending.label, -math.inf) < _RESEND_BLOCKS * block_seconds:
             return None
-        if abs(time.time() - last.time) > _STUCK_BLOCKS * block_seconds:
+        if now - self._offered_at.get(sending.label, now) > _STUCK_BLOCKS * block_seconds:
             *price, balance = await self._rpc.batch(
                 [*ASK_PRICE, ("eth_getBalance", [self._key.address, "latest"])], signing=True
             )
