@@ -1,5 +1,6 @@
 """Start-up and shut-down. The first frame is painted from the store before anything else runs."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -30,16 +31,21 @@ class Desktop:
     def __init__(self, home: Path) -> None:
         self.session = Session(Owner(home))
         self.shell = Shell(self.session, _mono_font())
+        self.broken = False
         self._engine = QQmlApplicationEngine()
         self._engine.addImageProvider("icon", Icons())
         self._engine.addImageProvider("qr", QrCodes())
+        self._engine.exit.connect(self._on_broken)
         self._engine.setInitialProperties({"shell": self.shell})
         self._engine.load(QUrl.fromLocalFile(MAIN))
         window = next(iter(self._engine.rootObjects()), None)
-        if not isinstance(window, QQuickWindow) or self.shell.is_broken:
+        if not isinstance(window, QQuickWindow) or self.broken:
             self.dispose()
             raise _BROKEN
         self.window = window
+
+    def _on_broken(self, _status: int) -> None:
+        self.broken = True  # the engine ends the event loop by itself
 
     def paint(self) -> None:
         """Return once the first frame is on screen. Input waits until there is a loop for it."""
@@ -78,12 +84,17 @@ def application() -> QApplication:
 
 
 def run(home: Path, passphrase: str | None) -> int:
+    gc.disable()  # nothing made on the way to the first frame is garbage
     app = application()
     try:
         desktop = Desktop(home)
     except CorralError as error:
         return _fail(error)
     desktop.paint()
+    gc.freeze()
+    gc.enable()
+    # A frame calls into Python many times, and each call waits this long for an importing thread.
+    sys.setswitchinterval(0.0005)
 
     import asyncio
 
@@ -91,7 +102,6 @@ def run(home: Path, passphrase: str | None) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: app.exit())
-    desktop.shell.broke.connect(app.exit)
     with qasync.QEventLoop(app) as loop:
         asyncio.set_event_loop(loop)
         loop.call_soon(desktop.start, passphrase)
@@ -103,7 +113,7 @@ def run(home: Path, passphrase: str | None) -> int:
         while not closing.done():  # a second signal must not cut an approval short
             loop.run_forever()
         closing.result()
-    broken = desktop.shell.is_broken
+    broken = desktop.broken
     desktop.dispose()
     return _fail(_BROKEN) if broken else 0
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from corral.model.networks import PRESETS, Network
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request
 from corral.owner.store import AgentRemoved, Change
@@ -84,6 +85,13 @@ class Session(QObject):
     def watch(self, work: Coroutine[Any, Any, None]) -> "Task[None]":
         """Run something that closing the window cancels."""
         return _spawn(work, self._watching)
+
+    def networks(self, *, free_for: Agent | None = None) -> list[Network]:
+        """Those to offer. The demo's keys are thrown away, so it offers no public network."""
+        store = self.owner.store
+        hidden = {preset.name for preset in PRESETS if store.settings.demo}
+        hidden |= {wallet.network for wallet in free_for.wallets} if free_for else set()
+        return [network for name, network in store.networks().items() if name not in hidden]
 
     def lock(self) -> None:
         if not self.locked:

@@ -3,8 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QObject, Qt, Signal, Slot
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QObject, Signal, Slot
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
@@ -39,26 +38,21 @@ class Shell(ViewModel):
     screenChanged = Signal()
     unlocked = Signal()
     announced = Signal(str)
-    broke = Signal()
 
     def __init__(self, session: Session, mono: str) -> None:
         super().__init__(session)
-        self.is_broken = False
         self.inbox = Inbox(session)
         self._pages: dict[str, ViewModel] = {"inbox": self.inbox}
         self._dialog: Dialog | None = None
         self._first_run = not session.agents and not self.owner.keys.exists
         self.show(page="inbox", pages=[page._asdict() for page in PAGES], mono=mono)
         self.dismiss()
-        self._hints = QGuiApplication.styleHints().accessibility()
         for signal in (
             session.keysChanged,
             session.settingsChanged,
             session.agentChanged,
             session.agentRemoved,
             self.inbox.waitingChanged,
-            self._hints.contrastPreferenceChanged,
-            self._hints.motionPreferenceChanged,
         ):
             signal.connect(self.refresh_soon)
         session.lockChanged.connect(self._on_lock)
@@ -92,8 +86,6 @@ class Shell(ViewModel):
             firstRun=self._first_run,
             demo=settings.demo,
             theme=settings.theme,
-            highContrast=self._hints.contrastPreference() is Qt.ContrastPreference.HighContrast,
-            still=self._hints.motionPreference() is Qt.MotionPreference.ReducedMotion,
             waiting=self.inbox.waiting,
             hasAgents=bool(session.agents),
             byKeyring=session.by_keyring,
@@ -136,12 +128,6 @@ class Shell(ViewModel):
     @Slot()
     def dismiss(self) -> None:
         self.show(failure="", failureDetail="")
-
-    @Slot()
-    def broken(self) -> None:
-        """Part of the QML did not load."""
-        self.is_broken = True
-        self.broke.emit()
 
     def _on_lock(self) -> None:
         if self.session.locked:

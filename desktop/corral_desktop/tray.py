@@ -1,5 +1,9 @@
 """The tray icon and desktop notifications."""
 
+import sys
+import threading
+from contextlib import suppress
+
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QGuiApplication, QWindow
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
@@ -8,6 +12,20 @@ from corral.model.text import plural
 from corral_desktop.shell import Shell
 
 _GATHER_MS = 300  # requests that arrive together make one notification
+_BODY = "Open Corral to approve or deny."  # fixed: desktops render markup here, never in a title
+
+
+def _send_over_dbus(title: str) -> None:
+    """Qt notifies only through a tray, and GNOME has none."""
+    from jeepney import DBusAddress, new_method_call  # type: ignore[import-untyped]
+    from jeepney.io.blocking import open_dbus_connection  # type: ignore[import-untyped]
+
+    name = "org.freedesktop.Notifications"
+    service = DBusAddress("/org/freedesktop/Notifications", name, name)
+    body: tuple[object, ...] = ("Corral", 0, "corral", title, _BODY, [], {}, -1)
+    # KeyError: there is no session bus, and so nobody to tell.
+    with suppress(KeyError, OSError, RuntimeError), open_dbus_connection() as bus:
+        bus.send_and_get_reply(new_method_call(service, "Notify", "susssasa{sv}i", body), timeout=5)
 
 
 class Tray(QObject):
@@ -30,7 +48,7 @@ class Tray(QObject):
         shell.inbox.arrived.connect(self._on_arrival)
         shell.inbox.waitingChanged.connect(self._count)
         self._count(shell.inbox.waiting)
-        self.icon.show()
+        self.icon.setVisible(QSystemTrayIcon.isSystemTrayAvailable())
 
     def _count(self, waiting: int) -> None:
         self.icon.setToolTip(f"Corral: {plural(waiting, 'request')} waiting")
@@ -48,8 +66,13 @@ class Tray(QObject):
             return
         self._shell.announced.emit(title)
         if self._shell.store.settings.notifications and not self._window.isActive():
-            # Desktops render markup in a notification's body, never in its title.
-            self.icon.showMessage(title, "Open Corral to approve or deny.", self.icon.icon())
+            self.send(title)
+
+    def send(self, title: str) -> None:
+        if sys.platform == "linux" and not self.icon.isVisible():
+            threading.Thread(target=_send_over_dbus, args=(title,), daemon=True).start()
+        else:
+            self.icon.showMessage(title, _BODY, self.icon.icon())
 
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason is QSystemTrayIcon.ActivationReason.Trigger:

@@ -20,23 +20,19 @@ Window {
 
     Component.onCompleted: {
         Theme.choice = Qt.binding(() => view.theme);
-        Theme.highContrast = Qt.binding(() => view.highContrast);
-        Theme.still = Qt.binding(() => view.still);
         Theme.mono = view.mono;
         showScreen();
         show();
     }
 
-    Loader {
+    Part {
         id: stage
         anchors.fill: parent
         focus: true
-        onStatusChanged: if (status === Loader.Error) window.shell.broken()
     }
-    Loader {
+    Part {
         id: dialog
         onLoaded: (item as Sheet).open()
-        onStatusChanged: if (status === Loader.Error) window.shell.broken()
     }
     Connections {
         target: window.shell

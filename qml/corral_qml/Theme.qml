@@ -6,8 +6,8 @@ QtObject {
     property string mono: "monospace"
 
     readonly property bool dark: choice === "system" ? Application.styleHints.colorScheme === Qt.Dark : choice === "dark"
-    property bool highContrast: false
-    property bool still: false
+    readonly property bool highContrast: Application.styleHints.accessibility.contrastPreference === Qt.HighContrast
+    readonly property bool still: Application.styleHints.accessibility.motionPreference === Qt.ReducedMotion
 
     readonly property color canvas: dark ? "#111318" : "#F6F7F9"
     readonly property color surface: dark ? "#1A1D24" : "#FFFFFF"
@@ -40,14 +40,17 @@ QtObject {
     readonly property int title: 20
     readonly property int amount: 32
 
-    readonly property int motion: still ? 0 : 150
-
     // View models name a role, never a colour.
     function tone(role: string): color {
         return ({ accent, ok, caution, danger, text })[role] ?? muted;
     }
 
+    // For areas. The caution that is dark enough for text turns muddy as one.
+    function fill(shade: color): color {
+        return Qt.colorEqual(shade, caution) && !dark ? "#D98A00" : shade;
+    }
+
     function wash(shade: color): color {
-        return Qt.alpha(shade, dark ? 0.13 : 0.09);
+        return Qt.alpha(fill(shade), dark ? 0.13 : 0.1);
     }
 }

@@ -50,7 +50,7 @@ class AddAgent(Dialog):
 
     def _offer_networks(self) -> None:
         agent = self.session.agents.get(self._agent_id)
-        free = {k: v for k, v in self.store.networks().items() if not (agent and agent.wallet(k))}
+        free = {network.name: network for network in self.session.networks(free_for=agent)}
         self.show(networks=list(wording.networks(free.values())))
         usual = self.store.settings.network
         self.choose(usual if usual in free else next(iter(free), usual))

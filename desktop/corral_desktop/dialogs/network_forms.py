@@ -97,7 +97,7 @@ def discover(session: Session) -> None:
         return f"Found {plural(len(found), 'agent')}."
 
     store = session.owner.store
-    options = wording.networks(store.networks().values())
+    options = wording.networks(session.networks())
     Form(
         session,
         work,

@@ -40,7 +40,11 @@ class AgentDetail(ViewModel):
             tabs=[wording.option(*tab) for tab in TABS.items()],
             tab=next(iter(TABS)),
             **dict.fromkeys(("name", "status", "symbol", "tone", "offline", "freezing"), ""),
-            wallets=[], facts=[], canFreeze=False, canUnfreeze=False,
+            wallets=[],
+            facts=[],
+            canFreeze=False,
+            canUnfreeze=False,
+            canAddWallet=False,
         )
         session.agentChanged.connect(self._on_agent)
         session.requestChanged.connect(self._on_request)
@@ -83,6 +87,7 @@ class AgentDetail(ViewModel):
             offline=f"{agent.link.message} {wording.redial(agent)}".strip(),
             freezing=_freezing(agent),
             canFreeze=not (agent.wallets and all(w.view and w.view.frozen for w in agent.wallets)),
+            canAddWallet=bool(self.session.networks(free_for=agent)),
             canUnfreeze=is_held(agent),
             wallets=[self._wallet(wallet) for wallet in agent.wallets],
             facts=[{"label": k, "text": visible(v) or wording.UNKNOWN} for k, v in facts.items()],

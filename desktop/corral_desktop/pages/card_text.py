@@ -20,8 +20,14 @@ _OUTCOMES = {
 _BLANK: dict[str, object] = {
     **dict.fromkeys(("agent", "network", "status", "symbol", "tone", "verb", "amount"), ""),
     **dict.fromkeys(("outcome", "payee", "tag", "why", "fee", "after", "reason", "blocked"), ""),
-    "budget": [], "warnings": [], "fields": [], "limitAt": 1.0, "stage": -1,
-    "testnet": False, "to": wording.address(), "approveLabel": "Approve",
+    "budget": [],
+    "warnings": [],
+    "fields": [],
+    "limitAt": 1.0,
+    "stage": -1,
+    "testnet": False,
+    "to": wording.address(),
+    "approveLabel": "Approve",
 }
 
 

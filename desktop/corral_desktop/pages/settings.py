@@ -44,7 +44,7 @@ class Settings(ViewModel):
             if self.session.by_keyring
             else "It seals your 24 words on this computer.",
             address=wording.address(self.session.address),
-            networks=[_network(network) for network in self.store.networks().values()],
+            networks=[_network(network) for network in self.session.networks()],
         )
 
     def _save(self, **changes: object) -> None:

@@ -12,14 +12,15 @@ Pressable {
     property bool flat: false
     property bool busy: false
     readonly property color shade: Theme.tone(filled && tone === "text" ? "accent" : tone)
-    readonly property color ink: filled ? Theme.surface : shade
+    readonly property color ink: !filled ? shade : enabled ? Theme.surface : Theme.muted
 
     implicitHeight: Theme.controlHeight
+    opacity: enabled || filled ? 1 : 0.5
     horizontalPadding: flat || !text ? 10 : 14
 
     background: Rectangle {
         radius: Theme.controlRadius
-        color: button.filled ? button.shade : button.flat ? "transparent" : Theme.surface
+        color: button.filled ? (button.enabled ? button.shade : Theme.divider) : button.flat ? "transparent" : Theme.surface
         border.width: button.filled || button.flat ? 0 : 1
         border.color: Qt.alpha(Theme.outline, Theme.highContrast ? 1 : 0.55)
 

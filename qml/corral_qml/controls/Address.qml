@@ -14,9 +14,12 @@ RowLayout {
     Accessible.role: Accessible.StaticText
     Accessible.name: `${what}: ${value.text}`
 
-    Flow {
+    Grid {
         Layout.fillWidth: true
-        spacing: 5
+        Layout.preferredWidth: 1
+        columns: width < 400 ? 6 : 11
+        columnSpacing: width < 400 || width > 450 ? Theme.s : 5
+        rowSpacing: 2
 
         Repeater {
             model: address.value.groups

@@ -12,6 +12,8 @@ Item {
     objectName: "row"
     width: list?.width ?? 0
     height: 64
+    ListView.onPooled: visible = false
+    ListView.onReused: visible = true
     Accessible.role: Accessible.ListItem
     Accessible.name: [row.title, row.aside, row.subtitle, row.status].join(", ")
     Accessible.selected: current

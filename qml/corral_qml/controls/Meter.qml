@@ -29,7 +29,7 @@ ColumnLayout {
                     width: modelData.share ? Math.max(3, modelData.share * track.width) : 0
                     height: track.height
                     radius: track.radius
-                    color: Theme.tone(modelData.tone)
+                    color: Theme.fill(Theme.tone(modelData.tone))
                 }
             }
         }
@@ -65,7 +65,7 @@ ColumnLayout {
                     width: limit ? 2 : 7
                     height: limit ? 12 : 7
                     radius: limit ? 0 : 2
-                    color: limit ? Theme.text : key.modelData.tone === "track" ? Theme.divider : Theme.tone(key.modelData.tone)
+                    color: limit ? Theme.text : key.modelData.tone === "track" ? Theme.divider : Theme.fill(Theme.tone(key.modelData.tone))
                 }
             }
         }

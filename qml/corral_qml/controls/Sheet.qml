@@ -19,7 +19,7 @@ T.Popup {
     signal submitted
 
     function submit(): void {
-        if (action && ready && !view.busy)
+        if (action && ready && !view.busy && !settling.running)
             submitted();
     }
 
@@ -36,8 +36,13 @@ T.Popup {
     modal: true
     focus: true
     closePolicy: view.busy ? T.Popup.NoAutoClose : T.Popup.CloseOnEscape
-    onActionChanged: if (!action && opened) takeButton()
+    onActionChanged: if (opened) action ? settling.restart() : takeButton()
     onClosed: vm.close()
+
+    // The button has just taken on a new meaning: half of a double click must not confirm that.
+    readonly property Timer settling: Timer {
+        interval: 500
+    }
 
     T.Overlay.modal: Rectangle {
         color: Theme.scrim
@@ -97,7 +102,7 @@ T.Popup {
                 text: sheet.action
                 tone: sheet.actionTone
                 filled: true
-                enabled: sheet.ready
+                enabled: sheet.ready && !sheet.settling.running
                 busy: sheet.view.busy
                 onClicked: sheet.submit()
             }

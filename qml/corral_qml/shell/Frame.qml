@@ -57,7 +57,7 @@ FocusScope {
                     model: frame.view.pages
 
                     // A page is loaded on its first visit, and then kept.
-                    Loader {
+                    Part {
                         id: page
                         required property var modelData
                         readonly property bool current: frame.view.page === modelData.name
@@ -72,7 +72,6 @@ FocusScope {
                         anchors.fill: parent
                         visible: current
                         onCurrentChanged: visit()
-                        onStatusChanged: if (status === Loader.Error) frame.vm.broken()
                         Component.onCompleted: visit()
 
                         Connections {

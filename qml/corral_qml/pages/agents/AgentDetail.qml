@@ -66,7 +66,7 @@ ColumnLayout {
         onChosen: value => detail.vm.showTab(value)
     }
     Divider {}
-    Loader {
+    Part {
         id: content
         Layout.fillWidth: true
         Layout.fillHeight: true

@@ -41,6 +41,7 @@ Scroll {
     }
     ActionButton {
         text: tab.view.wallets.length ? "Add a wallet on another network" : "Create its wallet"
+        visible: tab.view.canAddWallet
         symbol: "plus"
         filled: tab.view.wallets.length === 0
         flat: !filled

@@ -11,16 +11,16 @@ Rectangle {
     readonly property var view: vm.view
     readonly property string key: view.key
     property bool hasNext: false
-    signal decided
+    signal acted  // the button that had the keyboard is about to go away
     signal dismissed
 
     function take(): void {
         scroll.forceActiveFocus();
     }
 
-    function approve(): void {
-        vm.approve();
-        decided();
+    function act(action: string): void {
+        acted();
+        vm[action]();
     }
 
     implicitHeight: column.implicitHeight + 2
@@ -76,7 +76,7 @@ Rectangle {
                     enabled: card.view.canDeny
                     text: "Deny"
                     tone: "danger"
-                    onClicked: card.vm.deny()
+                    onClicked: card.act("deny")
                 }
                 ActionButton {
                     visible: !card.view.pending
@@ -89,7 +89,7 @@ Rectangle {
                     enabled: card.view.canCancel
                     text: "Cancel approval"
                     tone: "danger"
-                    onClicked: card.vm.cancel()
+                    onClicked: card.act("cancel")
                 }
                 // Nothing takes Approve's place, so the second half of a double click hits nothing.
                 Item {
@@ -110,13 +110,7 @@ Rectangle {
                     enabled: card.view.canApprove
                     text: card.view.approveLabel
                     filled: true
-                    onClicked: card.approve()
-
-                    Behavior on opacity {
-                        NumberAnimation {
-                            duration: approval.enabled ? Theme.motion : 0
-                        }
-                    }
+                    onClicked: card.act("approve")
                 }
             }
         }
@@ -125,12 +119,12 @@ Rectangle {
         sequences: ["Ctrl+Return", "Ctrl+Enter"]
         enabled: card.visible && card.view.canApprove
         autoRepeat: false
-        onActivated: card.approve()
+        onActivated: card.act("approve")
     }
     Shortcut {
         sequence: "Ctrl+D"
         enabled: card.visible && card.view.canDeny
         autoRepeat: false
-        onActivated: card.vm.deny()
+        onActivated: card.act("deny")
     }
 }

@@ -50,7 +50,7 @@ FocusScope {
                 visible: page.view.selected !== ""
                 vm: page.vm.shown
                 hasNext: page.view.hasNext
-                onDecided: list.forceActiveFocus()
+                onActed: list.forceActiveFocus()
                 onDismissed: {
                     page.vm.next();
                     list.forceActiveFocus();

@@ -38,7 +38,7 @@ Scroll {
         }
         Divider {}
         Check {
-            text: "Notify me of new requests. Amounts are left out while Corral is locked."
+            text: "Notify me of new requests. Amounts are left out while locked."
             checked: page.view.notifications
             onToggled: page.vm.setNotifications(checked)
         }

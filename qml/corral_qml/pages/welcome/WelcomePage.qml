@@ -22,7 +22,7 @@ Scroll {
         id: panel
         padding: Theme.xxl
 
-        Loader {
+        Part {
             id: loader
             Layout.fillWidth: true
         }
