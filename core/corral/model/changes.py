@@ -38,4 +38,10 @@ class Withdraw(Struct, frozen=True):
     amount: int | None  # None: everything
 
 
-Change = SetLimit | SetFeeBudget | SetSigner | SetDevice | Thaw | Withdraw
+class Collect(Struct, frozen=True):
+    """Move all of an asset from the side account, where calls run, to the wallet."""
+
+    asset: str
+
+
+Change = SetLimit | SetFeeBudget | SetSigner | SetDevice | Thaw | Withdraw | Collect

@@ -5,13 +5,15 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+from corral.ledgers.evm.calls import claimed_payee, is_draw
 from corral.model.addresses import ZERO_ADDRESS
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.limits import Cause, Holding
 from corral.model.networks import Network
 from corral.model.spends import IN_FLIGHT, Payment, State
-from corral.model.text import format_duration
+from corral.model.text import format_duration, visible
+from corral.owner import calls
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request, Wallet
 
@@ -32,6 +34,15 @@ class Alert(Struct, frozen=True):
     compare: str = ""  # the address that the payee resembles
 
 
+class _Action(Struct, frozen=True):
+    """What a request does, where that is more than to pay its payee."""
+
+    headline: str = ""
+    to_label: str = "To"
+    rows: tuple[tuple[str, str], ...] = ()
+    alerts: tuple[Alert, ...] = ()
+
+
 class Card(Struct, frozen=True, kw_only=True):
     request: Request
     agent: Agent
@@ -40,6 +51,10 @@ class Card(Struct, frozen=True, kw_only=True):
     asset: Asset
     holding: Holding | None  # None: not checked
     reserved: int  # what the agent has on its way within its limits
+    headline: str  # empty for a plain payment
+    to_label: str  # what `payment.to` is; empty if it is not to be shown
+    rows: tuple[tuple[str, str], ...]  # labels and values, to be shown whole
+    loading: bool  # a call that is not read yet: await `calls.load()` and ask again
     why: str
     alerts: list[Alert]  # worst first
     obstacle: CorralError | None  # why it cannot be approved now; a locked vault is not one
@@ -84,7 +99,8 @@ class Card(Struct, frozen=True, kw_only=True):
         ]
 
 
-def card(owner: Owner, request: Request) -> Card:
+def card(owner: Owner, request: Request, *, instant: bool = False) -> Card:
+    """Reading a call takes a slow import. With `instant`, the card says `loading` instead."""
     payment, agent = request.reported.payment, owner.agent(request.agent_id)
     wallet = agent.wallet(payment.network)
     network = owner.store.networks().get(payment.network)
@@ -98,6 +114,14 @@ def card(owner: Owner, request: Request) -> Card:
         and (other := each.reported.payment).id != payment.id
         and (other.network, other.asset) == (payment.network, payment.asset)
     )
+    loading = instant and payment.call is not None and not calls.loaded()
+    action = _action(owner, request, None if loading else network, wallet)
+    alerts = []
+    if request.state is State.PENDING:
+        alerts = [*action.alerts, *_alerts(owner, request, asset, holding)]
+    obstacle = undecidable(request) or _obstacle(request, agent, network, holding)
+    if loading and not obstacle:
+        obstacle = CorralError("loading", "The call is being decoded.")
     return Card(
         request=request,
         agent=agent,
@@ -106,10 +130,76 @@ def card(owner: Owner, request: Request) -> Card:
         asset=asset,
         holding=holding,
         reserved=reserved,
+        headline=action.headline,
+        to_label=action.to_label,
+        rows=action.rows,
+        loading=loading,
         why=_why(request, asset, holding),
-        alerts=_alerts(owner, request, asset, holding) if request.state is State.PENDING else [],
-        obstacle=undecidable(request) or _obstacle(request, agent, network, holding),
+        alerts=sorted(alerts, key=lambda alert: -alert.severity),
+        obstacle=obstacle,
     )
+
+
+def _action(
+    owner: Owner, request: Request, network: Network | None, wallet: Wallet | None
+) -> _Action:
+    payment = request.reported.payment
+    if payment.call is None:
+        return _draw(owner, request) if is_draw(payment) else _Action()
+    if network and wallet:
+        return _call(owner, payment, network, wallet)
+    if payment.to == ZERO_ADDRESS:
+        return _Action("Deploy a contract", "")
+    return _Action("Call a contract", "Contract")
+
+
+def _draw(owner: Owner, request: Request) -> _Action:
+    text = (
+        "The money goes to an account that the agent's daemon says is its own, and on from there. "
+        "The ledger cannot check who is paid in the end."
+    )
+    alerts, rows = [Alert(Severity.CAUTION, "x402", text)], []
+    if claim := claimed_payee(request.reported):
+        rows = [("Payee (unverified)", claim[0]), ("Site (unverified)", visible(claim[1]))]
+        alerts += _look_alikes(owner, claim[0], f"The payee {claim[0]}")
+    return _Action("Pay a web charge (x402)", "Through", tuple(rows), tuple(alerts))
+
+
+def _call(owner: Owner, payment: Payment, network: Network, wallet: Wallet) -> _Action:
+    from corral.ledgers.evm.calls_reading import read_call
+
+    abis = {abi.address: abi for abi in calls.abis(owner) if abi.network == network.name}
+    names = {address: abi.name for address, abi in abis.items()}
+    names |= {asset.id: asset.symbol for asset in network.assets[1:]}
+    functions = abis[payment.to].functions if payment.to in abis else {}
+    reading = read_call(payment, network, wallet.address, functions, names)
+    rows = tuple(reading.rows)
+    if payment.to == ZERO_ADDRESS:
+        text = "Corral cannot tell what this code does. It can keep what is handed over."
+        return _Action("Deploy a contract", "", rows, (Alert(Severity.CAUTION, "deploy", text),))
+    alerts = [
+        alert
+        for each in dict.fromkeys(reading.addresses)
+        for alert in _look_alikes(owner, each, f"The argument {each}")
+    ]
+    if reading.grants:
+        text = (
+            "This lets another address take from the agent's side account, now and after later "
+            "calls. It cannot reach the wallet."
+        )
+        alerts.append(Alert(Severity.SEVERE, "allowance", text))
+    if not reading.function:
+        text = (
+            "This call is not decoded: no ABI that you know fits its data. It can take what is "
+            "handed over and what the side account holds. `corral abi add` adds an ABI."
+        )
+        alerts.append(Alert(Severity.SEVERE, "not_decoded", text))
+    elif payment.to not in names:
+        text = "You have not listed this contract. It can do other than its function's name says."
+        alerts.append(Alert(Severity.CAUTION, "unknown_contract", text))
+    target = names.get(payment.to, "an unlisted contract")
+    headline = f"Call {reading.function} on {target}" if reading.function else f"Call {target}"
+    return _Action(headline, "Contract", rows, tuple(alerts))
 
 
 def _why(request: Request, asset: Asset, holding: Holding | None) -> str:
@@ -137,15 +227,21 @@ def like_payments(owner: Owner, request: Request) -> list[Request]:
     return [each for each in like if each.approval]
 
 
+def _look_alikes(owner: Owner, address: str, subject: str) -> list[Alert]:
+    paid = owner.store.payees_like(address.lower())
+    twin = next((each for each in paid if each != address.lower()), None)
+    if not twin or paid.get(address.lower()):
+        return []
+    text = f"{subject} starts and ends like one that was paid before, but is another address."
+    return [Alert(Severity.SEVERE, "look_alike", text, twin)]
+
+
 def _alerts(owner: Owner, request: Request, asset: Asset, holding: Holding | None) -> list[Alert]:
-    payment, alerts = request.reported.payment, []
+    payment = request.reported.payment
     payee = payment.to.lower()
-    paid = owner.store.payees_like(payee)
-    twin = next((address for address in paid if address != payee), None)
-    if twin and not paid.get(payee):
-        text = "This payee starts and ends like one that was paid before, but is another address."
-        alerts.append(Alert(Severity.SEVERE, "look_alike", text, twin))
-    elif payee not in paid and payee != ZERO_ADDRESS:
+    alerts = _look_alikes(owner, payee, "This payee")
+    plain = payment.call is None and not is_draw(payment) and payee != ZERO_ADDRESS
+    if plain and not alerts and payee not in owner.store.payees_like(payee):
         alerts.append(Alert(Severity.NOTE, "new_payee", "No agent of yours has paid this address."))
     like = like_payments(owner, request)
     if any(each.live for each in like):
@@ -157,7 +253,7 @@ def _alerts(owner: Owner, request: Request, asset: Asset, holding: Holding | Non
     if holding and holding.balance and holding.balance >= payment.amount > holding.balance // 2:
         text = f"This is more than half of the wallet's {asset.symbol}."
         alerts.append(Alert(Severity.CAUTION, "large", text))
-    return sorted(alerts, key=lambda alert: -alert.severity)
+    return alerts
 
 
 def undecidable(request: Request) -> CorralError | None:

@@ -12,7 +12,7 @@ from corral.ledgers.evm.contracts import Transaction, contract
 from corral.ledgers.evm.rpc import Request, malformed
 from corral.ledgers.interface import Order, Standing
 from corral.model.addresses import ZERO_ADDRESS
-from corral.model.changes import Change, SetDevice, SetFeeBudget, SetLimit, SetSigner, Thaw
+from corral.model.changes import Change, Collect, SetDevice, SetFeeBudget, SetLimit, SetSigner, Thaw
 from corral.model.limits import Holding, Limit, WalletView
 from corral.model.networks import Network
 from corral.model.spends import Entry, Outcome, Payment
@@ -40,6 +40,8 @@ def action(change: Change) -> Action:
             return 7, ZERO_ADDRESS, signer, fee_float, epoch, 0
         case SetDevice(address, allowed, fee_float):
             return 12, ZERO_ADDRESS, address, fee_float, int(allowed), 0
+        case Collect(asset):
+            return 13, asset, ZERO_ADDRESS, 0, 0, 0
         case _:
             amount = _LARGEST if change.amount is None else change.amount
             return 8, change.asset, change.to, amount, 0, 0
