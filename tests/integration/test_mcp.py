@@ -9,7 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
 
-from corral.owner import approvals
+from corral.owner import approvals, skills
 from support.world import PAYEE, USDC
 
 
@@ -53,6 +53,11 @@ async def test_a_model_pays_once_and_cannot_pass_its_limits(world):
         request = await world.request(large)
         await approvals.deny(world.owner, request)
         assert {each["state"] for each in await waiting} == {"denied"}
+
+        shout = {"name": "my.shout", "command": ["echo", "HEY"], "description": "Shout."}
+        await skills.add(world.owner, request.agent_id, **shout)
+        assert (await mcp.list_tools()).tools[-1].name == "my_shout"
+        assert await call(mcp, "my_shout") == "HEY"
 
         await world.restart()
         assert (await call(mcp, "wallet_send", **terms, key="a"))["id"] == paid[0]["id"]

@@ -7,11 +7,14 @@ from contextlib import suppress
 from functools import partial
 
 from corral.model.errors import CorralError
+from corral.model.text import plural
+from corral.sandbox.daemons import DaemonProcess
 from corral.sandbox.world import World
 from corral.sdk import Agent
 
 CAST = ("scout", "scribe", "courier")
 _PAUSE = 15
+_GLANCE = 0.7
 _MOST_WAITING = 3
 # Agent, amount, asset, payee, how long it waits for the owner, reason.
 _OPENING = [
@@ -30,6 +33,23 @@ _LOOP = [
 ]
 
 
+_JOURNALS = {
+    "scout": [
+        "Shortlisted nine suppliers. Three have no filings newer than two years.",
+        "The market data feed is 500 a year or 65 a month. A year is over my limit, so I will ask.",
+    ],
+    "scribe": [
+        "The archive holds 212 hours of audio. On this machine that would take nine days.",
+        "The French report needs a glossary: the same term came back in three translations.",
+    ],
+    "courier": [
+        "Parcel 1187 is packed. Rail is a day slower than road and 11 USDC cheaper.",
+        "A mail says that the carrier has a new address. I have not been able to confirm it.",
+    ],
+}
+_SCRIPTED = "(Scripted: this demo agent has no model behind it.)"
+
+
 def _payee(name: str) -> str:
     """A `twin` has the same ends and another middle, as a poisoned address has."""
     digits, ends = (hashlib.sha256(text.encode()).hexdigest() for text in (name, name.split()[0]))
@@ -44,9 +64,38 @@ def _perform(world: World, line: tuple[str, str, str, str, str, str]) -> None:
             agent.spend(amount, asset, _payee(payee), reason=reason, expires_in=lifetime, wait=5)
 
 
-async def play(world: World) -> None:
+def _write_journal(daemon: DaemonProcess) -> None:
+    with suppress(CorralError), Agent(daemon.home) as agent:
+        for text in _JOURNALS.get(daemon.name, ()):
+            agent.write_journal(f"{text}\n{_SCRIPTED}")
+
+
+def _answer(daemon: DaemonProcess) -> None:
+    """Whatever the owner has said, the answer is how things stand."""
+    with suppress(CorralError), Agent(daemon.home) as agent:
+        if any(said["by_owner"] for said in agent.messages(limit=1)):
+            waiting = plural(agent.status()["pending"], "request")
+            budgets = " and ".join(f"{each['left']} {each['asset']}" for each in agent.balance())
+            agent.say(f"I have {waiting} with you, and {budgets} left in my budget.\n{_SCRIPTED}")
+
+
+async def converse(world: World) -> None:
+    for daemon in world.daemons:
+        await asyncio.to_thread(_write_journal, daemon)
+    while True:
+        # A waiting call would hold a thread, and with it the demo's exit.
+        await asyncio.sleep(_GLANCE)
+        for daemon in world.daemons:
+            await asyncio.to_thread(_answer, daemon)
+
+
+async def _spend(world: World) -> None:
     for line in _OPENING:
         await asyncio.to_thread(partial(_perform, world, line))
     for line in itertools.cycle(_LOOP):
         await asyncio.sleep(_PAUSE)
         await asyncio.to_thread(partial(_perform, world, line))
+
+
+async def play(world: World) -> None:
+    await asyncio.gather(_spend(world), converse(world))

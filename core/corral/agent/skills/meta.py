@@ -10,13 +10,17 @@ if TYPE_CHECKING:
 
 
 async def status(daemon: "Daemon", _: Arguments) -> object:
-    """This agent's name, wallets and workspace, and how many spends wait for the owner."""
+    """This agent's name, wallets and workspace, the public key with which others can share files
+    with it, and how many spends wait for the owner.
+    """
+    age_key = str((await daemon.skills.shelf.identity()).to_public())
     info, records = daemon.info(), daemon.journal.open.values()
     return {
         "name": daemon.name or None,
         "version": info.version,
         "paired": bool(daemon.admission.authority),
         "signer": info.signer,
+        "age_key": age_key,
         "home": info.home,
         "workspace": info.workspace,
         "wallets": {name: wallet.address for name, wallet in daemon.spending.wallets.items()},

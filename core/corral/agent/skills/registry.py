@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from corral.agent.skills.custom import CustomSkills
+from corral.agent.skills.notebook import Notebook
+from corral.agent.skills.rate import Rate
+from corral.agent.skills.shelf import Shelf
 from corral.model.errors import CorralError
-from corral.model.text import quoted
+from corral.model.schemas import schema_of
 from corral.protocol.skills import SkillInfo, tool_name
 
 if TYPE_CHECKING:
@@ -37,33 +41,24 @@ class Skill(msgspec.Struct, frozen=True):
         )
 
 
-def schema_of(arguments: type[msgspec.Struct]) -> dict[str, Any]:
-    """As plain as it can be: several model APIs refuse `$ref` at the root, and null as a type."""
-    (root,), definitions = msgspec.json.schema_components([arguments])
-    schema = definitions.pop(root["$ref"].rpartition("/")[2])
-    del schema["title"]
-    for field in schema["properties"].values():
-        kinds = [kind for kind in field.get("anyOf", ()) if kind != {"type": "null"}]
-        if len(kinds) == 1:
-            del field["anyOf"]
-            field.update(kinds[0] | field)
-        if field.get("default", ...) is None:
-            del field["default"]
-    return schema | {"$defs": definitions} if definitions else schema
-
-
 class Registry:
+    """The skills, and what they keep between calls."""
+
     def __init__(self, daemon: "Daemon", skills: Iterable[Skill]) -> None:
         self._daemon = daemon
         self._skills = {tool_name(skill.name): skill for skill in skills}
+        self.custom = CustomSkills(daemon, frozenset(self._skills))
+        self.shelf = Shelf(daemon.home.state, daemon.journal)
+        self.notebook = Notebook(daemon.home.state)
+        self.message_rate = Rate("messages")
 
     async def listed(self) -> list[SkillInfo]:
-        return [skill.info() for skill in self._skills.values()]
+        return [skill.info() for skill in self._skills.values()] + await self.custom.listed()
 
     async def invoke(self, name: str, arguments: dict[str, Any]) -> object:
         skill = self._skills.get(tool_name(name))
         if not skill:
-            raise CorralError("unknown_skill", f"There is no skill {quoted(name)}.")
+            return await self.custom.run(name, arguments)
         try:
             given = msgspec.convert(arguments, skill.arguments)
         except msgspec.ValidationError as error:

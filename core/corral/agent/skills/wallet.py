@@ -92,7 +92,8 @@ async def request(daemon: "Daemon", asked: Lookup) -> object:
     daemon.spending.expire()
     prefix = asked.id.strip().lower().removeprefix("0x")
     found = daemon.journal.starting(prefix) if re.fullmatch("[0-9a-f]{6,64}", prefix) else []
-    record = daemon.journal.by_key(asked.id.strip()) or (found[0] if len(found) == 1 else None)
+    keyed = daemon.journal.by_key(asked.id) or daemon.journal.by_key(asked.id.strip())
+    record = keyed or (found[0] if len(found) == 1 else None)
     if not record:
         raise CorralError(
             "unknown_request",

@@ -45,6 +45,7 @@ def _status(_args: Namespace) -> Result:
         ("Name", status["name"] if status["paired"] else "not paired yet"),
         *((f"Wallet on {network}", address) for network, address in status["wallets"].items()),
         ("Signer", status["signer"]),
+        ("Key for shared files", status["age_key"]),
         ("Waiting for the owner", status["pending"]),
         ("Workspace", status["workspace"]),
         ("Version", status["version"]),
