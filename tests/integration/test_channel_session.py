@@ -12,12 +12,14 @@ import pytest
 from corral.channel import session as sessions
 from corral.channel import unix
 from corral.channel.carrier import MAX_FRAME, dial, listen
+from corral.channel.relays import route_through
 from corral.channel.session import MAX_MESSAGE, accept, connect, new_secret, public_key
 from corral.channel.ssh_client import SshTarget
 from corral.model.errors import CorralError
+from support.nats import running_nats
 from support.sshd import ALIAS, running_sshd
 
-CARRIERS = ["websocket", "unix", "ssh"]
+CARRIERS = ["websocket", "unix", "ssh", "nats"]
 APP, DAEMON = new_secret(), new_secret()
 QUICK = 0.2  # a heartbeat that a busy machine still keeps
 
@@ -79,27 +81,36 @@ def sshd(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="module")
+def nats(tmp_path_factory):
+    with running_nats(tmp_path_factory.mktemp("nats")) as node:
+        yield node
+
+
 @pytest.fixture(params=CARRIERS)
 def routes(request, tmp_path_factory, monkeypatch):
-    """Where to listen, and where to dial if that is somewhere else."""
+    """Where to listen, where to dial if that is somewhere else, and the relay."""
     path = tmp_path_factory.mktemp("home") / "owner.sock"
     match request.param:
         case "websocket":
-            return "ws://127.0.0.1:0", None
+            return "ws://127.0.0.1:0", None, None
         case "unix":
-            return unix.route_to(path), None
+            return unix.route_to(path), None, None
         case "ssh":
             request.getfixturevalue("sshd").enter(monkeypatch)
-            return unix.route_to(path), SshTarget(ALIAS).route(path)
+            return unix.route_to(path), SshTarget(ALIAS).route(path), None
+        case "nats":
+            relay = request.getfixturevalue("nats").relay()
+            return route_through(relay, public_key(DAEMON)), None, relay
 
 
 @pytest.fixture
 async def world(routes):
-    here, there = routes
+    here, there, relay = routes
     async with AsyncExitStack() as stack:
         world = World(stack)
-        world.listener = await listen(here, world.hold)
-        world.dial = lambda: dial(there or world.listener.route)
+        world.listener = await listen(here, world.hold, relay)
+        world.dial = lambda: dial(there or world.listener.route, relay)
         stack.push_async_callback(world.listener.close)
         yield world
 

@@ -1,6 +1,6 @@
 """What a session needs from a network, and the choice of carrier by route.
 
-A carrier is a module with `dial` and `listen`. It is trusted with nothing: the session above it
+A carrier is anything with `dial` and `listen`. It is trusted with nothing: the session above it
 encrypts, authenticates and notices silence.
 """
 
@@ -10,6 +10,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
 
 from corral.model.errors import CorralError
+from corral.protocol.relays import Relay
 
 MAX_FRAME = 65535
 MAX_ROUTE = 255
@@ -54,9 +55,10 @@ class Carrier(Protocol):
     async def listen(self, route: str, on_wire: OnWire) -> Listener: ...
 
 
-async def dial(route: str) -> Wire:
+async def dial(route: str, relay: Relay | None = None) -> Wire:
+    """A route holds no secret, so one that leads through a relay needs `relay` as well."""
     route = route.strip()
-    carrier = _carrier(route)
+    carrier = _carrier(route, relay)
     try:
         async with asyncio.timeout(DIAL_TIMEOUT):
             return await carrier.dial(route)
@@ -68,8 +70,14 @@ async def dial(route: str) -> Wire:
         ) from None
 
 
-async def listen(route: str, on_wire: OnWire) -> Listener:
-    """Run `on_wire` in its own task for each caller, and close the wire when it ends."""
+async def listen(route: str, on_wire: OnWire, relay: Relay | None = None) -> Listener:
+    """Run `on_wire` in its own task for each caller."""
+    route = route.strip()
+    return await _carrier(route, relay).listen(route, serving(on_wire))
+
+
+def serving(on_wire: OnWire) -> OnWire:
+    """`on_wire`, made to raise nothing and to close the wire when it ends."""
 
     async def serve(wire: Wire) -> None:
         try:
@@ -82,8 +90,7 @@ async def listen(route: str, on_wire: OnWire) -> Listener:
         finally:
             await wire.close()
 
-    route = route.strip()
-    return await _carrier(route).listen(route, serve)
+    return serve
 
 
 def bad_route(problem: str) -> CorralError:
@@ -107,7 +114,7 @@ def bad_frame() -> CorralError:
     )
 
 
-def _carrier(route: str) -> Carrier:
+def _carrier(route: str, relay: Relay | None) -> Carrier:
     # Plain import statements, so that a bundler finds them; late, so that only one is paid for.
     match route.partition("://")[0].lower():
         case "ws" | "wss":
@@ -122,4 +129,10 @@ def _carrier(route: str) -> Carrier:
             from corral.channel import ssh
 
             return ssh
+        case "nats":
+            from corral.channel.nats import NatsCarrier
+
+            if not relay:
+                raise bad_route("leads through a relay, which `corral-agent relay join` sets up")
+            return NatsCarrier(relay)
     raise bad_route("does not start with ssh://, unix://, nats://, ws:// or wss://")

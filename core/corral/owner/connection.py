@@ -25,6 +25,7 @@ from corral.protocol.messages import (
     Welcome,
     signed_part,
 )
+from corral.protocol.relays import Relay
 
 T = TypeVar("T")
 HEARTBEAT = 10.0
@@ -75,13 +76,19 @@ class Connection:
         self._waiting: dict[int, asyncio.Future[Reply | None]] = {}
         self.info = info
         self.ended: CorralError | None = None
+        self.over = asyncio.Event()  # set once `run` has seen the end
 
     @classmethod
     async def open(
-        cls, route: str, daemon_key: bytes, device: DeviceKeys, secret: bytes = b""
+        cls,
+        route: str,
+        daemon_key: bytes,
+        device: DeviceKeys,
+        secret: bytes = b"",
+        relay: Relay | None = None,
     ) -> "Connection":
         hello = msgspec.json.encode(Hello(device.certificate, secret))
-        wire = await carrier.dial(route)
+        wire = await carrier.dial(route, relay)
         session = await connect(wire, device.noise_secret, daemon_key, hello, heartbeat=HEARTBEAT)
         try:
             async with asyncio.timeout(REPLY_TIMEOUT):
@@ -113,6 +120,7 @@ class Connection:
             self.ended = error
         finally:
             self.ended = self.ended or _silent()
+            self.over.set()
             while self._waiting:
                 self._waiting.popitem()[1].set_result(None)
             await self._session.close()

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from corral.model.errors import CorralError
 from corral.model.spends import State
+from corral.owner import relay_book
 from corral.owner.connection import Connection
 from corral.owner.keyholder import KeyHolder
 from corral.owner.records import Agent, Link, Request
@@ -51,6 +52,18 @@ class Links:
             raise connection
         return connection
 
+    async def open(self, route: str, daemon_key: bytes, secret: bytes = b"") -> Connection:
+        """A connection of the caller's own, over any carrier."""
+        device = self._keys.need_device()
+        relay = relay_book.relay_for(self._store, device, route)
+        return await Connection.open(route, daemon_key, device, secret, relay)
+
+    async def renew(self, agent_id: str) -> Connection:
+        """Like `get`, but never one that was dialled before now: the route has changed."""
+        if dial := self._dials.get(agent_id):
+            await _hang_up(dial)
+        return await self.get(agent_id)
+
     async def visit(self, agents: Iterable[Agent], patience: float) -> None:
         """Catch up with those that answer in time. The store shows how each fared."""
         dials = [self._tasks.spawn(self._try(agent.id)) for agent in agents]
@@ -75,8 +88,8 @@ class Links:
     def drop(self, agent_id: str) -> None:
         if keeper := self._keepers.pop(agent_id, None):
             keeper[0].cancel()
-        if (dial := self._dials.pop(agent_id, None)) and (connection := _alive(dial)):
-            self._tasks.spawn(connection.close())
+        if dial := self._dials.pop(agent_id, None):
+            self._tasks.spawn(_hang_up(dial))
 
     async def close(self) -> None:
         await self._tasks.close()
@@ -90,8 +103,8 @@ class Links:
                 pass
             else:
                 since = time.monotonic()
-                while not connection.ended:
-                    await nap(wake, None)
+                await connection.over.wait()
+                wake.clear()
                 if time.monotonic() - since > pause:  # one that drops at once has not recovered
                     pause = FIRST_RETRY
             # At random, so that a fleet that lost its network together does not return together.
@@ -108,11 +121,12 @@ class Links:
         if not agent:
             return CorralError("unknown_agent", "That agent has been removed.")
         try:
-            key, device = bytes.fromhex(agent.daemon_key), self._keys.need_device()
-            connection = await Connection.open(agent.route, key, device)
+            connection = await self.open(agent.route, bytes.fromhex(agent.daemon_key))
             self._tasks.spawn(self._read(agent_id, connection))
             try:
                 await connection.call(Subscribe(agent.cursor), timeout=_CATCH_UP_TIMEOUT)
+                if connection.ended:
+                    raise connection.ended
             except CorralError:
                 await connection.close()
                 raise
@@ -129,11 +143,14 @@ class Links:
         return connection
 
     async def _read(self, agent_id: str, connection: Connection) -> None:
-        await connection.run(
-            lambda events: self._take_events(agent_id, events),
-            lambda info: self._take_info(agent_id, info),
+        self._tasks.spawn(
+            connection.run(
+                lambda events: self._take_events(agent_id, events),
+                lambda info: self._take_info(agent_id, info),
+            )
         )
-        self.retry(agent_id)
+        # Not after `run` returns: hanging up takes a while, in which the next link may come up.
+        await connection.over.wait()
         if connection.ended:
             self._down(agent_id, connection.ended, time.time())
 
@@ -199,6 +216,13 @@ class Links:
         for agent_id, dial in self._dials.items():
             if _alive(dial):
                 self._tasks.spawn(self.update(agent_id))
+
+
+async def _hang_up(dial: asyncio.Task[Connection | CorralError]) -> None:
+    await asyncio.wait([dial])
+    if connection := _alive(dial):
+        await connection.close()
+        await connection.over.wait()
 
 
 def _alive(dial: asyncio.Task[Connection | CorralError]) -> Connection | None:
