@@ -14,6 +14,7 @@ from corral.agent.listening import listening
 from corral.agent.skills import BUILT_IN
 from corral.agent.skills.registry import Registry
 from corral.agent.spending import Spending
+from corral.agent.supervisor.supervisor import Supervisor
 from corral.agent.supervisor.user import HarnessUser, Kept
 from corral.keys.evm import EvmKey
 from corral.protocol.messages import Configure, DaemonInfo
@@ -22,11 +23,14 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    def __init__(self, home: Home, journal: Journal, kept: Kept | None = None) -> None:
+    def __init__(
+        self, home: Home, journal: Journal, kept: Kept | None = None, same_user: bool = False
+    ) -> None:
         self.home = home
         self.harness_user = HarnessUser(home, kept)
         self.identity = home.identity()
         self.journal = journal
+        self.supervisor = Supervisor(home, journal, self.harness_user, same_user=same_user)
         self.admission = Admission(journal)
         self.spending = Spending(journal, EvmKey(self.identity.signer_secret), home.state)
         self.skills = Registry(self, BUILT_IN)
@@ -60,7 +64,7 @@ async def running(
         stack.enter_context(home.exclusive())
         journal = Journal(home.state)
         stack.enter_context(closing(journal.database))
-        daemon = Daemon(home, journal, kept)
+        daemon = Daemon(home, journal, kept, same_user)
         stack.push_async_callback(daemon.harness_user.close)
         stack.push_async_callback(daemon.spending.close)
         await stack.enter_async_context(listening(daemon, listen))
@@ -70,5 +74,7 @@ async def running(
         # Whoever is already waiting gets an answer before the ledger's imports take the CPU.
         await asyncio.sleep(0)
         daemon.spending.start()
+        stack.push_async_callback(daemon.supervisor.close)
+        daemon.supervisor.start()
         log.info("Running in %s", home.path)
         yield daemon

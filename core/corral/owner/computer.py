@@ -22,6 +22,9 @@ from corral.protocol.computer import (
 from corral.protocol.messages import Authority, Command
 
 T = TypeVar("T")
+_VARIABLE = re.compile(
+    r"""(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(?![\s"'])(.*?))(?:\s+#.*)?"""
+)
 _NOT_ISOLATED = (
     "This daemon has no separate user for a harness, which could therefore read its signer. "
     "Set the machine up with `corral deploy`, or start it there with `corral-agent keep`."
@@ -108,6 +111,20 @@ def parse_preset(text: str) -> Preset:
         ) from None
 
 
+def parse_variables(text: str) -> dict[str, str]:
+    """`NAME=value` lines, as in a `.env` file. A refusal never repeats a line."""
+    variables = {}
+    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        if not (found := _VARIABLE.fullmatch(line.strip())):
+            raise CorralError(
+                "bad_settings", f"Line {number} of the variables is not NAME=value. Mend it."
+            )
+        variables[found[1]] = found[2] or found[3] or found[4] or ""
+    return variables
+
+
 def checked(settings: HarnessSettings) -> HarnessSettings:
     """Tidied, or refused. It needs no daemon, so a form can call it before anything is made."""
     command, wake_command = settings.command.strip(), settings.wake_command.strip()
@@ -141,10 +158,6 @@ def _check_text(what: str, text: str, most: int) -> None:
         raise CorralError("bad_settings", f"{what} must be plain UTF-8 text. Save it as that.")
 
 
-def _ending(status: int) -> str:
-    return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-
-
 def describe_harness(harness: Harness) -> str:
     now = time.time()
     match harness.state:
@@ -160,7 +173,7 @@ def describe_harness(harness: Harness) -> str:
             text = "Ready: it runs when woken."
         case HarnessState.WAITING:
             status = harness.last_status
-            cause = "could not start" if status is None else _ending(status)
+            cause = "could not start" if status is None else wire.ending(status)
             wait = roughly((harness.next_start or now) - now)
             text = f"It {cause}, and starts again in {wait}. The log says more."
     return text + (" boot.sh failed: see the log." if harness.boot_failed else "")
@@ -175,6 +188,6 @@ def describe_isolation(harness: Harness) -> str:
 def describe_run(run: Run) -> str:
     if run.status is None:
         return "did not finish"
-    return ("succeeded" if run.status == 0 else _ending(run.status)) + (
+    return ("succeeded" if run.status == 0 else wire.ending(run.status)) + (
         ", and woke the agent" if run.woke else ""
     )

@@ -16,12 +16,16 @@ MAX_SOUL = 64_000
 MAX_COMMAND = 4096
 MAX_VARIABLES = 100
 MAX_VALUE = 16_000
-MAX_JOBS = 100
+MAX_JOBS = 50
 MAX_LOG_WAIT = 20
 VARIABLE_NAME = r"\A[A-Za-z_][A-Za-z0-9_]{0,127}\Z"
 
 Moment = Annotated[int, Meta(ge=0, le=2**34)]  # Unix seconds
 Status = Annotated[int, Meta(ge=-255, le=255)]  # of an exit; below zero, minus a signal
+
+
+def ending(status: int) -> str:
+    return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
 
 
 class Preset(StrEnum):

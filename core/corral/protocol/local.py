@@ -11,6 +11,8 @@ SOCKET_NAME = "agent.sock"
 STATE_NAME = "state"
 WORKSPACE_NAME = "workspace"
 PID_NAME = "keep.pid"
+CRON_FILE = "cron.tab"  # these two are in the workspace
+WAKE_FILE = "wake.tab"
 
 
 def agent_home() -> str:

@@ -1,3 +1,66 @@
-from corral.agent.commands.handler import Handlers
+"""The machine, the harness and the soul."""
 
-HANDLERS: Handlers = {}
+from typing import TYPE_CHECKING
+
+from corral.agent.commands.handler import Handlers
+from corral.protocol.computer import (
+    Computer,
+    HarnessSettings,
+    LogPage,
+    ReadComputer,
+    ReadHarness,
+    ReadLog,
+    ReadSchedules,
+    ReadSoul,
+    RestartHarness,
+    Schedules,
+    SetHarness,
+    SetSoul,
+)
+
+if TYPE_CHECKING:
+    from corral.agent.daemon import Daemon
+
+
+async def _read_computer(daemon: "Daemon", _: ReadComputer) -> Computer:
+    return await daemon.supervisor.computer()
+
+
+async def _read_schedules(daemon: "Daemon", _: ReadSchedules) -> Schedules:
+    return daemon.supervisor.scheduler.report()
+
+
+async def _read_log(daemon: "Daemon", command: ReadLog) -> LogPage:
+    return await daemon.supervisor.log.read(command.offset, command.wait)
+
+
+async def _restart(daemon: "Daemon", _: RestartHarness) -> None:
+    await daemon.supervisor.restart()
+
+
+async def _read_harness(daemon: "Daemon", _: ReadHarness) -> HarnessSettings:
+    return daemon.supervisor.settings
+
+
+async def _set_harness(daemon: "Daemon", command: SetHarness) -> None:
+    await daemon.supervisor.configure(command.settings)
+
+
+async def _read_soul(daemon: "Daemon", _: ReadSoul) -> str:
+    return daemon.supervisor.soul
+
+
+async def _set_soul(daemon: "Daemon", command: SetSoul) -> None:
+    await daemon.supervisor.set_soul(command.text)
+
+
+HANDLERS: Handlers = {
+    ReadComputer: _read_computer,
+    ReadSchedules: _read_schedules,
+    ReadLog: _read_log,
+    RestartHarness: _restart,
+    ReadHarness: _read_harness,
+    SetHarness: _set_harness,
+    ReadSoul: _read_soul,
+    SetSoul: _set_soul,
+}

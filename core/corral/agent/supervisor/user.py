@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from subprocess import Popen
 
@@ -20,6 +21,7 @@ from corral.tasks import Tasks
 
 OUR_BIN = Path(sys.executable).parent
 TOOLS_BIN = Path("/opt/corral/bin")  # where deploy puts pixi
+_LAST_WORDS = 5  # seconds in which a stopped program's output can still be read
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
@@ -54,7 +56,7 @@ class Child:
         self.stdout = asyncio.StreamReader()
         self.stderr = asyncio.StreamReader()
         self._reports, self._control = reports, control
-        self._pipes: list[asyncio.BaseTransport] = []
+        self._pipes: dict[asyncio.StreamReader, asyncio.ReadTransport] = {}
         self._status: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._gone = asyncio.Event()
 
@@ -70,9 +72,14 @@ class Child:
             await self._gone.wait()
         finally:
             # Output that is not being read would otherwise hold its pipe open for ever.
-            for pipe in self._pipes:
-                if isinstance(pipe, asyncio.ReadTransport):
-                    asyncio.get_running_loop().call_later(1, pipe.close)
+            for pipe in self._pipes.values():
+                asyncio.get_running_loop().call_later(_LAST_WORDS, pipe.close)
+
+    async def hold(self, stream: asyncio.StreamReader, seconds: float) -> None:
+        """Take nothing into a stream that was just emptied, so that a flood costs no CPU."""
+        self._pipes[stream].pause_reading()
+        await asyncio.sleep(seconds)
+        self._pipes[stream].resume_reading()
 
     async def _connect(self, stdin: int, stdout: int, stderr: int) -> None:
         loop = asyncio.get_running_loop()
@@ -81,9 +88,8 @@ class Child:
         transport, _ = await loop.connect_write_pipe(lambda: protocol, files[0])
         self.stdin = asyncio.StreamWriter(transport, protocol, None, loop)
         for reader, file in ((self.stdout, files[1]), (self.stderr, files[2])):
-            reading = asyncio.StreamReaderProtocol(reader)
-            pipe, _ = await loop.connect_read_pipe(lambda: reading, file)  # noqa: B023
-            self._pipes.append(pipe)
+            reading = partial(asyncio.StreamReaderProtocol, reader)
+            self._pipes[reader], _ = await loop.connect_read_pipe(reading, file)
 
     async def _follow(self) -> None:
         try:
@@ -92,6 +98,7 @@ class Child:
         finally:
             self._status.cancel()
             self._control.close()
+            self.stdin.close()
             self._gone.set()
 
 
@@ -111,15 +118,19 @@ class HarnessUser:
             self._launcher = socket.socket(fileno=kept.launcher)
             self._launcher.set_inheritable(False)
 
-    def _environment(self) -> dict[str, str]:
+    def _environment(self, given: Mapping[str, str]) -> dict[str, str]:
+        """A given PATH goes before ours."""
         workspace = self._home.workspace
         folders = (workspace / ".pixi/bin", workspace / ".local/bin", OUR_BIN, TOOLS_BIN)
+        path = filter(None, [given.get("PATH"), *map(str, folders), _SYSTEM_PATH])
         return {
             "HOME": str(workspace),
-            "PATH": ":".join([*map(str, folders), _SYSTEM_PATH]),
             "LANG": "C.UTF-8",
             "CORRAL_AGENT_HOME": str(self._home.path),
-        } | ({"USER": self.name, "LOGNAME": self.name} if self.name else {})
+            **({"USER": self.name, "LOGNAME": self.name} if self.name else {}),
+            **given,
+            "PATH": ":".join(path),
+        }
 
     def _ask_launcher(self, descriptors: list[int]) -> None:
         if self._own_launcher and self._own_launcher.poll() is not None and self._launcher:
@@ -144,11 +155,13 @@ class HarnessUser:
                 (reads, stdin), (stdout, writes), (stderr, errs) = os.pipe(), os.pipe(), os.pipe()
                 for descriptor in (reads, writes, errs):
                     sent.callback(os.close, descriptor)
+                    if self.isolated:  # or a script's `> /dev/stderr` would be refused
+                        os.fchmod(descriptor, 0o666)
                 await child._connect(stdin, stdout, stderr)
                 self._ask_launcher(
                     [theirs.fileno(), reads, writes, writes if merge_stderr else errs]
                 )
-            request = {"argv": list(argv), "env": self._environment() | dict(env)}
+            request = {"argv": list(argv), "env": self._environment(env)}
             child._control.write(json.encode(request) + b"\n")
             started = await _report(child._reports)
             if not started.pid:
@@ -159,6 +172,8 @@ class HarnessUser:
                 )
         except BaseException:
             child._control.close()
+            with suppress(AttributeError):
+                child.stdin.close()
             raise
         child.pid = started.pid
         self._tasks.spawn(child._follow())
