@@ -1,6 +1,7 @@
 """Start-up and shut-down. The first frame is painted from the store before anything else runs."""
 
 import gc
+import os
 import signal
 import sys
 from pathlib import Path
@@ -20,6 +21,7 @@ from corral_desktop.shell import Shell
 
 MAIN = Path(corral_qml.__file__).with_name("Main.qml")
 _PAINT_PATIENCE_MS = 1000  # a window that opens minimised or off screen never paints
+_MESSAGE_MS = 15_000
 _BROKEN = CorralError(
     "broken_install", "Corral could not load its window. Your money is not affected. Reinstall it."
 )
@@ -126,8 +128,9 @@ def _mono_font() -> str:
 
 def _fail(error: CorralError) -> int:
     print(f"corral: {error.message}", file=sys.stderr)
-    if not (sys.stderr.isatty() or QApplication.platformName() == "offscreen"):
+    if not (os.isatty(2) or QApplication.platformName() == "offscreen"):
         box = QMessageBox(QMessageBox.Icon.Critical, "Corral", error.message)
         box.setTextFormat(Qt.TextFormat.PlainText)
+        QTimer.singleShot(_MESSAGE_MS, box, box.accept)  # there may be nobody to close it
         box.exec()
     return 1

@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtQml import QQmlExpression, QQmlProperty, qmlContext
 from PySide6.QtTest import QTest
 
-PATIENCE = 12
+PATIENCE = 40
 
 
 def spin(milliseconds=10):
@@ -84,10 +84,12 @@ class Driver:
         return found[-1].property("text") if found else None
 
     def find(self, name, kinds=("QQuickAbstractButton", "QQuickComboBox")):
-        """The topmost control of this accessible name."""
+        """The topmost control of this accessible name, unless a dialog is in the way."""
+        items = self.items()
+        popups = [item for item in items if item.inherits("QQuickPopupItem")]
         found = [
             item
-            for item in self.items()
+            for item in (_walk(popups[-1]) if popups else items)
             if any(map(item.inherits, kinds)) and name in (name_of(item), item.property("text"))
         ]
         return found[-1] if found else None

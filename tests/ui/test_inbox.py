@@ -92,6 +92,22 @@ def test_the_keyboard_alone_decides_and_a_held_key_decides_once(sandbox, ui):
     assert (sandbox.balance(), sandbox.balance(OTHER)) == (500 * USDC, 80 * USDC)
 
 
+def test_the_shortcut_approves_no_card_that_is_covered_or_on_another_page(sandbox, ui):
+    card = ui.desktop.shell.inbox.card
+    sandbox.ask("500")
+    ui.see("Approve 500 USDC")
+    for cover, uncover in (
+        (lambda: ui.press("Ctrl+2"), "Ctrl+1"),
+        (lambda: ui.click("Freeze all"), "Esc"),
+    ):
+        cover()
+        ui.until(lambda: card.view.value("canApprove"))
+        ui.press("Ctrl+Return")
+        assert card.view.value("canApprove"), "an approval has begun"
+        ui.press(uncover)
+        assert not ui.find("Approve 500 USDC").isEnabled()
+
+
 def test_markup_and_direction_marks_show_as_typed(sandbox, ui):
     ui.press("Ctrl+2")
     ui.click("Details")
@@ -159,4 +175,4 @@ def test_with_its_daemon_gone_a_card_says_why_and_still_expires(anvil, tmp_path)
         ui.see("2 waiting")
         sandbox.kill("scribe")
         ui.see("1 waiting")
-        assert not ui.shows("70 USDC")
+        ui.gone("70 USDC")

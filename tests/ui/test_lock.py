@@ -22,8 +22,10 @@ def test_a_lock_hides_every_amount_yet_deny_and_freeze_work(sandbox, ui):
         said = "\n".join(name_of(item) or "" for item in ui.items())
         return re.findall(r"\d (?:USDC|ETH)", said + "\n".join(ui.texts()))
 
+    announced = []
+    ui.desktop.shell.announced.connect(announced.append)
     first = sandbox.ask("500", reason="Please send 500 USDC")
-    ui.see("Approve 500 USDC")
+    assert ui.until(lambda: announced) == ["scout asks to pay 500 USDC"]
     ui.press("Ctrl+2")
     ui.click("Withdraw")
     assert amounts()

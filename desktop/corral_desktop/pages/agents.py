@@ -64,9 +64,10 @@ class Agents(ViewModel):
         return Row(visible(agent.name), balance, where, *wording.agent_mark(agent))
 
     def _on_agent(self, agent: Agent) -> None:
+        is_new = agent.id not in self._rows
         self._rows.put(agent.id, agent)
         (self._frozen.add if is_held(agent) else self._frozen.discard)(agent.id)
-        if not self._detail.agent_id:
+        if is_new:
             self.select(agent.id)
         self.refresh()
 

@@ -63,6 +63,8 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
 def _outcome(card: Card, locked: bool) -> str:
     spend = card.request.spend
     parts = [_OUTCOMES.get(spend.state, "")]
+    if spend.state is State.UNKNOWN and card.request.reported.state is State.PENDING:
+        parts = ["Your approval is signed. The agent has not yet said that it has it."]
     if spend.problem:
         parts.append(spend.problem.text)
     if spend.state is State.DENIED and spend.denial and not locked:
@@ -73,7 +75,8 @@ def _outcome(card: Card, locked: bool) -> str:
 def _decision(card: Card) -> dict[str, object]:
     blocked = card.obstacle.message if card.obstacle else ""
     if card.obstacle and card.obstacle.code == "unreachable":
-        blocked = f"{blocked} {wording.redial(card.agent)}".strip()
+        redial = wording.redial(card.agent)
+        blocked = f"{blocked} {redial}" if redial else "Getting in touch with the agent…"
     known = card.holding and card.holding.balance is not None
     after = card.balance_after or ("The wallet holds too little" if known else "Not checked")
     if known and card.wallet and card.wallet.trouble:

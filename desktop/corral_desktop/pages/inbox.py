@@ -30,7 +30,8 @@ class Inbox(ViewModel):
         self._pending = {key for key, request in requests.items() if not request.live}
         self._selected = ""
         self._heard = max((agent.link.seen for agent in session.agents.values()), default=0)
-        self._silent = {agent.id for agent in session.agents.values() if not agent.link.up}
+        self._up = {agent.id for agent in session.agents.values() if agent.link.up}
+        self._down = {agent.id for agent in session.agents.values() if agent.link.code}
         session.requestChanged.connect(self._on_request)
         session.agentChanged.connect(self._on_agent)
         session.agentRemoved.connect(self._on_removal)
@@ -52,20 +53,20 @@ class Inbox(ViewModel):
         return len(self._pending)
 
     def refresh(self) -> None:
-        agents, silent = len(self.session.agents), len(self._silent)
-        if silent < agents:
-            checked = f"In touch with {plural(agents - silent, 'agent')}. Last checked just now."
+        silent = len(self._down)
+        if self._up:
+            checked = f"In touch with {plural(len(self._up), 'agent')}. Last checked just now."
         else:
             checked = f"Last checked {wording.ago(self._heard)}." if self._heard else ""
         self.show(
             selected=self._selected,
             summary=f"{self.waiting} waiting" if self.waiting else "",
             hasNext=self.waiting > (self._selected in self._pending),
-            hasAgents=bool(agents),
+            hasAgents=bool(self.session.agents),
             checked=checked,
             unreachable=f"Not in touch with {plural(silent, 'agent')}. Requests from there will "
             "show once the link is back."
-            if silent and self.session.has_device
+            if silent
             else "",
         )
 
@@ -125,11 +126,13 @@ class Inbox(ViewModel):
 
     def _on_agent(self, agent: Agent) -> None:
         self._heard = max(self._heard, agent.link.seen)
-        (self._silent.discard if agent.link.up else self._silent.add)(agent.id)
+        (self._up.add if agent.link.up else self._up.discard)(agent.id)
+        (self._down.add if agent.link.code else self._down.discard)(agent.id)
         self.refresh_soon()
 
     def _on_removal(self, agent_id: str) -> None:
-        self._silent.discard(agent_id)
+        self._up.discard(agent_id)
+        self._down.discard(agent_id)
         for key in [key for key in self._rows if self._rows[key].agent_id == agent_id]:
             self._rows.discard(key)
             self._pending.discard(key)

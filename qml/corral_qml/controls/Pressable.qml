@@ -14,7 +14,7 @@ T.AbstractButton {
     Keys.onPressed: event => {
         const enter = event.key === Qt.Key_Return || event.key === Qt.Key_Enter;
         event.accepted = enter || (event.key === Qt.Key_Space && event.isAutoRepeat);
-        if (enter && !event.isAutoRepeat)
+        if (enter && !event.isAutoRepeat && !(event.modifiers & Qt.ControlModifier))
             click();
     }
     Keys.onReleased: event => event.accepted = event.isAutoRepeat

@@ -137,29 +137,7 @@ ColumnLayout {
             id: warnings
             model: body.view.warnings
 
-            Notice {
-                id: warning
-                required property var modelData
-                text: modelData.text
-                tone: modelData.tone
-
-                Loader {
-                    Layout.fillWidth: true
-                    visible: active
-                    active: warning.modelData.compare.text !== ""
-                    sourceComponent: ColumnLayout {
-                        spacing: 0
-
-                        Caption {
-                            text: "The one paid before"
-                        }
-                        Address {
-                            value: warning.modelData.compare
-                            what: "The address paid before"
-                        }
-                    }
-                }
-            }
+            CardWarning {}
         }
     }
     ColumnLayout {

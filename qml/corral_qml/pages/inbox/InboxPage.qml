@@ -20,6 +20,7 @@ FocusScope {
             title: "Inbox"
             visible: page.view.selected !== ""
             beside: Plain {
+                rightPadding: Theme.xs
                 text: page.view.summary
                 size: Theme.small
                 color: Theme.muted
