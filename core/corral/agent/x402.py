@@ -22,7 +22,7 @@ from corral.model.spends import IN_FLIGHT, Payment, State
 from corral.tasks import Tasks, nap
 
 if TYPE_CHECKING:
-    from corral.ledgers.evm.calls_authorized import ChargeAccount, Standing
+    from corral.ledgers.evm.charge_account import ChargeAccount, Standing
 
 _SIGNED_SECONDS = 10, 600  # the least and the most that an authorization lasts
 _GRACE = 3600  # after a draw's deadline, for the harness to come back for it
@@ -77,8 +77,8 @@ class Charges:
 
     async def _account(self, charge: Charge) -> "ChargeAccount":
         await self._spending.payer(charge.network)
-        await asyncio.to_thread(importlib.import_module, "corral.ledgers.evm.calls_authorized")
-        from corral.ledgers.evm.calls_authorized import ChargeAccount, Token
+        await asyncio.to_thread(importlib.import_module, "corral.ledgers.evm.charge_account")
+        from corral.ledgers.evm.charge_account import ChargeAccount, Token
 
         token = Token(self._network(charge).chain_id, charge.asset.id, *charge.domain)
         return ChargeAccount(charge.secret, token, charge.id)
@@ -171,11 +171,9 @@ class Charges:
             return True
         if not standing.balance:
             return state is not State.SETTLED  # or else this node is behind
-        from corral.ledgers.evm.calls_authorized import relay
-
         account, payer = await self._account(charge), await self._spending.payer(charge.network)
         refund = account.refund(payer.treasury.address, standing.balance)
         async with payer.working:
-            await relay(payer.treasury, f"refund-{charge.id}", refund)
+            await payer.treasury.relay(f"refund-{charge.id}", charge.asset.id, refund.data)
         payer.wake(thoroughly=True)
         return False

@@ -7,6 +7,7 @@ from corral import __version__
 from corral.cli.terminal import Parser, Verbs, run
 from corral.cli.verbs import (
     agents,
+    calls,
     computer,
     deploy,
     keys,
@@ -39,8 +40,10 @@ def parser(open_window: OpenWindow) -> Parser:
         agents,
         deploy,
         money,
+        calls,
         computer,
         skills,
+        calls,
         keys,
         settings,
         relays,

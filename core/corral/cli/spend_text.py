@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from corral.cli.terminal import Result, clip, fields, table
+from corral.model.addresses import ZERO_ADDRESS
 from corral.model.text import format_duration, roughly
 
 Shown = Mapping[str, Any]
@@ -18,6 +19,14 @@ _MEANINGS = {
 REFUSED = ("denied", "cancelled", "expired", "failed")
 
 
+def _payee(spend: Shown) -> str:
+    if spend["x402"]:
+        return f"{spend['x402']['payee']} (x402, unverified)"
+    if spend["call"] is None:
+        return str(spend["to"])
+    return "a new contract" if spend["to"] == ZERO_ADDRESS else f"{spend['to']} (call)"
+
+
 def one(spend: Shown, *, ok: bool | None = None) -> Result:
     state, pending = spend["state"], spend["state"] == "pending"
     text = fields(
@@ -26,7 +35,7 @@ def one(spend: Shown, *, ok: bool | None = None) -> Result:
             ("Problem", spend["problem"] and spend["problem"]["message"]),
             ("Owner's reason", spend["denial"]),
             ("Amount", f"{spend['amount']} {spend['asset']} on {spend['network']}"),
-            ("To", spend["to"]),
+            ("To", _payee(spend)),
             ("Expires in", roughly(spend["deadline"] - time.time()) if pending else None),
             ("Id", spend["id"]),
             ("Transaction", spend["tx"]),
@@ -42,7 +51,7 @@ def many(spends: Sequence[Shown], empty: str, *, deadlines: bool = False) -> Res
             spend["id"][:8],
             spend["agent"],
             f"{spend['amount']} {spend['asset']}",
-            spend["to"],
+            _payee(spend),
             spend["state"],
             roughly(spend["deadline"] - now if deadlines else now - spend["created"]),
             clip(spend["reason"]),

@@ -82,6 +82,9 @@ class Treasury(Protocol):
     def forget(self, order: Order) -> None:
         """Drop the record of an order that is final."""
 
+    async def relay(self, name: str, to: str, data: bytes) -> None:
+        """Send a call at the signer's own cost, once for each name. `upkeep` sees it through."""
+
     async def upkeep(self, *, freeze: bool) -> bool:
         """Top up the fee float, or freeze. True while there is more to do."""
 

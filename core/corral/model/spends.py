@@ -160,25 +160,3 @@ def spend_id(chain_id: int, wallet: str, key: str) -> str:
     """The id that a payment consumes on its ledger. The same key always gives the same id."""
     text = f"corral/spend/1/{chain_id}/{wallet.lower()}/{key}"
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
-
-
-def spend_json(agent: str, spend: Spend, amount: str, symbol: str) -> dict[str, object]:
-    """A spend as both commands and the SDK print it."""
-    payment = spend.payment
-    return {
-        "id": payment.id,
-        "agent": agent,
-        "network": payment.network,
-        "amount": amount,
-        "asset": symbol,
-        "to": payment.to,
-        "tag": payment.tag,
-        "state": spend.state.value,
-        "tx": spend.tx,
-        "reason": spend.reason,
-        "cause": spend.cause and spend.cause.value,
-        "denial": spend.denial or None,
-        "problem": spend.problem and {"code": spend.problem.value, "message": spend.problem.text},
-        "created": int(spend.created),
-        "deadline": int(spend.deadline),
-    }

@@ -5,9 +5,9 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from corral.ledgers.evm.calls import claimed_payee, is_draw
 from corral.model.addresses import ZERO_ADDRESS
 from corral.model.amounts import Asset
+from corral.model.draws import claimed_payee, is_draw
 from corral.model.errors import CorralError
 from corral.model.limits import Cause, Holding
 from corral.model.networks import Network

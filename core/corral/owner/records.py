@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from corral.model.amounts import Asset
 from corral.model.limits import WalletView
 from corral.model.networks import DEFAULT_NETWORK, Network
+from corral.model.reports import spend_json
 from corral.model.spends import (
     IN_FLIGHT,
     Approval,
@@ -17,7 +18,6 @@ from corral.model.spends import (
     Problem,
     Spend,
     State,
-    spend_json,
 )
 from corral.protocol.messages import Cursor, DaemonInfo
 

@@ -9,7 +9,8 @@ from corral.agent.journal import Record
 from corral.agent.skills.registry import Arguments, Skill
 from corral.model.errors import CorralError
 from corral.model.limits import DAY
-from corral.model.spends import IN_FLIGHT, Payment, State, spend_id, spend_json
+from corral.model.reports import spend_json
+from corral.model.spends import IN_FLIGHT, Payment, State, spend_id
 from corral.model.text import parse_duration, parse_reason, quoted
 
 if TYPE_CHECKING:

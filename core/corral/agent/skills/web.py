@@ -19,8 +19,8 @@ from corral.agent.skills.registry import Skill
 from corral.agent.skills.wallet import shown
 from corral.agent.x402 import Charge, Charges
 from corral.keys.evm import EvmKey
-from corral.ledgers.evm.calls import draw_id, draw_reason
 from corral.model.amounts import Asset
+from corral.model.draws import draw_id, draw_reason
 from corral.model.errors import CorralError
 from corral.model.spends import IN_FLIGHT, State, spend_id
 from corral.model.text import parse_reason

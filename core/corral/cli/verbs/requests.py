@@ -80,8 +80,10 @@ def _describe(card: "Card") -> str:
     return fields(
         [
             ("Agent", f"{card.agent.name}, on {where}"),
+            ("Asks to", card.headline),
             ("Amount", card.amount),
-            ("To", " ".join(in_fours(card.payment.to))),
+            (card.to_label, card.to_label and " ".join(in_fours(card.payment.to))),
+            *card.rows,
             ("Why it asks", card.why),
             ("Fee at most", card.fee_cap),
             ("Balance after", card.balance_after or "not checked"),

@@ -175,6 +175,10 @@ class EvmTreasury:
             await self._sender.send(_CHORE + secrets.token_hex(8), transaction, self._ceiling)
         return transaction is not None
 
+    async def relay(self, name: str, to: str, data: bytes) -> None:
+        if (label := _CHORE + name) not in self._sendings:
+            await self._sender.send(label, Transaction(to, data), self._ceiling)
+
     def _chore(self, view: WalletView, freeze: bool) -> Transaction | None:
         if view.frozen or view.signer != self._signer.address:
             return None

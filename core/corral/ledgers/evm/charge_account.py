@@ -8,8 +8,6 @@ from corral.ledgers.evm import abi
 from corral.ledgers.evm.contracts import Transaction
 from corral.ledgers.evm.queries import ERC20
 from corral.ledgers.evm.rpc import Fault, Quantity, Rpc, read
-from corral.ledgers.evm.treasury import EvmTreasury
-from corral.ledgers.interface import Treasury
 from corral.model.errors import CorralError
 
 _TRANSFER = abi.parse_signature(
@@ -105,10 +103,3 @@ class ChargeAccount:
         answers = await rpc.batch([each.call(block) for each in calls])
         paid, refunded, balance = (int(read(each, Quantity)) for each in answers)
         return Standing(bool(paid), bool(refunded), balance)
-
-
-async def relay(treasury: Treasury, name: str, transaction: Transaction) -> None:
-    """Send it once, as one of the signer's chores, which `upkeep` then sees through."""
-    assert isinstance(treasury, EvmTreasury)
-    if (label := f"chore/{name}") not in treasury._sendings:
-        await treasury._sender.send(label, transaction, treasury._ceiling)

@@ -1,0 +1,27 @@
+"""Spends as both commands and the SDK print them."""
+
+from corral.model.draws import claimed_payee
+from corral.model.spends import Spend
+
+
+def spend_json(agent: str, spend: Spend, amount: str, symbol: str) -> dict[str, object]:
+    payment, claim = spend.payment, claimed_payee(spend)
+    return {
+        "id": payment.id,
+        "agent": agent,
+        "network": payment.network,
+        "amount": amount,
+        "asset": symbol,
+        "to": payment.to,
+        "call": payment.call,
+        "x402": claim and {"payee": claim[0], "site": claim[1]},
+        "tag": payment.tag,
+        "state": spend.state.value,
+        "tx": spend.tx,
+        "reason": spend.reason,
+        "cause": spend.cause and spend.cause.value,
+        "denial": spend.denial or None,
+        "problem": spend.problem and {"code": spend.problem.value, "message": spend.problem.text},
+        "created": int(spend.created),
+        "deadline": int(spend.deadline),
+    }
