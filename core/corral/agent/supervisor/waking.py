@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections import deque
 
 from msgspec import Struct, json
@@ -14,6 +13,7 @@ from corral.agent.supervisor.user import Child
 from corral.model.errors import CorralError
 from corral.protocol.computer import ending
 from corral.protocol.messages import MAX_SAID, Said
+from corral.protocol.skills import time_after
 from corral.tasks import nap
 
 WAKE_LIMIT = 1800
@@ -59,7 +59,8 @@ class Waker:
 
     def _take(self) -> Wake | None:
         while notes := self._journal.notes(Said, after=self._read, limit=20):
-            for self._read, said in notes:
+            for sequence, said in notes:
+                self._read = sequence
                 if said.by_owner:
                     self._journal.save_fact("woken", self._read)
                     return Wake("owner", said.text)
@@ -81,6 +82,7 @@ class Waker:
                     self._log.note("A wake was lost: the harness has closed its input.")
                 except CorralError as error:
                     self._log.note(f"A wake was lost: {error.message}")
+                    await asyncio.sleep(1)  # the cause, such as a full disk, may last
         finally:
             self._journal.listeners.discard(self._news.set)
 
@@ -106,4 +108,5 @@ class Waker:
         elif wake.source == "owner" and (text := answer.text.strip()):
             since = self._journal.notes(Said, after=before, limit=100)
             if all(said.by_owner for _, said in since):  # else it has answered for itself
-                self._journal.announce(Said(os.urandom(16).hex(), int(time.time()), False, text))
+                when = time_after([said for _, said in self._journal.notes(Said, limit=1)])
+                self._journal.announce(Said(os.urandom(16).hex(), when, False, text))

@@ -66,5 +66,5 @@ def add(verbs: Verbs) -> None:
         verb.add_argument(
             "--listen",
             metavar="ROUTE",
-            help="also take owners at this route; default: as last time",
+            help="also take owners at this route, or `none`; default: as last time, at first none",
         )
