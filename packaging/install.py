@@ -137,8 +137,8 @@ def pip_install(environment: Path, *arguments: str | Path) -> None:
 
 def byte_compile(environment: Path, *folders: Path) -> None:
     """On all cores, unlike pip. It fails on the templates that some packages ship as .py files."""
-    command = [program(environment, "python"), "-W", "ignore", "-m", "compileall", "-qq", "-j0"]
-    subprocess.run([*command, *folders])
+    options = ["-W", "ignore", "-m", "compileall", "-qq", "-j0"]
+    subprocess.run([program(environment, "python"), *options, *folders])
 
 
 def python_packages(environment: Path, name: str) -> None:
