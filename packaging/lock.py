@@ -25,6 +25,7 @@ HEADER = "python packaging/lock.py"
 NOT_FOR_DAEMONS = {
     "asyncssh",
     "eth-tester",
+    "jeepney",
     "keyring",
     "lucide",
     "py-evm",
