@@ -107,6 +107,14 @@ async def test_an_alias_is_honoured_and_the_agent_is_used_but_not_forwarded(
             process.terminate()
 
 
+async def test_a_jump_host(sshd):
+    with (sshd.home / ".ssh" / "config").open("a") as config:
+        config.write(f"Host inner\n HostName 127.0.0.1\n Port {sshd.port}\n ProxyJump {ALIAS}\n")
+    async with await connect(SshTarget("inner")) as connection:
+        assert (await connection.run("echo in")).stdout == "in\n"
+    assert sshd.logins() == 2
+
+
 async def test_an_unknown_host_key_needs_a_yes(sshd):
     sshd.known_hosts.write_text("# no newline")
     target, asked = SshTarget.parse(sshd.target()), []

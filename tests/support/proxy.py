@@ -101,6 +101,17 @@ class Proxy:
             writer.write_eof()
 
 
+def on_signing(owner, fault):
+    """Call `fault` once, when the owner has signed an approval and not yet sent it."""
+
+    def changed(change):
+        if getattr(change, "approval", None):
+            unsubscribe()
+            fault()
+
+    unsubscribe = owner.store.subscribe(changed)
+
+
 def websocket_frames(stream):
     """The unmasked payloads of the data frames in one direction of a WebSocket connection."""
     data = bytes(stream).partition(b"\r\n\r\n")[2]

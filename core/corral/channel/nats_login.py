@@ -1,6 +1,7 @@
 """Logging in to one of a relay's servers. Apart, since nats-py is slow to import."""
 
 import asyncio
+import logging
 import random
 import ssl
 from collections.abc import Callable
@@ -18,6 +19,9 @@ from corral.protocol.relays import Login, Relay
 FAILURES = (Error, OSError)
 _SERVER_TIMEOUT = 3
 _ROOM_FOR_HEADER = 16
+
+# The way that nats-py starts TLS makes asyncio warn, on the user's terminal, at every hang-up.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received()" not in str(record.msg))
 
 
 async def log_in(relay: Relay, on_trouble: Callable[[Client, CorralError], None]) -> Client:

@@ -89,7 +89,8 @@ async def _attempt(
     try:
         return await asyncssh.connect(
             **_where(target),
-            **({"password": password, "passphrase": passphrase} if ask_secret else {}),
+            password=password if ask_secret else None,
+            passphrase=passphrase if ask_secret else None,
             client_factory=lambda: check,
             known_hosts=check.look_up,
             agent_forwarding=False,
