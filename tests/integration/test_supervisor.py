@@ -126,7 +126,11 @@ async def test_a_flood_is_slowed_and_only_its_end_is_kept(agent, monkeypatch):
         if page.offset > 5 * 2**16:
             break
     assert page.offset < (time.monotonic() - began + 1) * shell._BYTES_A_SECOND
-    assert (await computer.log(agent.owner, agent.id, 0)).skipped > 0
+
+    async def start_is_gone():
+        return (await computer.log(agent.owner, agent.id, 0)).skipped
+
+    await until(start_is_gone)
     assert len(list((agent.daemon.home.state / "log").iterdir())) == 2
     await agent.configure(HarnessSettings())
     assert await refusal(computer.restart(agent.owner, agent.id)) == "no_harness"
