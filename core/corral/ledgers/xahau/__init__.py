@@ -1,0 +1,1 @@
+"""Xahau. `codec`, `signing` and `sender` load xrpl-py, which is slow: import them on first use."""
