@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject, QTimer, Slot
 
 from corral.model.spends import IN_FLIGHT, State
-from corral.owner import cards
+from corral.owner import calls, cards
 from corral.owner.records import Agent, Request
 from corral_desktop import wording
 from corral_desktop.pages import card_text
@@ -21,6 +21,7 @@ class Card(ViewModel):
         self._judged: object = None  # what the owner has had time to look at
         self._acknowledged: list[cards.Alert] = []
         self._unfolded = False
+        self._loading = False
         self._armed = False
         self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
         self._arming.timeout.connect(self._arm)
@@ -42,9 +43,19 @@ class Card(ViewModel):
         request, session = self._request, self.session
         if request and request.agent_id not in session.agents:
             request = None
-        card = self._card = cards.card(self.owner, request) if request else None
+        card = self._card = cards.card(self.owner, request, instant=True) if request else None
+        if card and card.loading and session.has_device and not self._loading:
+            self._loading = True
+            session.watch(calls.load())  # the next tick shows the call as read
         key = wording.key(request) if request else ""
-        judged = card and (key, card.amount, card.alerts, bool(card.obstacle), session.locked)
+        judged = card and (
+            key,
+            card.amount,
+            card.rows,
+            card.alerts,
+            bool(card.obstacle),
+            session.locked,
+        )
         if judged != self._judged:
             self._judged, self._armed = judged, False
             self._arming.start()

@@ -1,8 +1,9 @@
 """A card in the words and shapes of `CardBody.qml`. Under lock, nothing here names an amount."""
 
+from corral.model.addresses import address_ends
 from corral.model.spends import State
 from corral.model.text import visible
-from corral.owner.cards import Card, Severity
+from corral.owner.cards import Alert, Card, Severity
 from corral_desktop import wording
 from corral_desktop.session import Session
 
@@ -23,6 +24,7 @@ _BLANK: dict[str, object] = {
     "budget": [],
     "warnings": [],
     "fields": [],
+    "rows": [],
     "limitAt": 1.0,
     "stage": -1,
     "testnet": False,
@@ -36,28 +38,35 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
         return _BLANK
     request, payment = card.request, card.payment
     pending = request.state is State.PENDING
-    twin = next((alert.compare for alert in card.alerts if alert.compare), "")
+    twin = next(filter(None, (_twin(card, alert) for alert in card.alerts)), "")
     verb = "Asks to pay" if pending else "Paid" if request.state is State.SETTLED else "Payment of"
     text = _BLANK | wording.request_mark(request)._asdict()
     text |= {
         "agent": visible(card.agent.name),
         "network": visible(card.network.label if card.network else payment.network),
         "testnet": bool(card.network and card.network.testnet),
-        "verb": verb if payment.call is None else "Contract call, handing over",
+        "verb": verb if session.locked else visible(card.headline) or verb,
         "amount": wording.amount(session, request),
         "stage": _STAGES.get(request.state, -1) if request.approval else -1,
         "outcome": _outcome(card, session.locked),
-        "payee": "To" if payment.call is None else "Contract",
+        "payee": card.to_label,
         "to": wording.address(payment.to, unlike=twin),
         "tag": "" if payment.tag is None else f"Destination tag {payment.tag}",
     }
     if session.locked:
         return text | {"blocked": "Unlock to see the amount and to approve." if pending else ""}
     text["reason"] = visible(request.reported.reason, lines=True)
+    text["rows"] = [{"label": visible(k), "text": visible(v, lines=True)} for k, v in card.rows]
     if unfolded:
         tx = [("transaction", request.reported.tx)] if request.reported.tx else []
         text["fields"] = [{"label": k, "text": v} for k, v in (*card.signed_fields, *tx)]
     return text | _decision(card) if pending else text
+
+
+def _twin(card: Card, alert: Alert) -> str:
+    """The address that the payee resembles, if this alert is about the payee."""
+    about_payee = alert.compare and address_ends(alert.compare) == address_ends(card.payment.to)
+    return alert.compare if about_payee else ""
 
 
 def _outcome(card: Card, locked: bool) -> str:
@@ -89,7 +98,9 @@ def _decision(card: Card) -> dict[str, object]:
             {
                 "text": alert.text,
                 "tone": _TONES[alert.severity],
-                "compare": wording.address(alert.compare, unlike=alert.compare and card.payment.to),
+                "compare": wording.address(
+                    alert.compare, unlike=_twin(card, alert) and card.payment.to
+                ),
             }
             for alert in card.alerts
         ],

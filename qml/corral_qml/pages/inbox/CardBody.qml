@@ -12,49 +12,15 @@ ColumnLayout {
 
     spacing: Theme.l
 
-    RowLayout {
-        spacing: 10
-
-        Avatar {
-            name: body.view.agent
-            size: 36
-        }
-        ColumnLayout {
-            spacing: 0
-
-            Plain {
-                Layout.fillWidth: true
-                text: body.view.agent
-                strong: true
-            }
-            RowLayout {
-                spacing: 6
-
-                Plain {
-                    Layout.maximumWidth: body.width / 3
-                    text: body.view.network
-                    size: Theme.small
-                    color: Theme.muted
-                }
-                Badge {
-                    implicitHeight: 18
-                    text: body.view.testnet ? "Test network" : ""
-                }
-            }
-        }
-        Badge {
-            objectName: "state"
-            Layout.alignment: Qt.AlignTop
-            text: body.view.status
-            symbol: body.view.symbol
-            tone: body.view.tone
-        }
+    CardHeader {
+        view: body.view
     }
     ColumnLayout {
         spacing: 0
 
         Caption {
             text: body.view.verb
+            wrapMode: Text.Wrap
         }
         Paragraph {
             objectName: "amount"
@@ -81,6 +47,7 @@ ColumnLayout {
         symbol: body.view.symbol
     }
     ColumnLayout {
+        visible: body.view.payee !== ""
         spacing: 0
 
         Caption {
@@ -93,6 +60,16 @@ ColumnLayout {
         Paragraph {
             text: body.view.tag
             color: Theme.text
+        }
+    }
+    Repeater {
+        model: body.view.rows
+
+        Fact {
+            required property var modelData
+            label: modelData.label
+            text: modelData.text
+            mono: true
         }
     }
     Divider {
