@@ -108,6 +108,7 @@ async def test_configured_skills_run_and_a_bad_one_harms_nothing(world):
     await add("echo", "cat", schema=SCHEMA)
     await add("fail", "sh", "-c", "echo out of paper >&2; exit 3")
     await add("flood", "yes")
+    await add("deep", sys.executable, "-c", "print(500_000 * '[')")
     await add("hang", "sh", "-c", "sleep 600 & echo $! > pid; trap '' TERM; wait", timeout=2)
     for name, more in {
         "Wallet_Send": {},
@@ -126,6 +127,7 @@ async def test_configured_skills_run_and_a_bad_one_harms_nothing(world):
     if (here / "pid").exists():
         await until(lambda: not psutil.pid_exists(int((here / "pid").read_text())))
     assert (await refusal(world.sdk("call", "flood"))).code == "too_much_output"
+    assert await world.sdk("call", "deep") == 500_000 * "["
     assert "out of paper" in (await refusal(world.sdk("call", "fail"))).detail
     assert await world.sdk("call", "echo", city_name="$(id)") == {"city_name": "$(id)"}
     assert (await refusal(world.sdk("call", "echo", days=1))).code == "bad_arguments"

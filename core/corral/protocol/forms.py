@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct, json
 
 from corral.model.errors import CorralError
+from corral.model.nesting import decode_shallow
 from corral.model.text import quoted
 
 _MOST_FIELDS = 100
@@ -92,8 +93,8 @@ def _value(field: Field, text: str) -> object:
         case Kind.CHOICE if (choice := _spelling(text, field.choices)) is not None:
             return field.values[field.choices.index(choice)]
         case Kind.JSON:
-            with suppress(ValueError, RecursionError):
-                return json.decode(text)
+            with suppress(ValueError):
+                return decode_shallow(text.encode())
     wanted = _WANTED.get(field.kind) or f"one of {', '.join(map(quoted, field.choices[:20]))}"
     raise _not_run(f"{quoted(field.name)} takes {wanted}, not {quoted(text)}")
 

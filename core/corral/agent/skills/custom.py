@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from corral.agent.skills.worker import working
 from corral.model.errors import CorralError
+from corral.model.nesting import decode_shallow
 from corral.model.text import quoted
 from corral.protocol.skills import CustomSkill, Description, SkillInfo, tool_name
 
@@ -93,8 +94,8 @@ class CustomSkills:
         if len(output) > _MAX_DESCRIBED:
             raise _bad("Its description and schema are over 16 KiB. Shorten them.")
         try:
-            found = msgspec.json.decode(output, type=_Described)
-        except (ValueError, RecursionError) as error:
+            found = decode_shallow(output, _Described)
+        except ValueError as error:
             raise _bad(f"It could not be described: {error}.") from None
         if not found.description.strip():
             raise _bad("It needs a description, so that the agent knows when to use it.")
@@ -141,8 +142,8 @@ class CustomSkills:
         finally:
             self._running[tool] -= 1
         try:
-            return msgspec.json.decode(output)
-        except (ValueError, RecursionError):
+            return decode_shallow(output)
+        except ValueError:
             return output.decode(errors="replace").rstrip("\n")
 
 

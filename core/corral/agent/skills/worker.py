@@ -11,6 +11,7 @@ import msgspec
 
 from corral.agent.skill_workers import REFUSED
 from corral.model.errors import CorralError
+from corral.model.nesting import decode_shallow
 from corral.protocol.skills import PIECE
 
 if TYPE_CHECKING:
@@ -66,8 +67,8 @@ class Worker:
             return output
         said = errors.decode(errors="replace").strip()
         if status == REFUSED:
-            with suppress(ValueError, RecursionError):
-                refusal = msgspec.json.decode(said.rpartition("\n")[2], type=_Refusal)
+            with suppress(ValueError):
+                refusal = decode_shallow(said.rpartition("\n")[2].encode(), _Refusal)
                 raise CorralError(refusal.code, refusal.message)
         raise CorralError(
             "skill_failed", "The skill failed. See what it said, and mend that.", said[-_QUOTED:]

@@ -4,7 +4,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from msgspec import json, to_builtins
+from msgspec import to_builtins
 
 from corral.cli import skill_text
 from corral.cli.session import (
@@ -26,6 +26,7 @@ from corral.cli.terminal import (
     fields,
     progress,
 )
+from corral.model.nesting import decode_shallow
 from corral.model.sizes import format_size, parse_size
 from corral.model.text import parse_duration, quoted
 from corral.owner.context import Owner
@@ -83,9 +84,10 @@ async def _run(owner: Owner, args: Namespace) -> Result:
 
 
 def _schema(given: str) -> object:
+    text = given if given.lstrip()[:1] == "{" else read_text(given, "--schema")
     try:
-        return json.decode(given if given.lstrip()[:1] == "{" else read_text(given, "--schema"))
-    except (ValueError, RecursionError) as error:
+        return decode_shallow(text.encode())
+    except ValueError as error:
         raise UsageError(f"The schema cannot be read: {error}.") from None
 
 
