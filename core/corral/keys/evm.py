@@ -1,5 +1,6 @@
 """An EVM signer. The Ethereum libraries are slow to import, so each loads on first use."""
 
+import hashlib
 import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -39,9 +40,29 @@ class EvmKey:
 
         return bytes(Account.sign_typed_data(self._key, full_message=typed_data).signature)
 
+    def sign_sha256(self, message: bytes) -> bytes:
+        """For `signer_of`. A chain hashes with Keccak, so this can never pass as a payment."""
+        return self._key.sign_msg_hash(hashlib.sha256(message).digest()).to_bytes()
+
     @cached_property
     def _key(self) -> "PrivateKey":
         # Given plain bytes, eth_account would derive the public key again for every signature.
         from eth_keys.datatypes import PrivateKey
 
         return PrivateKey(self.secret)
+
+
+def signer_of(message: bytes, signature: bytes) -> str | None:
+    """The address behind a `sign_sha256`, or None for what is no signature in its one form."""
+    from eth_keys.datatypes import Signature
+    from eth_keys.exceptions import BadSignature, ValidationError
+
+    if len(signature) != 65 or int.from_bytes(signature[32:64]) > _CURVE_ORDER // 2:
+        return None
+    try:
+        key = Signature(signature).recover_public_key_from_msg_hash(
+            hashlib.sha256(message).digest()
+        )
+    except (BadSignature, ValidationError):
+        return None
+    return str(key.to_checksum_address())

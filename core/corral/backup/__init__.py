@@ -1,0 +1,1 @@
+"""Checkpoints: write, copy, verify, thin, restore. docs/checkpoints.md gives the format."""

@@ -1,0 +1,129 @@
+"""A store on an IPFS node, through Kubo's RPC API. Each blob is one block with a named pin."""
+
+import base64
+import hashlib
+
+import aiohttp
+from msgspec import DecodeError, Struct, json
+
+from corral.model.errors import CorralError
+from corral.stores.interface import MAX_BLOB, Listed, Store, checked, is_name
+from corral.stores.spec import Credentials
+
+_RAW_SHA256 = bytes.fromhex("01551220")  # CID version 1, raw block, SHA-256, 32 bytes
+_MAX_LISTING = 256 << 20
+_SIGNS = {
+    "blob_missing": ("not found", "could not find", "not pinned", "invalid path"),
+    "store_full": ("no space left", "quota exceeded"),
+}
+
+
+class _Added(Struct, rename="pascal"):
+    hash: str
+
+
+class _Pin(Struct, rename="pascal"):
+    cid: str
+    name: str = ""
+
+
+class IpfsStore(Store):
+    """A pin has one name, so equal data put under two names is one blob, listed by the later."""
+
+    def __init__(self, url: str, credentials: Credentials | None) -> None:
+        self.label = url
+        self._session: aiohttp.ClientSession | None = None
+        self._headers = {}
+        if credentials:
+            user, secret = credentials.key_id.strip(), credentials.secret.strip()
+            if not secret.isprintable():
+                raise self.error("store_denied", "The secret holds control characters.")
+            basic = base64.b64encode(f"{user}:{secret}".encode()).decode()
+            self._headers["Authorization"] = f"Basic {basic}" if user else f"Bearer {secret}"
+
+    async def put(self, name: str, data: bytes) -> str:
+        self.check_size(len(data))
+        options = {
+            "pin-name": checked(name),
+            "cid-version": "1",
+            "hash": "sha2-256",
+            "raw-leaves": "true",
+            "chunker": f"size-{MAX_BLOB}",
+        }
+        form = aiohttp.FormData()
+        form.add_field("file", data, filename="blob")
+        answer = await self._call("add", options, form)
+        address = await self.locate(name, hashlib.sha256(data).digest())
+        try:
+            if json.decode(answer, type=_Added).hash == address:
+                return address
+        except DecodeError:
+            pass
+        raise self._refusal(answer)
+
+    async def get(self, address: str) -> bytes:
+        # Left to itself, a node searches the network for a missing block without end.
+        return await self._call("cat", {"arg": checked(address), "timeout": "30s"})
+
+    async def locate(self, name: str, sha256: bytes) -> str:
+        return "b" + base64.b32encode(_RAW_SHA256 + sha256).decode().lower().rstrip("=")
+
+    async def list(self, folder: str) -> list[Listed]:
+        prefix = checked(folder) + "/"
+        options = {"type": "recursive", "name": prefix, "stream": "true"}
+        answer = await self._call("pin/ls", options, limit=_MAX_LISTING)
+        try:
+            pins = json.Decoder(_Pin).decode_lines(answer)
+        except DecodeError:
+            raise self._refusal(answer) from None
+        named = (Listed(pin.name, pin.cid) for pin in pins if pin.name.startswith(prefix))
+        return sorted(blob for blob in named if is_name(blob.name))
+
+    async def delete(self, address: str) -> None:
+        for command, options in (("pin/rm", {}), ("block/rm", {"force": "true"})):
+            try:
+                await self._call(command, {"arg": checked(address), **options})
+            except CorralError as error:
+                if error.code != "blob_missing":
+                    raise
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+            self._session = None
+
+    async def _call(
+        self,
+        command: str,
+        options: dict[str, str],
+        form: aiohttp.FormData | None = None,
+        limit: int = MAX_BLOB,
+    ) -> bytes:
+        self._session = self._session or aiohttp.ClientSession(
+            headers=self._headers, timeout=aiohttp.ClientTimeout(total=120, sock_connect=10)
+        )
+        body = bytearray()
+        try:
+            async with self._session.post(
+                f"{self.label}/api/v0/{command}", params=options, data=form, allow_redirects=False
+            ) as response:
+                async for piece in response.content.iter_any():
+                    body += piece
+                    if len(body) > limit:
+                        raise self.error("blob_too_large")
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise self.error("store_unreachable", type(error).__name__) from None
+        if response.status in (401, 403):
+            raise self.error("store_denied")
+        if response.status == 500:
+            raise self._refusal(bytes(body))
+        if response.status != 200:
+            raise self.error("store_unreachable", f"HTTP {response.status}: not Kubo's API")
+        return bytes(body)
+
+    def _refusal(self, answer: bytes) -> CorralError:
+        text = answer[:500].decode(errors="replace")
+        if "deadline exceeded" in text:
+            return self.error("blob_missing", "No peer gave it in time.")
+        signed = (code for code, signs in _SIGNS.items() if any(sign in text for sign in signs))
+        return self.error(next(signed, "store_failed"), text)

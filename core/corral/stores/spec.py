@@ -1,0 +1,118 @@
+"""Where a store is, and apart from that, what lets one in."""
+
+import re
+from pathlib import Path
+from typing import Literal
+from urllib.parse import parse_qsl, urlsplit
+
+from msgspec import Struct
+
+from corral.model.errors import CorralError
+from corral.stores.interface import Store
+
+_BUCKET = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
+_PREFIX = re.compile(r"(/[\w-][\w.-]*)*", re.ASCII)
+_MULTIADDR = re.compile(r"/(ip4|ip6|dns[46]?)/([^/]+)/tcp/(\d+)(?:/(https?))?/?")
+
+
+class StoreSpec(Struct, frozen=True, omit_defaults=True):
+    """Holds no secret, so it may be shown and logged."""
+
+    kind: Literal["folder", "s3", "ipfs"]
+    location: str  # an absolute path, bucket/prefix, or the URL of a node's API
+    endpoint: str = ""  # S3 other than Amazon's
+    region: str = ""
+
+    def __str__(self) -> str:
+        if self.kind != "s3":
+            return self.location
+        return f"s3://{self.location}" + (f" at {self.endpoint}" if self.endpoint else "")
+
+
+class Credentials(Struct, frozen=True, omit_defaults=True):
+    """S3: an access key and its secret. IPFS: a bearer token, or a user and a password."""
+
+    secret: str
+    key_id: str = ""
+
+    def __repr__(self) -> str:
+        return "Credentials(...)"
+
+    def __rich_repr__(self) -> list[tuple[str, object]]:
+        return []
+
+
+def parse_store(text: str, *, endpoint: str = "", region: str = "") -> StoreSpec:
+    """From a path, `s3://bucket/prefix[?endpoint=URL&region=R]`, or an IPFS API's address."""
+    text = text.strip().strip("\"'")
+    if not text or len(text) > 1024 or not text.isprintable():
+        raise _refusal("It is empty, too long or holds control characters.")
+    if found := _MULTIADDR.fullmatch(text):
+        host = f"[{found[2]}]" if found[1] == "ip6" else found[2]
+        text = f"{found[4] or 'http'}://{host}:{found[3]}"
+    scheme, is_url, rest = text.partition("://")
+    if is_url and scheme.lower() == "s3":
+        return _s3(rest, endpoint.strip(), region.strip())
+    if endpoint or region:
+        raise _refusal("Only an s3:// store takes an endpoint or a region.")
+    if is_url:
+        return StoreSpec("ipfs", _url(text).removesuffix("/api/v0"))
+    if re.fullmatch(r"[\w.-]+:\d+/?", text):
+        raise _refusal("It could be a folder or a node. Put ./ or http:// in front of it.")
+    try:
+        return StoreSpec("folder", str(Path(text).expanduser().absolute()))
+    except RuntimeError:
+        raise _refusal("No such user has a home folder.") from None
+
+
+def open_store(spec: StoreSpec, credentials: Credentials | None = None) -> Store:
+    """Makes no connection yet. The first S3 or IPFS store imports its library."""
+    if spec.kind == "s3":
+        from corral.stores.s3 import S3Store
+
+        return S3Store(spec, credentials)
+    if spec.kind == "ipfs":
+        from corral.stores.ipfs import IpfsStore
+
+        return IpfsStore(spec.location, credentials)
+    from corral.stores.folder import FolderStore
+
+    return FolderStore(Path(spec.location))
+
+
+def _s3(text: str, endpoint: str, region: str) -> StoreSpec:
+    place, _, query = text.partition("?")
+    options = dict(parse_qsl(query))
+    endpoint = endpoint or options.get("endpoint", "")
+    region = (region or options.get("region", "")).lower()
+    bucket, *folders = place.lower().split("/")[:1] + place.split("/")[1:]
+    prefix = "".join(f"/{folder}" for folder in folders if folder)
+    if not _BUCKET.fullmatch(bucket) or not _PREFIX.fullmatch(prefix):
+        raise _refusal("Its bucket or prefix is not a valid name. Give credentials separately.")
+    if options.keys() - {"endpoint", "region"} or not re.fullmatch(r"[a-z0-9-]*", region):
+        raise _refusal("It may have an endpoint and a region such as eu-west-1, and nothing else.")
+    if endpoint:
+        endpoint = _url(endpoint if "://" in endpoint else f"https://{endpoint}")
+    return StoreSpec("s3", bucket + prefix, endpoint, region)
+
+
+def _url(text: str) -> str:
+    try:
+        url = urlsplit(text)
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not re.fullmatch(r"[\w.:/\[\]~@?=&#%-]+", text, re.ASCII):
+        raise _refusal("Its address is not an http:// or https:// URL.")
+    if "@" in url.netloc or url.query or url.fragment:
+        raise _refusal("Its URL may hold a secret. Give credentials separately.")
+    return f"{url.scheme}://{url.netloc.lower()}{url.path.rstrip('/')}"
+
+
+def _refusal(reason: str) -> CorralError:
+    # What was typed is not repeated: people paste secrets into URLs.
+    return CorralError(
+        "bad_store",
+        f"That is not a store. {reason} A store is a folder, s3://bucket/prefix, or an IPFS "
+        "node's API such as http://127.0.0.1:5001.",
+    )
