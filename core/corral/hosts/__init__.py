@@ -1,0 +1,1 @@
+"""One interface for getting a machine that runs a daemon."""
