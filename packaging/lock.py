@@ -33,6 +33,7 @@ NOT_FOR_DAEMONS = {
     "qasync",
     "secretstorage",
     "segno",
+    "wasmtime",
 }
 
 

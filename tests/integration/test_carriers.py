@@ -106,10 +106,10 @@ async def test_a_new_daemon_has_no_port_and_joins_a_relay_while_it_runs(stack, w
     code = PairingCode.parse(joined.json["code"])
     assert PASSWORD not in code.route
     with pytest.raises(CorralError, match="corral relay add"):
-        await world.owner.links.open(code.route, code.daemon_key, code.secret)
+        await fleet.pair(world.owner, code.encode(), "hidden")
     await relays.add(world.owner, "home", node.relay(token=PASSWORD))
     await until(lambda: "nats://" in daemon.log.read_text())
-    await (await world.owner.links.open(code.route, code.daemon_key, code.secret)).close()
+    assert (await fleet.pair(world.owner, code.encode(), "hidden")).link.up
     assert not ports(daemon)
 
     listed = await run("corral-agent", "relay", "list", env=daemon.env)

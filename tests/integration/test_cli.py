@@ -150,3 +150,14 @@ async def test_listing_loads_no_slow_library(world):
     loaded = {line.rpartition("|")[2].strip() for line in ran.err.splitlines()}
     assert "alive" in ran.out and "corral.owner.store" in loaded
     assert not loaded & {"eth_utils", "aiohttp", "PySide6", "asyncssh", "nats", "keyring"}
+
+
+async def test_deep_nesting_is_refused_and_the_daemon_lives(world):
+    await world.spend("1")  # by now it has imported the ledger's libraries
+    reader, writer = await asyncio.open_unix_connection(
+        (world.daemon().home / "agent.sock").resolve()
+    )
+    writer.write(b'{"version":1,"skill":"x","arguments":{"a":' + b"[" * 500_000 + b"\n")
+    assert json.loads(await reader.readline())["error"]["code"] == "bad_request"
+    writer.close()
+    assert (await world.spend("1"))["state"] == "settled"

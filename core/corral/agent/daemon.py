@@ -11,11 +11,16 @@ from corral.agent.harness_socket import serve_harness
 from corral.agent.home import Home
 from corral.agent.journal import Journal
 from corral.agent.listening import listening
+from corral.agent.mail.service import Mail
+from corral.agent.memory.service import Memory
+from corral.agent.pulse import Pulse
 from corral.agent.skills import BUILT_IN
 from corral.agent.skills.registry import Registry
 from corral.agent.spending import Spending
 from corral.agent.supervisor.supervisor import Supervisor
 from corral.agent.supervisor.user import HarnessUser, Kept
+from corral.agent.x402 import Charges
+from corral.agent.xahau import XahauAccounts
 from corral.keys.evm import EvmKey
 from corral.protocol.messages import Configure, DaemonInfo
 
@@ -33,6 +38,11 @@ class Daemon:
         self.supervisor = Supervisor(home, journal, self.harness_user, same_user=same_user)
         self.admission = Admission(journal)
         self.spending = Spending(journal, EvmKey(self.identity.signer_secret), home.state)
+        self.charges = Charges(journal, self.spending)
+        self.xahau = XahauAccounts(self)
+        self.memory = Memory(self)
+        self.pulse = Pulse(self)
+        self.mail = Mail(self)
         self.skills = Registry(self, BUILT_IN)
         self.name = journal.fact("name", str, "")
 
@@ -66,6 +76,7 @@ async def running(
         stack.enter_context(closing(journal.database))
         daemon = Daemon(home, journal, kept, same_user)
         stack.push_async_callback(daemon.harness_user.close)
+        stack.push_async_callback(daemon.xahau.close)
         stack.push_async_callback(daemon.spending.close)
         await stack.enter_async_context(listening(daemon, listen))
         await stack.enter_async_context(
@@ -74,7 +85,14 @@ async def running(
         # Whoever is already waiting gets an answer before the ledger's imports take the CPU.
         await asyncio.sleep(0)
         daemon.spending.start()
-        stack.push_async_callback(daemon.supervisor.close)
-        daemon.supervisor.start()
+        for service in (
+            daemon.charges,
+            daemon.supervisor,
+            daemon.memory,
+            daemon.pulse,
+            daemon.mail,
+        ):
+            stack.push_async_callback(service.close)
+            service.start()
         log.info("Running in %s", home.path)
         yield daemon

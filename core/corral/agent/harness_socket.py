@@ -3,20 +3,19 @@
 import asyncio
 import logging
 import os
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from corral.channel.socket_file import bound_socket
 from corral.model.errors import CorralError
 from corral.protocol.local import LOCAL_VERSION, MAX_LINE
 
 Invoke = Callable[[str, dict[str, Any]], Awaitable[object]]
 _MAX_CONNECTIONS = 256
-_MAX_SOCKET_PATH = 100  # the kernel's limit is 104 bytes on macOS and 108 on Linux
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +29,7 @@ class _Request(msgspec.Struct):
 async def serve_harness(
     path: Path, invoke: Invoke, group: int | None = None
 ) -> AsyncIterator[None]:
-    """Open to this user and to `group`. A `path` too long for a socket becomes a link to one."""
+    """Open to this user and to `group`."""
     clients: set[asyncio.Task[Any]] = set()
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -44,21 +43,12 @@ async def serve_harness(
             clients.discard(task)
             writer.close()
 
-    with ExitStack() as cleanup:
-        path.unlink(missing_ok=True)
-        cleanup.callback(path.unlink, missing_ok=True)
-        real = path.resolve()
-        if len(os.fsencode(real)) > _MAX_SOCKET_PATH:
-            real = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / path.name
-            real.parent.chmod(0o711)
-            path.symlink_to(real)
-        server = await asyncio.start_unix_server(
-            serve, real, limit=MAX_LINE, backlog=_MAX_CONNECTIONS, start_serving=False
-        )
+    with bound_socket(path, 0o600 if group is None else 0o660) as bound:
         if group is not None:
-            os.chown(real, -1, group)
-        real.chmod(0o600 if group is None else 0o660)
-        await server.start_serving()
+            os.chown(path, -1, group)
+        server = await asyncio.start_unix_server(
+            serve, sock=bound, limit=MAX_LINE, backlog=_MAX_CONNECTIONS
+        )
         try:
             yield
         finally:

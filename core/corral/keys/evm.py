@@ -29,14 +29,14 @@ class EvmKey:
 
     def sign_transaction(self, tx: dict[str, Any]) -> tuple[str, str]:
         """The raw transaction and its hash, as lower-case hex with 0x."""
-        from eth_account import Account
+        from corral.keys.eth import Account
 
         signed = Account.sign_transaction(tx, self._key)
         return signed.raw_transaction.to_0x_hex(), signed.hash.to_0x_hex()
 
     def sign_typed(self, typed_data: dict[str, Any]) -> bytes:
         """The EIP-712 signature (r, s, v) of a full message: types, domain and all."""
-        from eth_account import Account
+        from corral.keys.eth import Account
 
         return bytes(Account.sign_typed_data(self._key, full_message=typed_data).signature)
 

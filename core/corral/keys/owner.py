@@ -23,7 +23,7 @@ class OwnerKeys:
 
     @cached_property
     def evm(self) -> EvmKey:
-        from eth_account.hdaccount import key_from_seed  # slow to import
+        from corral.keys.eth import key_from_seed  # slow to import
 
         return EvmKey(key_from_seed(self._seed, _EVM_PATH))
 

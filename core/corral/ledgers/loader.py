@@ -14,7 +14,7 @@ _loaded: set[str] = set()
 async def load(*, signing: bool = True) -> None:
     """Import on a thread, so that the event loop goes on answering and painting."""
     modules = ["corral.ledgers.evm.custody", "corral.ledgers.evm.treasury"]
-    for module in [*modules, "eth_account"] if signing else modules:
+    for module in [*modules, "corral.keys.eth"] if signing else modules:
         if module not in _loaded:
             await asyncio.to_thread(importlib.import_module, module)
             _loaded.add(module)

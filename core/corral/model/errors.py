@@ -15,6 +15,10 @@ class CorralError(Exception):
         self.message = message
         self.detail = detail
 
+    def bare(self) -> "CorralError":
+        """A copy to keep, without the traceback and all that its frames hold on to."""
+        return CorralError(self.code, self.message, self.detail)
+
     def to_json(self) -> dict[str, str]:
         fields = {"code": self.code, "message": self.message}
         return fields | {"detail": self.detail} if self.detail else fields

@@ -13,8 +13,7 @@ _ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^][{}"]++', re.DOTALL)
 def decode_shallow(data: bytes, kind: Any = Any) -> Any:
     """Raises `ValueError` for bad JSON, and for JSON nested deeper than `MAX_NESTING`.
 
-    Catching `RecursionError` is not enough: eth_account's imports raise the recursion limit so
-    far that a decoder overflows the C stack first, which ends the process.
+    For values that are walked again later, where a `RecursionError` would be no clear refusal.
     """
     steps = (1 if bracket in b"[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub(b"", data))
     if any(depth > MAX_NESTING for depth in accumulate(steps)):

@@ -1,6 +1,5 @@
 """The owner's part in contract calls: the ABIs that cards decode by, and the side account."""
 
-import asyncio
 import importlib
 from typing import TYPE_CHECKING
 
@@ -39,6 +38,8 @@ class SideAccount(Struct, frozen=True):
 async def load() -> None:
     """Import what reads a call, on a thread."""
     global _loaded
+    import asyncio  # the window paints its first frame without it
+
     await asyncio.to_thread(importlib.import_module, "corral.ledgers.evm.calls_reading")
     _loaded = True
 

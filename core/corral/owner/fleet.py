@@ -8,7 +8,6 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.text import MAX_NAME, parse_name
 from corral.owner import checking, fleet_record, wallets
-from corral.owner.connection import Connection
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Agent, Wallet
 from corral.protocol.messages import DaemonInfo
@@ -35,8 +34,7 @@ async def pair(owner: Owner, code_text: str, name: str) -> Agent:
         raise CorralError("code_used", f"That daemon is already paired, as {known.name}.")
     agent_id = known.id if known else key
     name = _free_name(owner, name, agent_id)
-    device = owner.keys.need_device()
-    connection = await Connection.open(code.route, code.daemon_key, device, code.secret)
+    connection = await owner.links.open(code.route, code.daemon_key, code.secret)
     await connection.close()
     if known:
         owner.links.drop(agent_id)

@@ -30,6 +30,7 @@ from corral.tasks import Tasks, nap
 
 FIRST_RETRY = 0.5
 LAST_RETRY = 30.0
+_DIALS_AT_ONCE, _TURN = 32, 0.1
 _CATCH_UP_TIMEOUT = 600.0
 log = logging.getLogger(__name__)
 
@@ -39,18 +40,29 @@ class Links:
         self._store = store
         self._keys = keys
         self._tasks = Tasks()
+        self._pace = asyncio.Semaphore(_DIALS_AT_ONCE)
         self._dials: dict[str, asyncio.Task[Connection | CorralError]] = {}
         self._keepers: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
 
     async def get(self, agent_id: str) -> Connection:
         """A connection that has caught up: the one that is open, or a new one."""
+        connection = await asyncio.shield(self._dialling(agent_id))
+        if isinstance(connection, CorralError):
+            raise connection.bare()
+        return connection
+
+    def _dialling(self, agent_id: str) -> asyncio.Task[Connection | CorralError]:
         dial = self._dials.get(agent_id)
         if not dial or (dial.done() and not _alive(dial)):
             dial = self._dials[agent_id] = self._tasks.spawn(self._dial(agent_id))
-        connection = await asyncio.shield(dial)
-        if isinstance(connection, CorralError):
-            raise connection
-        return connection
+        return dial
+
+    async def _in_turn(self, agent_id: str) -> Connection | CorralError:
+        """A fleet is dialled a few at a time, but a silent host keeps its place only briefly."""
+        async with self._pace:
+            dial = self._dialling(agent_id)
+            await asyncio.wait([dial], timeout=_TURN)
+        return await asyncio.shield(dial)
 
     async def open(self, route: str, daemon_key: bytes, secret: bytes = b"") -> Connection:
         """A connection of the caller's own, over any carrier."""
@@ -66,13 +78,9 @@ class Links:
 
     async def visit(self, agents: Iterable[Agent], patience: float) -> None:
         """Catch up with those that answer in time. The store shows how each fared."""
-        dials = [self._tasks.spawn(self._try(agent.id)) for agent in agents]
+        dials = [self._tasks.spawn(self._in_turn(agent.id)) for agent in agents]
         if dials:
             await asyncio.wait(dials, timeout=patience)
-
-    async def _try(self, agent_id: str) -> None:
-        with suppress(CorralError):
-            await self.get(agent_id)
 
     def keep(self, agent_id: str) -> None:
         """Stay connected from now on."""
@@ -97,11 +105,7 @@ class Links:
     async def _keep(self, agent_id: str, wake: asyncio.Event) -> None:
         pause = FIRST_RETRY
         while True:
-            try:
-                connection = await self.get(agent_id)
-            except CorralError:
-                pass
-            else:
+            if isinstance(connection := await self._in_turn(agent_id), Connection):
                 since = time.monotonic()
                 await connection.over.wait()
                 wake.clear()
@@ -132,7 +136,7 @@ class Links:
                 raise
         except CorralError as error:
             self._down(agent_id, error, agent.link.seen)
-            return error
+            return error.bare()
         self._take_info(agent_id, connection.info)
         self._store.update_agent(agent_id, link=Link(up=True, seen=time.time()))
         self.retry(agent_id)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.spends import State
-from corral.owner import checking, freezing
+from corral.owner import checking, freezing, memory_watch, recovery_watch
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request
 from corral.owner.store import WATCH_LEASE, AgentRemoved, Change
@@ -31,6 +31,8 @@ class Watcher:
         self._tasks.spawn(self._share_store())
         self._tasks.spawn(self._watch_ledgers())
         self._tasks.spawn(owner.keys.find_device())
+        for subject in (memory_watch, recovery_watch):
+            self._tasks.spawn(subject.watch(owner))
         self._keys_changed()
 
     async def close(self) -> None:
@@ -68,7 +70,7 @@ class Watcher:
             await asyncio.sleep(_STORE_POLL)
 
     async def _watch_ledgers(self) -> None:
-        await loader.load()
+        await loader.load(signing=False)
         store, next_round = self._owner.store, 0.0
         while True:
             now = time.monotonic()

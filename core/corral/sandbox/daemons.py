@@ -23,7 +23,9 @@ class DaemonProcess:
         self.start(*(("--listen", listen) if listen else ()))
 
     def start(self, *options: str) -> None:
-        command = [sys.executable, "-m", "corral.cli.agent", "run", "--until-input-ends", *options]
+        # The sandbox holds play money, so its harnesses need no user of their own.
+        options = "--until-input-ends", "--same-user", *options
+        command = [sys.executable, "-m", "corral.cli.agent", "run", *options]
         with self.log.open("ab") as log:
             # Its input ends when the sandbox does, however that dies, so none is left behind.
             self.process = subprocess.Popen(

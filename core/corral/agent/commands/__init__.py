@@ -1,5 +1,9 @@
 """What the daemon does for each command of the owner's. Its authority has been checked by then."""
 
-from corral.agent.commands import computer, fleet, relays, skills
+from corral.agent.commands import computer, fleet, mail, memory, recovery, relays, skills, xahau
 
-HANDLERS = fleet.HANDLERS | computer.HANDLERS | relays.HANDLERS | skills.HANDLERS
+HANDLERS = {
+    command: handler
+    for subject in (fleet, computer, relays, skills, memory, recovery, mail, xahau)
+    for command, handler in subject.HANDLERS.items()
+}

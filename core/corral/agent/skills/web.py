@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct, field, msgpack
@@ -17,7 +16,7 @@ from corral.agent import x402_wire as wire
 from corral.agent.skills.contracts import Keyed, loaded_wallet
 from corral.agent.skills.registry import Skill
 from corral.agent.skills.wallet import shown
-from corral.agent.x402 import Charge, Charges
+from corral.agent.x402 import Charge
 from corral.keys.evm import EvmKey
 from corral.model.amounts import Asset
 from corral.model.draws import draw_id, draw_reason
@@ -52,21 +51,13 @@ class Fetch(Keyed, frozen=True, kw_only=True):
     ] = 120
 
 
-@cache
-def charges(daemon: "Daemon") -> Charges:
-    """This daemon's, which send back what is not collected from the moment that they are made."""
-    made = Charges(daemon.journal, daemon.spending)
-    made.start()
-    return made
-
-
 async def fetch(daemon: "Daemon", asked: Fetch) -> object:
     """Fetch a URL, and pay its x402 charge if it has one. "state" is "free" or "paid" when done.
     Over the limits it is "pending" at once: repeat the call with the same key after the owner has
     approved. "uncollected" means that the site has not taken the money: repeat it soon, or it is
     "refunded". The same key never pays twice.
     """
-    wallet, book = await loaded_wallet(daemon, asked.network), charges(daemon)
+    wallet, book = await loaded_wallet(daemon, asked.network), daemon.charges
     lifetime, request = asked.lifetime(), _request(asked)
     asset = wallet.network.asset(asked.asset)
     most = asset.parse(asked.max, allow_zero=True)
@@ -209,7 +200,7 @@ async def _outcome(
     daemon: "Daemon", charge: Charge, reply: wire.Reply | None = None
 ) -> dict[str, object]:
     """Whether it was paid is the ledger's word, not the site's."""
-    book, record = charges(daemon), daemon.journal.by_id(charge.id)
+    book, record = daemon.charges, daemon.journal.by_id(charge.id)
     assert record
     state = record.spend.state.value
     if record.spend.state is State.SETTLED:

@@ -107,7 +107,7 @@ class EvmCustody:
     def approve(
         self, keys: OwnerKeys, wallet: str, payment: Payment, deadline: int, era: int
     ) -> Approval:
-        from eth_account.messages import encode_typed_data  # slow, and only signing needs it
+        from corral.keys.eth import encode_typed_data  # slow, and only signing needs it
 
         typed = wallet_codec.typed_approval(self.network.chain_id, wallet, payment, deadline, era)
         digest = keccak(b"\x19" + b"".join(encode_typed_data(full_message=typed)))

@@ -1,0 +1,3 @@
+from corral.agent.commands.handler import Handlers
+
+HANDLERS: Handlers = {}

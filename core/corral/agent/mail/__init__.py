@@ -1,0 +1,1 @@
+"""The agent's mail, and its work with other agents."""

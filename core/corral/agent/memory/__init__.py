@@ -1,0 +1,1 @@
+"""Checkpoints of the workspace and of what the daemon knows."""

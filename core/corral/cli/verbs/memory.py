@@ -1,0 +1,5 @@
+from corral.cli.terminal import Verbs
+
+
+def add(verbs: Verbs) -> None:
+    pass

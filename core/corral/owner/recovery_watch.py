@@ -1,0 +1,5 @@
+from corral.owner.context import Owner
+
+
+async def watch(owner: Owner) -> None:
+    pass
