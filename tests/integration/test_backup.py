@@ -131,6 +131,11 @@ async def test_only_changes_are_written_even_after_a_restart(rig):
             await new.read(name, 1)
 
 
+IMPATIENT = """
+from corral.backup import databases, worker
+databases._BUSY_SECONDS = 0
+worker.main()
+"""
 BUSY = """
 import sqlite3, sys, time
 db = sqlite3.connect(sys.argv[1], isolation_level=None, timeout=60)
@@ -173,6 +178,16 @@ async def test_a_log_that_an_old_reader_holds_back_is_included(rig, tmp_path):
     assert ask(tmp_path / "new" / "db", "SELECT sum(n) FROM t") == (1,)
     assert (tmp_path / "new" / "fake").read_bytes().endswith(b"but not")
     assert [note.path for note in rig.writer.notes] == ["fake"]
+
+
+async def test_a_locked_database_keeps_its_earlier_copy_and_says_so(rig):
+    rig.spawn = lambda argv: spawn([argv[0], "-c", IMPATIENT, *argv[-2:]])
+    with closing(database(rig.workspace / "db", "DELETE")) as db:
+        await rig.checkpoint()
+        db.executescript("INSERT INTO t VALUES (1, ''); BEGIN EXCLUSIVE")
+        assert await rig.checkpoint() is None
+        assert "earlier copy" in rig.writer.notes[0].reason
+    assert await rig.checkpoint() and not rig.writer.notes
 
 
 async def test_the_private_part_holds_the_live_journal_and_leaves_its_locks(rig, tmp_path):

@@ -143,6 +143,18 @@ async def test_a_full_disk_is_named_and_leaves_nothing(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
+async def test_a_disk_without_hard_links_is_a_store_too(tmp_path, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "link", unsupported)
+    store = FolderStore(tmp_path)
+    await store.put("a", b"first")
+    with refused("blob_exists"):
+        await store.put("a", b"second")
+    assert await store.get("a") == b"first"
+
+
 @pytest.mark.parametrize(
     ("kind", "status", "body"),
     [("s3", 507, ""), ("s3", 403, "QuotaExceeded"), ("ipfs", 500, "no space left on device")],

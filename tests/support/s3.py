@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import json
+import os
 import socket
 import subprocess
 import time
@@ -18,7 +19,7 @@ from corral.stores.spec import Credentials, open_store, parse_store
 from support.ipfs import program
 
 HOST = "127.0.0.1"
-START_SECONDS = 15
+START_SECONDS = 90
 
 
 def free_ports(count):
@@ -102,9 +103,11 @@ def running_s3(folder):
         "s3.port.iceberg": 0,
     }
     command = [program("weed"), "server", *(f"-{name}={value}" for name, value in options.items())]
+    # It would otherwise make seven volumes, and hold up writes for 20 s between the first two.
+    env = os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as process,
+        subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log) as process,
     ):
         try:
             asyncio.run(_until_writable(server, process))

@@ -18,6 +18,7 @@ from corral.model.errors import CorralError
 from corral.stores.interface import MAX_BLOB
 
 # By plain name: the bytes themselves, or the daemon's own file, live SQLite database or folder.
+# Files in a folder are read plainly, so no open database may lie in one.
 Private = Mapping[str, bytes | Path]
 
 _MAX_INDEX = 256 << 20

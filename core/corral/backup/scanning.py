@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from blake3 import blake3
-from msgspec import Meta, Struct, msgpack
+from msgspec import DecodeError, Meta, Struct, msgpack
 
 from corral.backup import databases, tree
 from corral.backup.packer import SMALL, Data, Packer, by_block, by_content
@@ -54,7 +54,7 @@ def scan(
     """What changed since `index`, and the new index. `emit` takes each new pack's frame.
 
     `own_scratch` says that this process may itself have the databases open, and where to copy
-    them. `emit` must not raise `OSError`, which here means that a file cannot be read.
+    them. Only top-level files then count as databases, and one that cannot be read raises.
     """
     with closing(Packer(first_pack, emit)) as packer:
         return _Scan(index, packer, own_scratch).run(list(found))
@@ -63,7 +63,10 @@ def scan(
 class _Scan:
     def __init__(self, index: Iterable[bytes], packer: Packer, own_scratch: Path | None) -> None:
         decode = msgpack.Decoder(list[_Known]).decode
-        self._before = {known.entry.path: known for page in index for known in decode(page)}
+        try:
+            self._before = {known.entry.path: known for page in index for known in decode(page)}
+        except DecodeError:  # an index only saves work
+            self._before = {}
         self._by_inode = {known.inode: known for known in self._before.values() if known.inode}
         self._packer = packer
         self._own_scratch = own_scratch
@@ -151,8 +154,9 @@ class _Scan:
             return self._pack(item, by_content(io.BytesIO(item.data)), earlier)
         with ExitStack() as stack:
             # Merely opening and closing one of our own databases would drop its locks.
-            if self._own_scratch and (path := Path(os.fsdecode(item.source))).stat().st_size > 1:
+            if self._own_scratch and b"/" not in item.path and os.lstat(item.source).st_size > 1:
                 try:
+                    path = Path(os.fsdecode(item.source))
                     image = stack.enter_context(databases.copied(path, self._own_scratch))
                     return self._pack_database(item, image, earlier)
                 except sqlite3.DatabaseError as error:

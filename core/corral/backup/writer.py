@@ -65,6 +65,7 @@ class Writer:
         if state and (state.manifest.agent, state.checkpoint.head.epoch) != (agent, epoch):
             state = None  # epochs share no packs
         self._state = state
+        self.notes: list[tree.Note] = []  # what the latest scan could not take as it is
         self._previous: Checkpoint | None = None  # a mirror may still be fetching it
         self._sending: dict[str, Checkpoint] = {}
         self._writing = asyncio.Lock()
@@ -73,11 +74,6 @@ class Writer:
     @property
     def current(self) -> Checkpoint | None:
         return self._state.checkpoint if self._state else None
-
-    @property
-    def notes(self) -> list[tree.Note]:
-        """What the current checkpoint could not take as it is."""
-        return self._state.manifest.workspace.notes if self._state else []
 
     async def checkpoint(self, private: Private) -> Checkpoint | None:
         """A new checkpoint, safe on this disk, or None if nothing has changed.
@@ -182,6 +178,8 @@ class Writer:
         async with aclosing(frames):
             new = await self._keep(frames, first)
         result = feed.result
+        if private is None:
+            self.notes = result.notes
         if not result.changed and index:
             # Packs that a scan made in vain are swept, so an index that names them must not stay.
             return _Draft(before, False, None if new else feed.pages, first)

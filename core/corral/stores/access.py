@@ -22,16 +22,17 @@ class Powers(NamedTuple):
 
 
 def s3_add_only_policy(
-    spec: StoreSpec, principal: str, *, conditional: bool = True
+    spec: StoreSpec, principal: str | dict[str, str], *, conditional: bool = True
 ) -> dict[str, Any]:
     """A bucket policy for the daemon's user, who must have no other rights to the bucket.
 
     It allows puts under the prefix and, if `conditional`, only of names that are free. A server
-    that does not know that condition then refuses every put.
+    that does not know that condition then refuses every put. Amazon writes a `principal` as
+    {"AWS": ARN}, SeaweedFS as the ARN alone.
     """
     statement: dict[str, Any] = {
         "Effect": "Allow",
-        "Principal": {"AWS": principal},
+        "Principal": principal,
         "Action": ["s3:PutObject"],
         "Resource": [f"arn:aws:s3:::{spec.location}/*"],
     }

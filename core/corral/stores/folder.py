@@ -22,6 +22,8 @@ _CODES = {
     errno.EPERM: "store_denied",
     errno.EROFS: "store_denied",
 }
+# How exFAT and some network shares refuse the hard link that claims a name in one step.
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EINVAL)
 
 
 class FolderStore(Store):
@@ -47,7 +49,14 @@ class FolderStore(Store):
 
     def _write(self, path: Path, data: bytes) -> None:
         self.path.mkdir(mode=0o700, exist_ok=True)
-        write_private(path, data, replace=False)
+        try:
+            write_private(path, data, replace=False)
+        except OSError as error:
+            if error.errno not in _NO_HARD_LINKS:
+                raise
+            if path.exists():
+                raise FileExistsError(errno.EEXIST, "File exists") from None
+            write_private(path, data)
 
     def _read(self, path: Path) -> bytes:
         with path.open("rb") as file:
