@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from corral.hosts.loader import Prompts, open_host
 from corral.ledgers.evm.rpc import Rpc
+from corral.model.errors import CorralError
 from corral.model.limits import Limit
 from corral.owner import deploy_checks, deploy_upkeep, deploying, doctor, fleet, relays, wallets
 from corral.owner import deploy_records as records
@@ -55,12 +56,8 @@ async def deploy(world, host, wanted, harness=IDLE, progress=lambda _step: None)
     return await deploying.deploy(world.owner, host, review, progress)
 
 
-def untouched(world, machine):
-    return (world.owner.store.agents(), records.unfinished(world.owner), machine.traces()) == (
-        [],
-        [],
-        [],
-    )
+def leftovers(world, machine):
+    return [*world.owner.store.agents(), *records.unfinished(world.owner), *machine.traces()]
 
 
 async def test_one_command_makes_an_agent_that_pays_and_another_removes_it(
@@ -86,7 +83,7 @@ async def test_one_command_makes_an_agent_that_pays_and_another_removes_it(
         unknown = await world.corral(*command)
         assert unknown.code == "unknown_host_key" and fingerprint in unknown.out
         assert (await world.corral(*command, "--host-key", "SHA256:other")).code == "wrong_host_key"
-        assert untouched(world, machine) and machine.sshd.known_hosts.read_text() == ""
+        assert not leftovers(world, machine) and machine.sshd.known_hosts.read_text() == ""
         done = await world.corral(*command, "--host-key", fingerprint)
     finally:
         machine.sshd.known_hosts.write_text(known)
@@ -96,8 +93,8 @@ async def test_one_command_makes_an_agent_that_pays_and_another_removes_it(
     seen = await until(lambda: machine.sh('cat "$1"/seen', done.json["workspace"], check=False))
     assert seen.startswith("agent-bob-s-agent-id-") and seen.endswith(" very-secret-token")
     assert (world.balance(), world.balance(done.json["wallet"])) == (5 * USDC, 95 * USDC)
-    for file in world.owner.home.glob("owner.db*"):
-        assert b"very-secret" not in file.read_bytes()
+    # By another process: closing a database's file in this one would drop SQLite's locks.
+    assert subprocess.run(["grep", "-rq", "very-secret", world.owner.home]).returncode == 1
 
     again = await world.corral(*command)
     assert again.json["wallet"] == done.json["wallet"]
@@ -113,7 +110,7 @@ async def test_one_command_makes_an_agent_that_pays_and_another_removes_it(
         machine.sh('cd "$1"; cat workspace/seen; test -s state/identity.json', removed["kept_at"])
         == seen
     )
-    assert untouched(world, machine)
+    assert not leftovers(world, machine)
 
 
 async def test_local_survives_a_real_kill(world, machine):
@@ -141,7 +138,7 @@ async def test_local_survives_a_real_kill(world, machine):
     assert (await corral("upgrade", "local", "--yes")).status == 0
     removed = await corral("remove", "local", "--yes", "--withdraw", "--delete-workspace")
     assert machine.sh('ls "$1"', removed.json["kept_at"]) == "state"
-    assert untouched(world, machine)
+    assert not leftovers(world, machine)
 
 
 async def test_it_resumes_from_before_and_after_every_step_and_pays_once(
@@ -197,10 +194,24 @@ async def test_it_resumes_from_before_and_after_every_step_and_pays_once(
         assert "relay" in [each.code for each in await doctor.examine(owner)]
 
 
+async def test_a_transfer_in_doubt_is_never_sent_again(world, host, monkeypatch):
+    async def lost(*_arguments):
+        raise CorralError("node_error", "The node hung up.")
+
+    wanted = plan(funding=(Funding("30", "USDC"),))
+    with monkeypatch.context() as patch:
+        patch.setattr(wallets, "fund", lost)
+        assert "deployment resume" in (await refusal(deploy(world, host, wanted))).message
+    assert deploying.find(world.owner, "scout").trouble == "The node hung up."
+    assert "unfinished" in [each.code for each in await doctor.examine(world.owner)]
+    done = await deploy(world, host, wanted)
+    assert "not sent again" in done.notes[-1] and world.balance(world.address) == 1000 * USDC
+
+
 async def test_bad_input_leaves_no_half_made_agent(world, machine, host, tmp_path, monkeypatch):
     async def refused(**fields):
         error = await refusal(deploy(world, host, plan(**fields)))
-        assert untouched(world, machine)
+        assert not leftovers(world, machine)
         return error.code
 
     assert await refused(name="two\x1bfaced") == "bad_name"
@@ -218,7 +229,7 @@ async def test_bad_input_leaves_no_half_made_agent(world, machine, host, tmp_pat
     # The relay died after the check, so a paired daemon has to be taken back.
     error = await refusal(deploying.deploy(world.owner, host, review))
     assert error.code == "relay_unreachable" and "No agent was made" in error.message
-    assert untouched(world, machine)
+    assert not leftovers(world, machine)
 
     # So did the disk fill.
     (tmp_path / "big").mkdir()
@@ -226,7 +237,7 @@ async def test_bad_input_leaves_no_half_made_agent(world, machine, host, tmp_pat
     review = await deploying.review(world.owner, host, plan(folder=str(tmp_path / "big")), IDLE)
     with machine.mounted("/var/lib/corral", "-t", "tmpfs", "-o", "size=4m,mode=755", "small"):
         assert (await refusal(deploying.deploy(world.owner, host, review))).code == "host_disk_full"
-        assert untouched(world, machine)
+        assert not leftovers(world, machine)
 
     known = machine.sshd.known_hosts.read_text()
     stranger = machine.folder.joinpath("authorized_keys").read_text()
@@ -265,4 +276,4 @@ async def test_abandoning_takes_back_the_funding_and_a_mute_upgrade_is_undone(
 
     await deploy_upkeep.abandon(owner, host, record)
     assert world.balance(world.address) == 1000 * USDC
-    assert untouched(world, machine)
+    assert not leftovers(world, machine)

@@ -4,6 +4,7 @@ import time
 
 from msgspec.structs import replace
 
+from corral.keys.words import new_words
 from corral.model.changes import SetDevice, SetSigner, Withdraw
 from corral.owner import doctor, doctor_agent, relays, wallets
 from corral.owner.context import Owner
@@ -26,8 +27,6 @@ async def test_without_a_vault_it_says_so_and_with_no_agents_it_contacts_nothing
     ran = await run("corral", "doctor", "--json", env={"CORRAL_HOME": str(tmp_path)})
     assert ran.status == 1 and [each["code"] for each in ran.json] == ["no_vault"]
 
-    from corral.keys.words import new_words
-
     monkeypatch.setattr(doctor, "_network", None)
     owner = Owner(tmp_path)
     owner.keys.vault.create(new_words(), "long enough", cheap=True, use_keyring=False)
@@ -43,7 +42,7 @@ async def test_it_names_each_fault_of_a_wallet(world):
     owner, agent, network = world.owner, world.agent(), world.sandbox.network
     ran = await world.corral("doctor")
     assert ran.status == 0, ran.out
-    assert "10,000 USDC" in ran.out and "can freeze" in ran.out
+    assert world.usdc.show(10**10) in ran.out and "can freeze" in ran.out
     before = await ailments(owner)
 
     device, keys = owner.keys.device.evm.address, owner.keys.owner
@@ -85,7 +84,7 @@ async def test_it_names_what_does_not_answer(world, tmp_path, monkeypatch):
     world.kill()
     await until(lambda: not world.agent().link.up)
     with running_anvil("--chain-id", 5) as other:
-        nodes = (*network.nodes, other.url + "/secret-key")
+        nodes = (*network.nodes, other.url + "/?secret-key")
         owner.store.save_network(network.name, replace(network, nodes=nodes))
         found = await ailments(owner)
     assert (found["wrong_chain"], found["relay_unreachable"]) == ("problem", "problem")

@@ -24,7 +24,7 @@ SYSTEMCTL = r"""#!/bin/sh
 echo "$*" >>/run/systemd/system/asked
 unit=/etc/systemd/system/$2
 case $1 in
-start) env "$(sed -n 's/^Environment=//p' $unit)" $(sed -n 's/^ExecStart=//p' $unit) >/dev/null 2>&1 &
+start) env $(sed -n 's/^Environment=//p; s/^ExecStart=//p' $unit) >/dev/null 2>&1 &
     echo $! >/run/systemd/system/pid ;;
 stop) kill "$(cat /run/systemd/system/pid)" ;;
 show) echo NRestarts=0 ;;

@@ -53,7 +53,7 @@ echo "test-careful:$2" | chpasswd
 echo 'test-easy ALL=(ALL) NOPASSWD: ALL
 test-careful ALL=(ALL) ALL' >/etc/sudoers.d/tests
 echo ready
-exec {PYTHON} -c 'import signal, sys; signal.signal(signal.SIGCHLD, signal.SIG_IGN); sys.stdin.read()'
+exec {PYTHON} -c 'import signal as s, sys; s.signal(s.SIGCHLD, s.SIG_IGN); sys.stdin.read()'
 """
 
 

@@ -148,7 +148,9 @@ def fill(place: Place) -> None:
             shutil.copyfileobj(sys.stdin.buffer, tar.stdin)
         if tar.wait():
             errors.seek(0)
-            raise failed("copy_failed", errors.read())
+            # tar says only that it "wrote less" when the disk fills in mid-file.
+            full = shutil.disk_usage(place.home).free < _MB
+            raise failed("host_disk_full" if full else "copy_failed", errors.read())
 
 
 def remove(place: Place, keep: list[str], prune: bool) -> str:
