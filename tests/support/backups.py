@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import signal
 import stat
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,7 +22,16 @@ SECRET = bytes(range(32))
 
 async def spawn(argv):
     pipe = asyncio.subprocess.PIPE
-    return await asyncio.create_subprocess_exec(*argv, stdin=pipe, stdout=pipe)
+    process = await asyncio.create_subprocess_exec(*argv, stdin=pipe, stdout=pipe)
+
+    async def stop():
+        # Not `process.kill`, which may reap the process behind asyncio's back.
+        with suppress(ProcessLookupError):
+            if process.returncode is None:
+                os.kill(process.pid, signal.SIGKILL)
+        await process.communicate()
+
+    return SimpleNamespace(stdin=process.stdin, stdout=process.stdout, stop=stop)
 
 
 @contextmanager

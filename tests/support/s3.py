@@ -95,15 +95,15 @@ def running_s3(folder):
         "ip.bind": HOST,
         "s3.ip.bind": HOST,
         "master.telemetry": "false",
-        "master.volumeSizeLimitMB": 64,
-        "master.raftHashicorp": "true",
+        "master.volumeSizeLimitMB": 1000,
+        "master.peers": "none",
         "volume.max": 100,
         "s3": "true",
         "s3.config": folder / "s3.json",
         "s3.port.iceberg": 0,
     }
     command = [program("weed"), "server", *(f"-{name}={value}" for name, value in options.items())]
-    # It would otherwise make seven volumes, and hold up writes for 20 s between the first two.
+    # It makes seven volumes by default, and a second one only 15 s after it has started.
     env = os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (
         (folder / "log").open("w") as log,

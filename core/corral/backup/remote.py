@@ -12,7 +12,7 @@ from corral.backup.frames import HEADER, Tag
 from corral.model.errors import CorralError
 
 _SILENCE_SECONDS = 600
-_PARTING_SECONDS = 10
+_PARTING_SECONDS = 60
 _MAX_FRAME = 64 << 20
 _RESCAN_SECONDS = 600  # the system does not report writes through a memory map or another machine
 _POLL_SECONDS = 20
@@ -29,12 +29,11 @@ _REFUSALS = {
 
 
 class Child(Protocol):
-    @property
-    def stdin(self) -> asyncio.StreamWriter | None: ...
-    @property
-    def stdout(self) -> asyncio.StreamReader | None: ...
-    def kill(self) -> None: ...
-    async def wait(self) -> object: ...
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+
+    async def stop(self) -> None:
+        """End it and wait for that. Harmless when it has ended."""
 
 
 Spawn = Callable[[list[str]], Awaitable[Child]]
@@ -51,7 +50,6 @@ def worker_failed(detail: str) -> CorralError:
 
 class Worker:
     def __init__(self, child: Child) -> None:
-        assert child.stdin and child.stdout
         self.input, self.output = child.stdin, child.stdout
 
     async def send(self, tag: Tag, body: bytes = b"") -> None:
@@ -88,26 +86,18 @@ async def running(spawn: Spawn, verb: str, folder: Path) -> AsyncIterator[Worker
     argv = [sys.executable, "-P", "-m", "corral.backup.worker", verb, str(folder.absolute())]
     child = await spawn(argv)
     worker = Worker(child)
-
-    async def ended() -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_PARTING_SECONDS):
-                while await worker.output.read(1 << 16):
-                    pass
-                await child.wait()
-
     try:
         yield worker
     finally:
         worker.input.close()
         try:
-            if verb == "restore":  # it removes what it wrote, unless it has finished
-                await ended()
+            if verb == "restore":  # unless it has finished, it now removes what it wrote
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_PARTING_SECONDS):
+                        while await worker.output.read(1 << 16):
+                            pass
         finally:
-            with suppress(ProcessLookupError):
-                if not worker.output.at_eof():
-                    child.kill()
-        await ended()
+            await child.stop()
 
 
 async def stirrings(spawn: Spawn, workspace: Path) -> AsyncGenerator[None, None]:
