@@ -65,7 +65,7 @@ async def rows(folder):
             owner, agent = world.owner, world.agent()
             yield await _measure(world, "WebSocket", env)
             with running_nats(folder) as relay:
-                await relays.add(owner, "relay", [relay.url])
+                await relays.add(owner, "relay", relay.relay())
                 await relays.use(owner, agent.id, "relay")
                 yield await _measure(world, "NATS", env)
                 await relays.use(owner, agent.id, None)
