@@ -5,18 +5,19 @@ asyncio and the keys are imported where they are used, since the first frame nee
 
 from collections.abc import Coroutine
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from corral.model.networks import PRESETS, Network
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request
-from corral.owner.store import AgentRemoved, Change
+from corral.owner.store import AgentRemoved, Change, Noted
 
 if TYPE_CHECKING:
     from asyncio import Task
 
+T = TypeVar("T")
 _WARM = ("corral.owner.approvals", "corral.owner.fleet", "corral.owner.networks", "segno")
 
 
@@ -24,6 +25,7 @@ class Session(QObject):
     agentChanged = Signal(object)
     agentRemoved = Signal(str)
     requestChanged = Signal(object)
+    noted = Signal(str)  # the id of the agent
     settingsChanged = Signal()  # networks included
     lockChanged = Signal()
     keysChanged = Signal()
@@ -42,7 +44,7 @@ class Session(QObject):
         self.address = ""
         self.closing = False
         self._in_hand: set[Task[None]] = set()
-        self._watching: set[Task[None]] = set()
+        self._watching: set[Task[Any]] = set()
         self._unsubscribe = owner.store.subscribe(self._changed)
         self._clock = QTimer(self, interval=1000)
         self._clock.timeout.connect(self.ticked)
@@ -82,7 +84,7 @@ class Session(QObject):
         """Run something that closing the window waits for."""
         _spawn(work, self._in_hand)
 
-    def watch(self, work: Coroutine[Any, Any, None]) -> "Task[None]":
+    def watch(self, work: Coroutine[Any, Any, T]) -> "Task[T]":
         """Run something that closing the window cancels."""
         return _spawn(work, self._watching)
 
@@ -114,11 +116,13 @@ class Session(QObject):
             case AgentRemoved():
                 self.agents.pop(change.id, None)
                 self.agentRemoved.emit(change.id)
+            case Noted():
+                self.noted.emit(change.agent_id)
             case _:
                 self.settingsChanged.emit()
 
 
-def _spawn(work: Coroutine[Any, Any, None], tasks: "set[Task[None]]") -> "Task[None]":
+def _spawn(work: Coroutine[Any, Any, T], tasks: "set[Task[Any]]") -> "Task[T]":
     import asyncio
 
     task = asyncio.create_task(work)

@@ -4,16 +4,18 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from corral.model.addresses import in_fours
+from corral.model.addresses import ZERO_ADDRESS, in_fours
 from corral.model.amounts import Asset
+from corral.model.draws import claimed_payee, is_draw
 from corral.model.networks import Network
-from corral.model.spends import State
+from corral.model.spends import Payment, State
 from corral.model.text import roughly, visible
 from corral.owner.records import Agent, AgentState, Request
 from corral_desktop.session import Session
 
 UNKNOWN = "—"
 HIDDEN = "••••"  # an amount, while locked
+REAL_MONEY = "This is real money, and the wallet contract has not been audited. Start small."
 _URGENT_SECONDS = 300
 
 
@@ -64,6 +66,10 @@ def ago(moment: float) -> str:
     return "just now" if age < 60 else f"{roughly(age)} ago"
 
 
+def moment(when: float) -> str:
+    return time.strftime("%d %b %Y, %H:%M", time.localtime(when))
+
+
 def redial(agent: Agent) -> str:
     """Since when a daemon is out of reach, and when we try again."""
     link = agent.link
@@ -103,12 +109,23 @@ def key(request: Request) -> str:
     return f"{request.agent_id}/{request.id}"
 
 
+def kind(payment: Payment) -> str:
+    """What a request is, unless it is a plain payment to the address in it."""
+    if payment.call is None:
+        return "web charge (x402)" if is_draw(payment) else ""
+    return "contract deployment" if payment.to == ZERO_ADDRESS else "contract call"
+
+
 def gist(session: Session, request: Request) -> str:
     """One line on a request. An agent's reason may name an amount, so a lock hides it."""
     spend = request.reported
+    what = kind(spend.payment).capitalize()
     if session.locked or not spend.reason:
-        return f"To {short(spend.payment.to)}"
-    return f"“{visible(' '.join(spend.reason[:200].split()))}”"
+        return what or f"To {short(spend.payment.to)}"
+    if claim := claimed_payee(spend):
+        return f"{what}, unverified: {visible(claim[1])}"
+    reason = f"“{visible(' '.join(spend.reason[:200].split()))}”"
+    return f"{what}: {reason}" if what else reason
 
 
 def short(address: str) -> str:
@@ -133,6 +150,21 @@ def address(text: str = "", *, unlike: str = "", link: str = "") -> dict[str, ob
 def option(value: str, label: str) -> dict[str, str]:
     """For `Choice.qml` and `Tabs.qml`."""
     return {"value": value, "label": label}
+
+
+def entry(
+    title: str,
+    text: str = "",
+    *,
+    key: str = "",
+    badge: str = "",
+    tone: str = "muted",
+    output: str = "",
+    actions: tuple[str, ...] = (),
+) -> dict[str, object]:
+    """For `Entries.qml`. `output` is what a program on the agent's machine wrote."""
+    shown = {"title": title, "text": text, "badge": badge, "tone": tone, "output": output}
+    return {**shown, "key": key, "actions": list(actions)}
 
 
 def part(units: int, whole: int, tone: str, label: str) -> dict[str, object]:

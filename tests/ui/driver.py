@@ -73,6 +73,11 @@ class Driver:
     def until(self, condition):
         return until(condition, lambda: f"The window shows: {self.texts()}")
 
+    def wait_for(self, work):
+        task = self.desktop.session.watch(work)
+        self.until(task.done)
+        return task.result()
+
     def see(self, part):
         self.until(lambda: self.shows(part))
 

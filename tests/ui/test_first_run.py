@@ -53,7 +53,8 @@ def test_from_nothing_to_an_agent_that_spends(anvil, tmp_path):
         add_network(ui, anvil.url)
 
         ui.press("Ctrl+1")
-        ui.click("Pair an agent")
+        ui.click("Add an agent")
+        ui.click("With a pairing code")
         ui.fill("Pairing code", code[:-5])
         ui.fill("Name", "Ada")
         ui.click("Pair")

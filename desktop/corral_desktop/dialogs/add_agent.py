@@ -77,8 +77,7 @@ class AddAgent(Dialog):
     @Slot(str)
     def choose(self, name: str) -> None:
         network = self._network = self.owner.network(name)
-        real = "This is real money, and the wallet contract has not been audited. Start small."
-        self.show(network=network.name, caution="" if network.testnet else real)
+        self.show(network=network.name, caution="" if network.testnet else wording.REAL_MONEY)
 
     @Slot()
     def back(self) -> None:
@@ -114,6 +113,10 @@ class AddAgent(Dialog):
     async def _look_at_wallet(self) -> None:
         await checking.current_view(self.owner, self._agent_id, self._network.name)
         self.show(funding=funding.for_wallet(self.session, self._agent_id, self._network.name))
+
+    @Slot(str, str)
+    def transfer(self, amount: str, asset: str) -> None:
+        self.run(funding.transfer(self.session, self._agent_id, self._network.name, amount, asset))
 
     @Slot(list)
     def setLimits(self, typed: list[list[str]]) -> None:

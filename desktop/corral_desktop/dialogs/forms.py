@@ -5,6 +5,7 @@ from corral.model.text import plural, visible
 from corral.owner import approvals, fleet, freezing
 from corral.owner.cards import Card
 from corral.owner.records import Agent
+from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.session import Session
 
@@ -12,8 +13,8 @@ _NAMED = 5  # how many agents a message lists
 
 
 def _terms(session: Session, card: Card) -> str:
-    amount = "" if session.locked else f" of {card.amount}"
-    return f"The payment{amount} by {visible(card.agent.name)}"
+    amount = "" if session.locked or not card.payment.amount else f" of {card.amount}"
+    return f"The {wording.kind(card.payment) or 'payment'}{amount} by {visible(card.agent.name)}"
 
 
 def _who(agents: list[Agent]) -> str:

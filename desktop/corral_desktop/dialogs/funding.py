@@ -1,11 +1,14 @@
 """Asking for money at an address, and watching it arrive."""
 
+from PySide6.QtCore import Slot
+
 from corral.model.networks import Network
 from corral.model.text import visible
 from corral.owner import checking, wallets
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
 from corral_desktop.session import Session
+from corral_desktop.viewmodel import Progress, Work
 
 
 def _funding(network: Network, what: str, address: str, text: str, holds: str) -> dict[str, object]:
@@ -15,11 +18,16 @@ def _funding(network: Network, what: str, address: str, text: str, holds: str) -
         "what": what,
         "address": wording.address(address, link=wallets.funding_link(network, address)),
         "holds": holds,
+        "assets": [],  # those that can come from the owner's own address
         "caution": f"Send only on {network.label}. Money sent on another network may be lost.",
     }
 
 
-NO_FUNDING = {"text": "", "what": "", "address": wording.address(), "holds": "", "caution": ""}
+NO_FUNDING = {
+    **dict.fromkeys(("text", "what", "holds", "caution"), ""),
+    "address": wording.address(),
+    "assets": [],
+}
 
 
 def for_fees(
@@ -51,7 +59,20 @@ def for_wallet(session: Session, agent_id: str, network_name: str) -> dict[str, 
         f"Send what the agent may spend, and a little {network.coin.symbol} for its fees. "
         "You can withdraw it at any time."
     )
-    return _funding(network, "Wallet address", wallet.address, text, "\n".join(holds))
+    assets = [wording.option(asset.symbol, asset.symbol) for asset in wording.assets(network)]
+    shown = _funding(network, "Wallet address", wallet.address, text, "\n".join(holds))
+    return shown | {"assets": assets}
+
+
+def transfer(session: Session, agent_id: str, network: str, amount: str, symbol: str) -> Work:
+    """From the owner's own address into the wallet."""
+
+    async def work(progress: Progress) -> str:
+        asset = session.owner.network(network).asset(symbol)
+        await wallets.fund(session.owner, agent_id, network, amount, symbol, progress)
+        return f"Sent {asset.show(asset.parse(amount))} from your address."
+
+    return work
 
 
 class FundWallet(Dialog):
@@ -59,6 +80,7 @@ class FundWallet(Dialog):
 
     def __init__(self, session: Session, agent_id: str, network: str) -> None:
         super().__init__(session)
+        self._wallet = agent_id, network
         title = f"Fund {visible(session.agents[agent_id].name)}"
         self.show(title=title, funding=for_wallet(session, agent_id, network))
 
@@ -67,6 +89,10 @@ class FundWallet(Dialog):
             self.show(funding=for_wallet(session, agent_id, network))
 
         self.poll(look)
+
+    @Slot(str, str)
+    def transfer(self, amount: str, asset: str) -> None:
+        self.run(transfer(self.session, *self._wallet, amount, asset))
 
 
 class FundFees(Dialog):

@@ -1,18 +1,18 @@
 """One agent: its state, its wallets and its history."""
 
-import time
 from contextlib import suppress
+from importlib import import_module
 
-from PySide6.QtCore import Property, QObject, Slot
+from PySide6.QtCore import Property, QObject, Signal, Slot
 
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.limits import Holding
 from corral.model.text import visible
-from corral.owner import checking
+from corral.owner import checking, deploy_records
 from corral.owner.records import Agent, Request, Wallet
 from corral_desktop import wording
-from corral_desktop.dialogs import forms
+from corral_desktop.dialogs import forms, setup_forms
 from corral_desktop.dialogs.add_agent import AddAgent
 from corral_desktop.dialogs.funding import FundWallet
 from corral_desktop.dialogs.limits import EditLimit
@@ -20,9 +20,20 @@ from corral_desktop.dialogs.request import Inspect
 from corral_desktop.dialogs.withdraw import Withdraw
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
+from corral_desktop.tabs.base import Tab
 from corral_desktop.viewmodel import Progress, ViewModel
 
-TABS = {"WalletTab.qml": "Wallet", "HistoryTab.qml": "History", "DetailsTab.qml": "Details"}
+# By label. Each is `<Label>Tab.qml`, over the class `<Label>` in this module of
+# `corral_desktop.tabs`; with no module, it is over `AgentDetail` itself.
+TABS = {
+    "Wallet": "",
+    "History": "",
+    "Chat": "chat",
+    "Computer": "computer",
+    "Skills": "skills",
+    "Soul": "soul",
+    "Details": "",
+}
 _HISTORY_PAGE = 100
 
 
@@ -32,13 +43,19 @@ def is_held(agent: Agent) -> bool:
 
 
 class AgentDetail(ViewModel):
+    tabChanged = Signal()
+
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(session, parent)
         self.agent_id = ""
+        self._tab, self._on_screen = next(iter(TABS)), False
+        self._tabs: dict[tuple[str, str], Tab] = {}
+        self._current: Tab | None = None
         self._history = Rows[Request](self, lambda request: -request.reported.created, self._row)
         self.show(
-            tabs=[wording.option(*tab) for tab in TABS.items()],
-            tab=next(iter(TABS)),
+            tabs=[wording.option(tab, tab) for tab in TABS],
+            tab=self._tab,
+            host="",
             **dict.fromkeys(("name", "status", "symbol", "tone", "offline", "freezing"), ""),
             wallets=[],
             facts=[],
@@ -68,6 +85,7 @@ class AgentDetail(ViewModel):
         self._history.reset({request.id: request for request in recent})
         self.report()
         self.refresh()
+        self.showTab(self._tab)
 
     def refresh(self) -> None:
         if self.agent_id not in self.session.agents:
@@ -131,14 +149,58 @@ class AgentDetail(ViewModel):
     def _row(self, request: Request) -> Row:
         return Row(
             wording.amount(self.session, request),
-            time.strftime("%d %b %Y, %H:%M", time.localtime(request.reported.created)),
+            wording.moment(request.reported.created),
             wording.gist(self.session, request),
             *wording.request_mark(request),
         )
 
     @Slot(str)
     def showTab(self, tab: str) -> None:
-        self.show(tab=tab)
+        tab = self._tab = tab if self.agent_id else next(iter(TABS))
+        place, before = (self.agent_id, tab), self._current
+        if TABS[tab] and place not in self._tabs:
+            kind = getattr(import_module(f"corral_desktop.tabs.{TABS[tab]}"), tab)
+            self._tabs[place] = kind(self.session, self, self.agent_id)
+        self._current = self._tabs.get(place)
+        if before and before is not self._current:
+            before.set_on_screen(False)
+        self.setOnScreen(self._on_screen)
+        deployment = deploy_records.of_agent(self.owner, self.agent_id)
+        changed = before is not self._current or tab != self._shown["tab"]
+        self.show(tab=tab, host=visible(deployment.host) if deployment else "")
+        if changed:
+            self.tabChanged.emit()
+
+    @Slot(result=QObject)
+    def tabModel(self) -> ViewModel:
+        return self._current or self
+
+    @Slot(bool)
+    def setOnScreen(self, on_screen: bool) -> None:
+        self._on_screen = on_screen
+        if self._current:
+            self._current.set_on_screen(on_screen)
+
+    @Slot()
+    def upgrade(self) -> None:
+        from corral_desktop.dialogs import hosts
+
+        hosts.upgrade(self.session, self._agent)
+
+    @Slot()
+    def remove(self) -> None:
+        from corral_desktop.dialogs import hosts
+
+        hosts.remove(self.session, self._agent)
+
+    @Slot()
+    def move(self) -> None:
+        with self.reporting():
+            setup_forms.move(self.session, [self._agent])
+
+    @Slot(str)
+    def collect(self, network: str) -> None:
+        setup_forms.collect(self.session, self.agent_id, network)
 
     @Slot()
     def older(self) -> None:

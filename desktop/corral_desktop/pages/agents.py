@@ -2,11 +2,12 @@
 
 from PySide6.QtCore import Property, QObject, Slot
 
-from corral.model.text import visible
+from corral.model.text import plural, visible
+from corral.owner import deploy_records
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import forms
-from corral_desktop.dialogs.add_agent import AddAgent
+from corral_desktop.dialogs.new_agent import NewAgent
 from corral_desktop.pages.agent import AgentDetail, is_held
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
@@ -23,6 +24,9 @@ class Agents(ViewModel):
         session.agentChanged.connect(self._on_agent)
         session.agentRemoved.connect(self._on_removal)
         session.lockChanged.connect(self._rows.reword)
+        session.dialogClosed.connect(self._count_unfinished)
+        session.lockChanged.connect(self._count_unfinished)
+        self._count_unfinished()
         self.select(next(iter(self._rows), ""))
 
     def _get_rows(self) -> QObject:
@@ -37,6 +41,10 @@ class Agents(ViewModel):
     def refresh(self) -> None:
         self.show(selected=self._detail.agent_id, frozen=len(self._frozen))
 
+    def _count_unfinished(self) -> None:
+        count = len(deploy_records.unfinished(self.owner))
+        self.show(unfinished=plural(count, "unfinished deployment") if count else "")
+
     @Slot(str)
     def select(self, agent_id: str) -> None:
         self._detail.present(agent_id)
@@ -44,7 +52,7 @@ class Agents(ViewModel):
 
     @Slot()
     def addAgent(self) -> None:
-        AddAgent(self.session).open()
+        NewAgent(self.session).open()
 
     @Slot()
     def unfreezeAll(self) -> None:

@@ -46,7 +46,7 @@ class Card(ViewModel):
         card = self._card = cards.card(self.owner, request, instant=True) if request else None
         if card and card.loading and session.has_device and not self._loading:
             self._loading = True
-            session.watch(calls.load())  # the next tick shows the call as read
+            session.watch(self._load())
         key = wording.key(request) if request else ""
         judged = card and (
             key,
@@ -83,6 +83,10 @@ class Card(ViewModel):
             canDeny=pending and session.has_device and not work.busy,
             canCancel=live and session.has_device and not work.busy,
         )
+
+    async def _load(self) -> None:
+        await calls.load()
+        self.refresh()
 
     def disarm(self) -> None:
         """The card has come into view afresh, so a click meant for something else must miss."""

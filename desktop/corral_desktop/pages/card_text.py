@@ -1,6 +1,7 @@
 """A card in the words and shapes of `CardBody.qml`. Under lock, nothing here names an amount."""
 
 from corral.model.addresses import address_ends
+from corral.model.draws import is_draw
 from corral.model.spends import State
 from corral.model.text import visible
 from corral.owner.cards import Alert, Card, Severity
@@ -21,6 +22,7 @@ _OUTCOMES = {
 _BLANK: dict[str, object] = {
     **dict.fromkeys(("agent", "network", "status", "symbol", "tone", "verb", "amount"), ""),
     **dict.fromkeys(("outcome", "payee", "tag", "why", "fee", "after", "reason", "blocked"), ""),
+    "headline": "",
     "budget": [],
     "warnings": [],
     "fields": [],
@@ -45,7 +47,10 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
         "agent": visible(card.agent.name),
         "network": visible(card.network.label if card.network else payment.network),
         "testnet": bool(card.network and card.network.testnet),
-        "verb": verb if session.locked else visible(card.headline) or verb,
+        "headline": wording.kind(payment).capitalize()
+        if session.locked
+        else visible(card.headline),
+        "verb": verb if payment.call is None else "Handed over with it",
         "amount": wording.amount(session, request),
         "stage": _STAGES.get(request.state, -1) if request.approval else -1,
         "outcome": _outcome(card, session.locked),
@@ -74,6 +79,10 @@ def _outcome(card: Card, locked: bool) -> str:
     parts = [_OUTCOMES.get(spend.state, "")]
     if spend.state is State.UNKNOWN and card.request.reported.state is State.PENDING:
         parts = ["Your approval is signed. The agent has not yet said that it has it."]
+    if spend.state is State.SETTLED and is_draw(card.payment):
+        parts = ["The money left the wallet. Your node cannot confirm who was paid in the end."]
+    elif spend.state is State.SETTLED and card.payment.call is not None:
+        parts = ["Done, as your own node confirms."]
     if spend.problem:
         parts.append(spend.problem.text)
     if spend.state is State.DENIED and spend.denial and not locked:
@@ -90,6 +99,7 @@ def _decision(card: Card) -> dict[str, object]:
     after = card.balance_after or ("The wallet holds too little" if known else "Not checked")
     if known and card.wallet and card.wallet.trouble:
         after += f", as of {wording.ago(card.wallet.checked)}"
+    what = card.amount if card.payment.amount else wording.kind(card.payment)
     return _budget(card) | {
         "why": card.why,
         "fee": f"At most {card.fee_cap}" if card.fee_cap else "Not checked",
@@ -105,12 +115,12 @@ def _decision(card: Card) -> dict[str, object]:
             for alert in card.alerts
         ],
         "blocked": blocked,
-        "approveLabel": f"Approve {card.amount}",
+        "approveLabel": f"Approve {what}",
     }
 
 
 def _budget(card: Card) -> dict[str, object]:
-    if not card.holding or not card.holding.limit.per_period:
+    if not card.holding or not card.holding.limit.per_period or card.payment.call is not None:
         return {}
     limit, show = card.holding.limit, card.asset.grouped
     spent, amount = card.holding.spent, card.payment.amount

@@ -78,7 +78,10 @@ class Inbox(ViewModel):
         name = self._name(requests[0])
         if self.session.locked:
             return f"{name} needs you"
-        return f"{name} asks to pay {wording.amount(self.session, requests[0])}"
+        payment, amount = requests[0].reported.payment, wording.amount(self.session, requests[0])
+        if kind := wording.kind(payment):
+            return f"{name} asks about a {kind}" + (f", for {amount}" if payment.amount else "")
+        return f"{name} asks to pay {amount}"
 
     @Slot(str)
     def select(self, key: str) -> None:
@@ -97,9 +100,9 @@ class Inbox(ViewModel):
 
     @Slot()
     def addAgent(self) -> None:
-        from corral_desktop.dialogs.add_agent import AddAgent
+        from corral_desktop.dialogs.new_agent import NewAgent
 
-        AddAgent(self.session).open()
+        NewAgent(self.session).open()
 
     def _name(self, request: Request) -> str:
         agent = self.session.agents.get(request.agent_id)

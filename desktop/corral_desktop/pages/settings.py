@@ -1,13 +1,15 @@
-"""Appearance, security and networks."""
+"""Appearance, security, networks, relays and ABIs."""
 
 from msgspec.structs import replace
 from PySide6.QtCore import Slot
 
 from corral import __version__
+from corral.model.errors import CorralError
 from corral.model.networks import PRESETS, Network, node_host
 from corral.model.text import format_duration, plural, visible
+from corral.owner import calls, relays
 from corral_desktop import wording
-from corral_desktop.dialogs import network_forms
+from corral_desktop.dialogs import network_forms, setup_forms
 from corral_desktop.dialogs.funding import FundFees
 from corral_desktop.dialogs.keys import ChangePassphrase
 from corral_desktop.session import Session
@@ -26,6 +28,7 @@ class Settings(ViewModel):
         )
         session.settingsChanged.connect(self.refresh)
         session.keysChanged.connect(self.refresh)
+        session.dialogClosed.connect(self.refresh_soon)
         self.refresh()
 
     def refresh(self) -> None:
@@ -45,7 +48,66 @@ class Settings(ViewModel):
             else "It seals your 24 words on this computer.",
             address=wording.address(self.session.address),
             networks=[_network(network) for network in self.session.networks()],
+            relays=self._relays(),
+            abis=[
+                wording.entry(
+                    abi.name,
+                    f"{abi.address}\n{abi.network} · {plural(len(abi.functions), 'function')}",
+                    key=f"{abi.address} {abi.network}",
+                    actions=("Remove",),
+                )
+                for abi in calls.abis(self.owner)
+            ],
         )
+
+    def _relays(self) -> list[dict[str, object]]:
+        try:
+            known = relays.listed(self.owner) if self.session.has_device else []
+        except CorralError as error:
+            return [wording.entry("Your relays cannot be read", error.message)]
+        return [
+            wording.entry(
+                relay.name,
+                f"{', '.join(relay.servers)} · login: {relay.login}\n"
+                f"Used by {visible(', '.join(relay.agents)) or 'no agent'}",
+                key=relay.name,
+                badge="" if relay.tls else "No TLS",
+                actions=("Move an agent",) * bool(self.session.agents) + ("Remove",),
+            )
+            for relay in known
+        ]
+
+    @Slot()
+    def addRelay(self) -> None:
+        setup_forms.add_relay(self.session)
+
+    @Slot(str, str)
+    def actOnRelay(self, action: str, name: str) -> None:
+        if action == "Remove":
+            setup_forms.remove_relay(self.session, name)
+        elif self.session.agents:
+            setup_forms.move(self.session, list(self.session.agents.values()), name)
+
+    @Slot()
+    def addAbi(self) -> None:
+        setup_forms.add_abi(self.session)
+
+    @Slot(str)
+    def removeAbi(self, key: str) -> None:
+        address, _, network = key.partition(" ")
+        setup_forms.remove_abi(self.session, network, address)
+
+    @Slot()
+    def devices(self) -> None:
+        from corral_desktop.dialogs.listings import Devices
+
+        Devices(self.session, "Devices").open()
+
+    @Slot()
+    def doctor(self) -> None:
+        from corral_desktop.dialogs.listings import Doctor
+
+        Doctor(self.session, "Doctor").open()
 
     def _save(self, **changes: object) -> None:
         with self.reporting():

@@ -12,8 +12,10 @@ ColumnLayout {
     property alias placeholder: input.placeholderText
     property alias secret: input.secret
     property alias mono: input.mono
-    readonly property real inputY: input.y
+    readonly property real inputY: line.y
     property var options: []  // makes it a drop-down, whose value is `text`
+    property string browse  // makes it a path, for `vm` to pick
+    property var vm: null
     signal submitted
     signal edited
 
@@ -32,14 +34,36 @@ ColumnLayout {
         font.weight: Font.Medium
         Accessible.ignored: true
     }
-    Input {
-        id: input
-        Layout.fillWidth: true
+    RowLayout {
+        id: line
         visible: !choice.active
-        Accessible.name: field.label
-        Accessible.description: field.hint
-        onSubmitted: field.submitted()
-        onTextEdited: field.edited()
+        spacing: Theme.s
+
+        Input {
+            id: input
+            Layout.fillWidth: true
+            Accessible.name: field.label
+            Accessible.description: field.hint
+            onSubmitted: field.submitted()
+            onTextEdited: field.edited()
+        }
+        Loader {
+            visible: active
+            active: field.browse !== ""
+            sourceComponent: ActionButton {
+                text: "Browse"
+                Accessible.name: `Browse for ${field.label}`
+                onClicked: field.vm.browse(field.browse, field.label)
+
+                Connections {
+                    target: field.vm
+                    function onPicked(label: string, path: string): void {
+                        if (label === field.label)
+                            input.text = path;
+                    }
+                }
+            }
+        }
     }
     Loader {
         id: choice

@@ -1,3 +1,4 @@
+pragma ComponentBehavior: Bound
 import QtQuick
 import QtQuick.Layouts
 import ".."
@@ -6,7 +7,8 @@ import ".."
 ColumnLayout {
     id: funding
 
-    required property var view
+    required property var vm
+    readonly property var view: vm.view.funding
 
     spacing: Theme.l
 
@@ -24,5 +26,35 @@ ColumnLayout {
     }
     Notice {
         text: funding.view.caution
+    }
+    Loader {
+        Layout.fillWidth: true
+        visible: active
+        active: funding.view.assets.length > 0 && !funding.vm.view.locked
+        sourceComponent: RowLayout {
+            readonly property string result: funding.vm.view.result
+
+            spacing: Theme.s
+            onResultChanged: if (result) amount.text = ""  // so that a second click sends nothing
+
+            Field {
+                id: amount
+                Layout.preferredWidth: 2
+                label: "Fund from my address"
+                placeholder: "Amount"
+            }
+            Field {
+                id: asset
+                label: "Asset"
+                options: funding.view.assets
+                Component.onCompleted: text = options[0].value
+            }
+            ActionButton {
+                Layout.alignment: Qt.AlignBottom
+                text: "Send"
+                enabled: amount.text.trim() !== ""
+                onClicked: funding.vm.transfer(amount.text, asset.text)
+            }
+        }
     }
 }

@@ -9,6 +9,7 @@ ColumnLayout {
 
     property var parts: []
     property real mark: -1
+    property bool keyed: true  // each label has its colour beside it
 
     Layout.fillWidth: true
     spacing: Theme.s
@@ -53,13 +54,14 @@ ColumnLayout {
                 id: key
                 required property var modelData
                 width: Math.min(implicitWidth, meter.width)
-                leftPadding: Theme.m
+                leftPadding: meter.keyed ? Theme.m : 0
                 text: modelData.label
                 size: Theme.small
                 color: Theme.muted
 
                 Rectangle {
                     readonly property bool limit: key.modelData.tone === "limit"
+                    visible: meter.keyed
                     anchors.verticalCenter: parent.verticalCenter
                     x: limit ? 4 : 0
                     width: limit ? 2 : 7

@@ -11,6 +11,8 @@ Flickable {
     property int topPadding: padding
     property int maximum: 760
     property alias spacing: column.spacing
+    property bool follows: false  // keeps to the end as content grows, until scrolled back
+    property bool atEnd: true
     default property alias content: column.data
     readonly property Item focused: Window.activeFocusItem
 
@@ -37,6 +39,9 @@ Flickable {
     acceptedButtons: Qt.NoButton
     T.ScrollBar.vertical: Bar {}
     onFocusedChanged: reveal(focused)
+    onContentYChanged: atEnd = contentY >= contentHeight - height - 1
+    onContentHeightChanged: if (follows && atEnd) scrollTo(contentHeight)
+    onHeightChanged: if (follows && atEnd) scrollTo(contentHeight)
 
     Keys.onPressed: event => {
         const step = ({ [Qt.Key_Down]: 48, [Qt.Key_Up]: -48, [Qt.Key_PageDown]: height * 0.8, [Qt.Key_PageUp]: -height * 0.8 })[event.key];

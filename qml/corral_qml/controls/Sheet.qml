@@ -9,6 +9,7 @@ T.Popup {
 
     required property var vm
     readonly property var view: vm.view
+    readonly property bool asking: view.asking
     property string title
     property string action
     property string actionTone: "accent"
@@ -37,6 +38,11 @@ T.Popup {
     focus: true
     closePolicy: view.busy ? T.Popup.NoAutoClose : T.Popup.CloseOnEscape
     onActionChanged: if (opened) action ? settling.restart() : takeButton()
+    onAskingChanged: {
+        question.setSource(asking ? Qt.resolvedUrl("Question.qml") : "", asking ? { vm } : {});
+        if (!asking)
+            takeButton();
+    }
     onClosed: vm.close()
 
     // The button has just taken on a new meaning: half of a double click must not confirm that.
@@ -60,24 +66,35 @@ T.Popup {
         Paragraph {
             Layout.margins: Theme.xl
             Layout.bottomMargin: Theme.s
-            text: sheet.title
+            text: sheet.asking ? sheet.view.question.title : sheet.title
             size: Theme.title
             strong: true
             color: Theme.text
             Accessible.role: Accessible.Heading
         }
+        Part {
+            id: question
+            Layout.fillWidth: true
+            Layout.fillHeight: true
+            visible: sheet.asking
+        }
         Scroll {
             id: body
+            visible: !sheet.asking
             topPadding: Theme.xs
         }
         TaskStatus {
             Layout.margins: Theme.xl
             Layout.topMargin: 0
             Layout.bottomMargin: Theme.l
+            visible: active && !sheet.asking
             view: sheet.view
         }
-        Divider {}
+        Divider {
+            visible: !sheet.asking
+        }
         RowLayout {
+            visible: !sheet.asking
             Layout.margins: Theme.l
             Layout.leftMargin: Theme.xl
             Layout.rightMargin: Theme.xl

@@ -1,16 +1,21 @@
 pragma ComponentBehavior: Bound
 import QtQuick
+import QtQuick.Layouts
 import ".."
 
-// Tabs over `[{value, label}]`.
-Row {
+// Tabs over `[{value, label}]`. Short of room they close up, and then wrap: none is ever hidden.
+Flow {
     id: tabs
 
     property alias model: repeater.model
     property string value
     signal chosen(string value)
 
-    spacing: Theme.xl
+    readonly property real needed: children.reduce((sum, child) => sum + child.implicitWidth, 0)
+
+    Layout.fillWidth: true
+    Layout.preferredWidth: 1
+    spacing: Math.max(Theme.s, Math.min(Theme.xl, Math.floor((width - needed) / Math.max(1, repeater.count - 1))))
     Accessible.role: Accessible.PageTabList
 
     Repeater {

@@ -111,7 +111,7 @@ Sheet {
     }
     Funding {
         visible: dialog.step === "fees" || dialog.step === "fund"
-        view: dialog.view.funding
+        vm: dialog.vm
     }
     ColumnLayout {
         visible: dialog.step === "limits"

@@ -17,7 +17,14 @@ Sheet {
     onSubmitted: vm.submit(Array.from({ length: fields.count }, (_, index) => field(index).text), option.checked)
 
     Paragraph {
-        text: dialog.view.text
+        text: dialog.view.result ? "" : dialog.view.text
+    }
+    Caption {
+        visible: dialog.view.output !== ""
+        text: "What the agent's machine answered · unverified"
+    }
+    Output {
+        text: dialog.view.output
     }
     Repeater {
         id: fields
@@ -27,6 +34,10 @@ Sheet {
             required property int index
             required property var modelData
 
+            visible: dialog.view.result === ""
+            vm: dialog.vm
+            browse: modelData.browse
+            secret: modelData.secret
             label: modelData.label
             hint: modelData.hint
             text: modelData.text
@@ -37,7 +48,7 @@ Sheet {
     }
     Check {
         id: option
-        visible: text !== ""
+        visible: text !== "" && dialog.view.result === ""
         text: dialog.view.option
     }
 }

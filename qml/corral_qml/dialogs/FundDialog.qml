@@ -9,6 +9,6 @@ Sheet {
     onOpened: takeButton()
 
     Funding {
-        view: dialog.view.funding
+        vm: dialog.vm
     }
 }

@@ -8,16 +8,25 @@ ColumnLayout {
 
     required property var vm
     readonly property var view: vm.view
-    readonly property string source: view.tab
+    readonly property bool onScreen: visible && Window.visibility !== Window.Minimized && Window.visibility !== Window.Hidden
 
     function showTab(): void {
-        content.setSource(Qt.resolvedUrl(source), { vm });
+        content.setSource(Qt.resolvedUrl(`${view.tab}Tab.qml`), { vm: vm.tabModel() });
     }
 
     spacing: 0
-    onSourceChanged: showTab()
-    Component.onCompleted: if (content.status === Loader.Null) showTab()
+    onOnScreenChanged: vm.setOnScreen(onScreen)
+    Component.onCompleted: {
+        vm.setOnScreen(onScreen);
+        showTab();
+    }
 
+    Connections {
+        target: detail.vm
+        function onTabChanged(): void {
+            detail.showTab();
+        }
+    }
     RowLayout {
         Layout.margins: Theme.xl
         Layout.topMargin: Theme.l
@@ -61,6 +70,7 @@ ColumnLayout {
     }
     Tabs {
         Layout.leftMargin: Theme.xl
+        Layout.rightMargin: Theme.l
         model: detail.view.tabs
         value: detail.view.tab
         onChosen: value => detail.vm.showTab(value)

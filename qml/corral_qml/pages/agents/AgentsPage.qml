@@ -42,6 +42,16 @@ FocusScope {
             ActionButton {
                 Layout.margins: Theme.m
                 Layout.fillWidth: true
+                visible: text !== ""
+                enabled: !page.view.locked
+                text: page.view.unfinished
+                symbol: "triangle-alert"
+                tone: "caution"
+                onClicked: page.vm.addAgent()
+            }
+            ActionButton {
+                Layout.margins: Theme.m
+                Layout.fillWidth: true
                 visible: page.view.frozen > 1
                 enabled: !page.view.locked
                 text: `Unfreeze all ${page.view.frozen}`
@@ -60,12 +70,12 @@ FocusScope {
         sourceComponent: Empty {
             symbol: "bot"
             title: "No agents yet"
-            text: "An agent is a program of yours, running beside the Corral daemon on this or another machine."
+            text: page.view.unfinished ? `You have ${page.view.unfinished} to resume or abandon.` : "An agent is a program of yours, running beside the Corral daemon on this or another machine."
 
             ActionButton {
                 Layout.alignment: Qt.AlignHCenter
                 enabled: !page.view.locked
-                text: "Pair an agent"
+                text: "Add an agent"
                 symbol: "plus"
                 filled: true
                 onClicked: page.vm.addAgent()

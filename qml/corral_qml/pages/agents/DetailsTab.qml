@@ -12,9 +12,18 @@ Scroll {
 
     maximum: 1000
 
+    TaskStatus {
+        view: tab.view
+    }
     Panel {
         title: "Daemon"
 
+        Fact {
+            visible: text !== ""
+            label: "Deployed on"
+            text: tab.view.host
+            mono: true
+        }
         Repeater {
             model: tab.view.facts
 
@@ -26,7 +35,8 @@ Scroll {
             }
         }
     }
-    RowLayout {
+    Flow {
+        Layout.fillWidth: true
         spacing: Theme.s
 
         ActionButton {
@@ -34,6 +44,27 @@ Scroll {
             symbol: "pencil"
             enabled: !tab.view.locked
             onClicked: tab.vm.rename()
+        }
+        ActionButton {
+            text: "Change route"
+            symbol: "route"
+            enabled: !tab.view.locked
+            onClicked: tab.vm.move()
+        }
+        ActionButton {
+            visible: tab.view.host !== ""
+            text: "Upgrade"
+            symbol: "circle-arrow-up"
+            enabled: !tab.view.locked
+            onClicked: tab.vm.upgrade()
+        }
+        ActionButton {
+            visible: tab.view.host !== ""
+            text: "Remove from its host"
+            symbol: "server-off"
+            tone: "danger"
+            enabled: !tab.view.locked
+            onClicked: tab.vm.remove()
         }
         ActionButton {
             text: "Forget this agent"

@@ -117,5 +117,12 @@ Panel {
             enabled: panel.unlocked
             onClicked: panel.vm.withdraw(panel.wallet.network)
         }
+        ActionButton {
+            text: "Side account"
+            flat: true
+            tone: "accent"
+            enabled: panel.unlocked
+            onClicked: panel.vm.collect(panel.wallet.network)
+        }
     }
 }

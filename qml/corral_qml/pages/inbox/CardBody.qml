@@ -15,6 +15,12 @@ ColumnLayout {
     CardHeader {
         view: body.view
     }
+    Paragraph {
+        text: body.view.headline
+        size: Theme.heading
+        strong: true
+        color: Theme.text
+    }
     ColumnLayout {
         spacing: 0
 
@@ -55,7 +61,7 @@ ColumnLayout {
         }
         Address {
             value: body.view.to
-            what: "Payee's address"
+            what: body.view.headline ? "Address" : "Payee's address"
         }
         Paragraph {
             text: body.view.tag

@@ -74,7 +74,7 @@ FocusScope {
                         Layout.alignment: Qt.AlignHCenter
                         visible: !page.view.hasAgents
                         enabled: !page.view.locked
-                        text: "Pair an agent"
+                        text: "Add an agent"
                         symbol: "plus"
                         filled: true
                         onClicked: page.vm.addAgent()

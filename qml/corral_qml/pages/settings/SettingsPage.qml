@@ -42,6 +42,17 @@ Scroll {
             checked: page.view.notifications
             onToggled: page.vm.setNotifications(checked)
         }
+        Divider {}
+        Setting {
+            label: "Doctor"
+            text: "Names what is wrong with your set-up, and how to mend it."
+
+            ActionButton {
+                text: "Run checks"
+                enabled: !page.view.locked
+                onClicked: page.vm.doctor()
+            }
+        }
     }
     Panel {
         title: "Security"
@@ -68,6 +79,17 @@ Scroll {
                 text: "Change passphrase"
                 enabled: !page.view.locked
                 onClicked: page.vm.changePassphrase()
+            }
+        }
+        Divider {}
+        Setting {
+            label: "Devices"
+            text: "The computers that your 24 words have let in."
+
+            ActionButton {
+                text: "Show devices"
+                enabled: !page.view.locked
+                onClicked: page.vm.devices()
             }
         }
         Divider {}
@@ -113,6 +135,9 @@ Scroll {
                 onClicked: page.vm.discover()
             }
         }
+    }
+    SetupPanels {
+        vm: page.vm
     }
     Caption {
         text: page.view.about

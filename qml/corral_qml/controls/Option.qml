@@ -1,7 +1,6 @@
 import QtQuick
 import QtQuick.Layouts
-import "../.."
-import "../../controls"
+import ".."
 
 Pressable {
     id: option

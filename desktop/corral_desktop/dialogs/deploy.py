@@ -1,0 +1,180 @@
+"""Deploying an agent: say where, what and with how much; read it back; watch it happen."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from PySide6.QtCore import Slot
+
+from corral.channel.ssh_client import SshTarget
+from corral.hosts.interface import Host
+from corral.model.text import parse_name, visible
+from corral.owner import computer, deploying, relays
+from corral.owner.deploy_records import Deployment, Funding, Plan
+from corral.protocol.computer import HarnessSettings, Preset
+from corral_desktop import wording
+from corral_desktop.dialogs import hosts
+from corral_desktop.dialogs.base import Dialog, Question
+from corral_desktop.dialogs.limits import typed_limit
+from corral_desktop.session import Session
+from corral_desktop.tabs.soul import PRESET_OPTIONS, PRESETS
+from corral_desktop.viewmodel import Progress
+
+_WHERE, _PROGRAM, _MONEY, _WORK = range(4)
+
+
+class Deploy(Dialog):
+    """No host or node is asked anything until the owner has pressed Review."""
+
+    source = "dialogs/DeployDialog.qml"
+
+    def __init__(
+        self, session: Session, *, local: bool = False, unfinished: Deployment | None = None
+    ) -> None:
+        super().__init__(session)
+        self._local, self._unfinished = local, unfinished
+        self._page = _WORK if unfinished else _WHERE
+        known = (wording.option(each.name, each.name) for each in relays.listed(self.owner))
+        offered = {network.name: network for network in session.networks()}
+        title = "Deploy on this computer" if local else "Deploy to a server"
+        self.show(
+            title=f"Resume {visible(unfinished.plan.name)}" if unfinished else title,
+            local=local,
+            resuming=bool(unfinished),
+            presets=list(PRESET_OPTIONS),
+            relays=[wording.option("", "Directly" if local else "Through SSH"), *known],
+            networks=list(wording.networks(offered.values())),
+            steps=[],
+            done=0,
+        )
+        usual = self.store.settings.network
+        self.choose(usual if usual in offered else next(iter(offered), usual))
+
+    def refresh(self) -> None:
+        self.show(page=self._page)
+
+    @Slot(str)
+    def choose(self, name: str) -> None:
+        network = self._network = self.owner.network(name)
+        self.show(
+            network=network.name,
+            caution="" if network.testnet else wording.REAL_MONEY,
+            symbols=[asset.symbol for asset in wording.assets(network)],
+        )
+
+    @Slot()
+    def back(self) -> None:
+        self._page -= 1
+        self.report()
+        self.refresh()
+
+    @Slot("QVariantMap")
+    def proceed(self, typed: dict[str, Any]) -> None:
+        """Each page is checked as it is left, so that a refusal shows beside its cause."""
+        if self._unfinished:
+            self.resume()
+            return
+        with self.reporting():
+            address = "local" if self._local else typed["host"]
+            if not self._local:
+                SshTarget.parse(address)
+            parse_name(typed["name"])
+            if self._page >= _PROGRAM:
+                harness = _harness(typed)
+            if self._page < _MONEY:
+                self._page += 1
+            else:
+                plan = self._plan(typed)
+                self._carry_out(
+                    address,
+                    typed["python"].strip(),
+                    lambda host: deploying.review(self.owner, host, plan, harness),
+                )
+        self.refresh()
+
+    def resume(self) -> None:
+        async def review(host: Host) -> deploying.Review:
+            assert earlier
+            now = deploying.find(self.owner, earlier.plan.name)
+            return await deploying.review_again(self.owner, host, now)
+
+        if earlier := self._unfinished:
+            self._carry_out(earlier.host, earlier.python, review)
+
+    def _plan(self, typed: dict[str, Any]) -> Plan:
+        rows = list(zip(wording.assets(self._network), typed["money"], strict=True))
+        return Plan(
+            name=typed["name"],
+            network=self._network.name,
+            limits={asset.id: typed_limit(asset, *texts[:3]) for asset, texts in rows},
+            funding=tuple(Funding(t[3], asset.symbol) for asset, t in rows if t[3].strip()),
+            folder=typed["folder"].strip(),
+            relay=typed["relay"],
+            pixi=typed["pixi"],
+        )
+
+    def _carry_out(
+        self, address: str, python: str, review: Callable[[Host], Awaitable[deploying.Review]]
+    ) -> None:
+        async def work(progress: Progress) -> str | None:
+            def advance(step: str) -> None:
+                if step in reviewed.steps:
+                    self.show(done=reviewed.steps.index(step))
+
+            async with hosts.reach(self, address, python) as host:
+                reviewed = await review(host)
+                if not await self.confirm(self._summary(reviewed)):
+                    return None
+                self._page = _WORK
+                self.show(page=_WORK, steps=reviewed.steps, done=0)
+                progress("")
+                # Closing the window cuts it off, which is safe: it can be resumed.
+                task = self.session.watch(deploying.deploy(self.owner, host, reviewed, advance))
+                await asyncio.wait([task])
+            if task.cancelled():
+                return None
+            done = task.result()
+            self.show(done=len(reviewed.steps))
+            lines = [f"{done.agent.name} is deployed on {done.host}.", *done.notes]
+            return visible("\n".join(lines), lines=True)
+
+        self.run(work, "Checking the host and your funds")
+
+    def _summary(self, review: deploying.Review) -> Question:
+        plan, harness = review.deployment.plan, review.harness
+        network = self.owner.network(plan.network)
+        limits = (
+            limit.describe(network.asset(asset))
+            for asset, limit in plan.limits.items()
+            if limit.per_payment
+        )
+        facts = {
+            "Host": review.deployment.host,
+            "Harness": harness.command or PRESETS[harness.preset],
+            "Secret variables": ", ".join(harness.environment),
+            "Folder to copy": plan.folder,
+            "Relay": plan.relay,
+            "Also installs": "pixi" if plan.pixi else "",
+            "Network": wording.networks([network])[0]["label"],
+            "Limits": "\n".join(limits) or "None, so every payment asks you",
+            "From your address": ", ".join(f"{f.amount} {f.asset}" for f in plan.funding),
+        }
+        notes = [*review.notes, *([] if network.testnet else [wording.REAL_MONEY])]
+        return Question(
+            f"Deploy {visible(plan.name)}?",
+            visible("\n".join(["The checks passed.", *notes]), lines=True),
+            "Deploy",
+            facts=tuple(
+                {"label": k, "text": visible(v, lines=True)} for k, v in facts.items() if v
+            ),
+        )
+
+
+def _harness(typed: dict[str, Any]) -> HarnessSettings:
+    preset = Preset(typed["preset"])
+    if preset is Preset.NONE:  # its other fields are hidden
+        return HarnessSettings()
+    variables = computer.parse_variables(typed["variables"])
+    return computer.checked(
+        HarnessSettings(preset=preset, command=typed["command"], environment={**variables})
+    )

@@ -1,0 +1,101 @@
+"""Reaching a host from a dialog, and the upkeep of what was deployed there."""
+
+from contextlib import aclosing
+
+from corral.hosts.interface import Host
+from corral.hosts.loader import Prompts, open_host
+from corral.model.text import visible
+from corral.owner import deploy_upkeep
+from corral.owner.deploy_records import Deployment
+from corral.owner.records import Agent
+from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
+from corral_desktop.session import Session
+
+
+def reach(dialog: Dialog, address: str, python: str) -> aclosing[Host]:
+    """Whatever the host needs from the owner is asked in `dialog`."""
+
+    async def trust(host: str, fingerprint: str) -> bool:
+        text = (
+            f"This computer has never met {visible(host)}. Compare its key's fingerprint with "
+            "what its provider shows. If they differ, someone else is answering."
+        )
+        return await dialog.confirm(
+            Question("Is this the right server?", text, "It matches", code=fingerprint)
+        )
+
+    async def secret(prompt: str) -> str | None:
+        title, text = visible(prompt.rstrip(": ")), "It is used for this task only, and not kept."
+        return await dialog.ask(Question(title, text, "Continue", secret=True))
+
+    return open_host(address, Prompts(trust, secret), python)
+
+
+def _removed(removed: deploy_upkeep.Removed) -> str:
+    return visible("\n".join([f"{removed.name} is removed.", *removed.notes]), lines=True)
+
+
+def upgrade(session: Session, agent: Agent) -> None:
+    async def work(answers: Answers) -> str:
+        place = deploy_upkeep.placement(session.owner, agent.id)
+        answers.progress("Reaching its host")
+        async with reach(form, place.host, place.python) as host:
+            done = await deploy_upkeep.upgrade(session.owner, host, agent.id, answers.progress)
+        return done.summary
+
+    form = Form(
+        session,
+        work,
+        title=f"Upgrade {visible(agent.name)}?",
+        text="Its host gets this computer's version of Corral, and its daemon is started if it "
+        "has stopped. If the new version does not answer, the old one runs again.",
+        action="Upgrade now",
+    )
+    form.open()
+
+
+def remove(session: Session, agent: Agent) -> None:
+    async def work(answers: Answers) -> str | None:
+        owner, choices = session.owner, {"withdraw": True, "delete_workspace": answers.option}
+        place = deploy_upkeep.placement(owner, agent.id)
+        answers.progress("Checking its wallets")
+        effects = await deploy_upkeep.review_removal(owner, agent.id, **choices)
+        question = Question("This cannot be undone", "\n".join(effects), "Remove", tone="danger")
+        if not await form.confirm(question):
+            return None
+        async with reach(form, place.host, place.python) as host:
+            done = await deploy_upkeep.remove(owner, host, agent.id, answers.progress, **choices)
+        return _removed(done)
+
+    form = Form(
+        session,
+        work,
+        title=f"Remove {visible(agent.name)}?",
+        text="Its wallets are frozen, their money goes to your own address, and it is taken off "
+        "its host.",
+        option="Delete its workspace too, for good",
+        action="Review",
+    )
+    form.open()
+
+
+def abandon(session: Session, deployment: Deployment) -> None:
+    async def work(answers: Answers) -> str:
+        if answers.option:
+            return _removed(await deploy_upkeep.abandon(session.owner, None, deployment))
+        answers.progress("Reaching its host")
+        async with reach(form, deployment.host, deployment.python) as host:
+            done = await deploy_upkeep.abandon(session.owner, host, deployment, answers.progress)
+        return _removed(done)
+
+    form = Form(
+        session,
+        work,
+        title=f"Abandon {visible(deployment.plan.name)}?",
+        text=f"What it made on {visible(deployment.host)} is undone, and what you paid into its "
+        "wallet goes back to your own address.",
+        option="The host is gone: undo nothing, and only drop this from the list",
+        action="Abandon it",
+        tone="danger",
+    )
+    form.open()

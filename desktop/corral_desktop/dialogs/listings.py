@@ -1,0 +1,105 @@
+"""Lists that take asking around, and so are made only when the owner opens them."""
+
+import asyncio
+
+from PySide6.QtCore import Slot
+
+from corral.model.errors import CorralError
+from corral.model.text import visible
+from corral.owner import devices, doctor
+from corral.owner.doctor_findings import Level
+from corral_desktop import wording
+from corral_desktop.dialogs.base import Dialog, Question
+from corral_desktop.session import Session
+from corral_desktop.viewmodel import Progress
+
+_LEVELS = {
+    Level.OK: ("Fine", "ok"),
+    Level.WARNING: ("Warning", "caution"),
+    Level.PROBLEM: ("Problem", "danger"),
+}
+
+
+class Listing(Dialog):
+    source = "dialogs/ListDialog.qml"
+
+    def __init__(self, session: Session, title: str) -> None:
+        super().__init__(session)
+        self._reading: asyncio.Task[None] | None = None
+        self.show(title=title, text="", entries=[])
+        self.reload()
+
+    async def read(self) -> None:
+        raise NotImplementedError
+
+    @Slot()
+    def reload(self) -> None:
+        """Not through `run`: it changes nothing, so the owner may leave at any time."""
+
+        async def reading() -> None:
+            try:
+                await self.read()
+            except CorralError as error:
+                self.report(error)
+            self.show(progress="")
+
+        if not self._reading or self._reading.done():
+            self.report()
+            self.show(progress="Asking around")
+            self._reading = self.session.watch(reading())
+
+    def retire(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+        super().retire()
+
+
+class Doctor(Listing):
+    async def read(self) -> None:
+        findings = await doctor.examine(self.owner)
+        self.show(
+            text=doctor.summary(findings),
+            entries=[
+                wording.entry(
+                    visible(each.subject),
+                    visible(f"{each.message}\n{each.remedy}".strip(), lines=True),
+                    badge=_LEVELS[each.level][0],
+                    tone=_LEVELS[each.level][1],
+                )
+                for each in findings
+            ],
+        )
+
+
+class Devices(Listing):
+    async def read(self) -> None:
+        known, revoked = await devices.known(self.owner), devices.revoked(self.owner)
+        self._names = {each.id: visible(each.name) for each in known}
+        badges = dict.fromkeys(revoked, "Revoked") | {known[0].id: "This device"}
+        self.show(
+            text="This one, and each other that a reachable agent has met.",
+            entries=[
+                wording.entry(
+                    self._names[each.id],
+                    f"{each.id[:12]} · added {wording.moment(each.issued)}",
+                    key=each.id,
+                    badge=badges.get(each.id, ""),
+                    # A revoked one too: its ledgers may have failed to hear it.
+                    actions=() if each is known[0] else ("Revoke",),
+                )
+                for each in known
+            ],
+        )
+
+    @Slot(str, str)
+    def act(self, _action: str, device_id: str) -> None:
+        async def work(progress: Progress) -> str | None:
+            name = self._names[device_id]
+            text = "It is shut out of every agent and wallet, for a fee on each network."
+            if not await self.confirm(Question(f"Revoke {name}?", text, "Revoke", tone="danger")):
+                return None
+            unheard = visible(", ".join(await devices.revoke(self.owner, device_id, progress)))
+            await self.read()
+            return f"{name} is revoked." + (f" Yet to hear of it: {unheard}." if unheard else "")
+
+        self.run(work)

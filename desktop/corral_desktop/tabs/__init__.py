@@ -1,0 +1,1 @@
+"""The view models of the agent tabs that ask its daemon."""

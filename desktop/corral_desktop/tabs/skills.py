@@ -1,0 +1,123 @@
+"""The agent's skills, and what it keeps with them: its files and its journal."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Slot
+
+from corral.model.sizes import format_size, parse_size
+from corral.model.text import visible
+from corral.owner import skills
+from corral.protocol.skills import MAX_ENTRIES_READ
+from corral_desktop import wording
+from corral_desktop.dialogs import skill_forms
+from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.session import Session
+from corral_desktop.tabs.base import Look, Tab
+
+_SECTIONS = {"skills": "Skills", "files": "Stored files", "journal": "Journal"}
+
+
+class Skills(Tab):
+    def __init__(self, session: Session, parent: QObject, agent_id: str) -> None:
+        super().__init__(session, parent, agent_id)
+        self._forms: dict[str, skills.Form] = {}
+        self._typed: dict[str, dict[str, str]] = {}  # by skill, until a run succeeds
+        self.show(sections=[wording.option(*each) for each in _SECTIONS.items()])
+        self.showSection("skills")
+
+    @Slot(str)
+    def showSection(self, section: str) -> None:
+        self._section, self._wanted = section, MAX_ENTRIES_READ
+        self.show(section=section, entries=[], summary="", hasMore=False, loaded=False)
+        self.reload()
+
+    @Slot()
+    def more(self) -> None:
+        self._wanted += MAX_ENTRIES_READ
+        self.reload()
+
+    def looks(self) -> list[Look]:
+        read = {"skills": self._skills, "files": self._files, "journal": self._journal}
+        return [] if self.session.locked else [Look(read[self._section])]
+
+    async def _skills(self) -> None:
+        forms = await skills.forms(self.owner, self.agent_id)
+        forms.sort(key=lambda form: (form.skill.source == "built-in", form.skill.name))
+        self._forms = {form.skill.name: form for form in forms}
+        self.show(
+            entries=list(map(_skill, forms)),
+            summary="Each runs as the agent would run it, within the same limits.",
+        )
+
+    async def _files(self) -> None:
+        stored = await skills.files(self.owner, self.agent_id)
+        files = sorted(stored.files, key=lambda file: -file.time)
+        used = f"{format_size(stored.used)} of {format_size(stored.quota)} used."
+        self.show(
+            summary=used if files else f"It has stored no files. {used}",
+            hasMore=len(files) > self._wanted,
+            entries=[
+                wording.entry(
+                    visible(file.label),
+                    f"{format_size(file.size)} · {wording.moment(file.time)} · {file.address[:12]}",
+                    key=file.address,
+                    actions=("Save",),
+                )
+                for file in files[: self._wanted]
+            ],
+        )
+
+    async def _journal(self) -> None:
+        entries = await skills.journal(self.owner, self.agent_id, self._wanted + 1)
+        self.show(
+            summary="In its own words, newest first." if entries else "It has written nothing yet.",
+            hasMore=len(entries) > self._wanted,
+            entries=[
+                wording.entry(wording.moment(each.time), visible(each.text, lines=True))
+                for each in entries[::-1][: self._wanted]
+            ],
+        )
+
+    @Slot(str, str)
+    def act(self, action: str, key: str) -> None:
+        if action == "Run":
+            form = self._forms[key]
+            skill_forms.run(self.session, self.agent_id, form, self._typed.setdefault(key, {}))
+        elif action == "Remove":
+            skill_forms.remove(self.session, self.agent_id, key)
+        else:
+            self._save(key)
+
+    @Slot()
+    def addSkill(self) -> None:
+        skill_forms.add(self.session, self.agent_id)
+
+    def _save(self, address: str) -> None:
+        async def work(answers: Answers) -> str:
+            path = Path(answers.texts[0].strip()).expanduser().absolute()
+            await skills.fetch(self.owner, self.agent_id, address, path, progress=answers.progress)
+            return f"Saved as {path}"
+
+        field = Field("Save as", "No file is ever replaced.", browse="save")
+        Form(self.session, work, title="Save this file", fields=(field,), action="Save file").open()
+
+    @Slot()
+    def setQuota(self) -> None:
+        async def work(answers: Answers) -> None:
+            await skills.set_quota(self.owner, self.agent_id, parse_size(answers.texts[0]))
+
+        field = Field("Quota", "Lowering it deletes nothing.", placeholder="500 MB")
+        Form(self.session, work, title="Room for files", fields=(field,), action="Set quota").open()
+
+
+def _skill(form: skills.Form) -> dict[str, object]:
+    skill = form.skill
+    return wording.entry(
+        visible(skill.name),
+        visible(" ".join(skill.description.split())),
+        key=skill.name,
+        badge="Broken" if skill.problem else "Can spend" if skill.can_spend else "",
+        tone="danger" if skill.problem else "caution",
+        output=visible(skill.problem),
+        actions=("Remove",) * (skill.source == "config") + ("Run",) * (not skill.problem),
+    )

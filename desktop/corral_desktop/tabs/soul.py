@@ -1,0 +1,126 @@
+"""What only the owner edits: the soul, the harness and its secret variables."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Slot
+
+from corral.model.text import visible
+from corral.owner import computer
+from corral.protocol.computer import HarnessSettings, Preset
+from corral_desktop import wording
+from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.session import Session
+from corral_desktop.tabs.base import Look, Tab
+from corral_desktop.viewmodel import Progress
+
+PRESETS = {
+    Preset.NONE: "None",
+    Preset.HERMES: "Hermes Agent",
+    Preset.OPENCLAW: "OpenClaw",
+    Preset.CUSTOM: "A command of your own",
+}
+PRESET_OPTIONS = tuple(wording.option(str(preset), label) for preset, label in PRESETS.items())
+_AFRESH = "A change starts the harness afresh."
+
+
+class Soul(Tab):
+    def __init__(self, session: Session, parent: QObject, agent_id: str) -> None:
+        super().__init__(session, parent, agent_id)
+        self._saved = self._draft = ""
+        self._settings = HarnessSettings()
+        self.show(facts=[], variables=[])
+        self.refresh()
+
+    def looks(self) -> list[Look]:
+        return [] if self.session.locked else [Look(self._read)]
+
+    async def _read(self) -> None:
+        settings = self._settings = await computer.settings(self.owner, self.agent_id)
+        soul = await computer.soul(self.owner, self.agent_id)
+        if self._draft == self._saved:
+            self._draft = soul
+        self._saved = soul
+        facts = {
+            "Runs": PRESETS[settings.preset],
+            "Command": settings.command,
+            "When woken": settings.wake_command,
+        }
+        self.show(
+            facts=[{"label": k, "text": visible(v, lines=True)} for k, v in facts.items() if v],
+            variables=[
+                wording.entry(name, key=name, actions=("Remove",)) for name in settings.environment
+            ],
+        )
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.show(soul=self._draft, changed=self._draft != self._saved)
+
+    @Slot(str)
+    def edit(self, text: str) -> None:
+        self._draft = text
+        self.report()
+        self.refresh()
+
+    @Slot()
+    def revert(self) -> None:
+        self.edit(self._saved)
+
+    @Slot()
+    def save(self) -> None:
+        async def work(_progress: Progress) -> str:
+            await computer.set_soul(self.owner, self.agent_id, text)
+            self._saved = text
+            return "The soul is saved."
+
+        text = self._draft
+        self.run(work)
+
+    def _change(
+        self,
+        change: Callable[[HarnessSettings, list[str]], HarnessSettings],
+        title: str,
+        action: str,
+        *fields: Field,
+    ) -> None:
+        async def work(answers: Answers) -> None:
+            now = await computer.settings(self.owner, self.agent_id)
+            await computer.configure(self.owner, self.agent_id, change(now, answers.texts))
+
+        Form(self.session, work, title=title, text=_AFRESH, action=action, fields=fields).open()
+
+    @Slot()
+    def editHarness(self) -> None:
+        def change(now: HarnessSettings, texts: list[str]) -> HarnessSettings:
+            return replace(now, preset=Preset(texts[0]), command=texts[1], wake_command=texts[2])
+
+        shown = self._settings
+        self._change(
+            change,
+            "Change the harness",
+            "Save harness",
+            Field("Harness", text=str(shown.preset), options=PRESET_OPTIONS),
+            Field("Command", "A shell line. Leave it empty for a preset's own.", shown.command),
+            Field("When woken", "Runs for a chat message or a wake job.", shown.wake_command),
+        )
+
+    @Slot()
+    def addVariable(self) -> None:
+        def change(now: HarnessSettings, texts: list[str]) -> HarnessSettings:
+            return replace(now, environment=now.environment | {texts[0].strip(): texts[1].strip()})
+
+        self._change(
+            change,
+            "Set a secret variable",
+            "Save variable",
+            Field("Name", "A name that is in use gets the new value.", placeholder="API_KEY"),
+            Field("Value", "It is never shown again.", secret=True),
+        )
+
+    @Slot(str)
+    def removeVariable(self, name: str) -> None:
+        def change(now: HarnessSettings, _texts: list[str]) -> HarnessSettings:
+            return replace(now, environment={k: v for k, v in now.environment.items() if k != name})
+
+        self._change(change, f"Remove {name}?", "Remove variable")

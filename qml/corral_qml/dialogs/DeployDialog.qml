@@ -1,0 +1,171 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import ".."
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    readonly property int page: view.page
+    readonly property bool over: view.result !== ""
+
+    function take(): void {
+        if (page === 3)
+            takeButton();
+        else
+            [name, preset, money][page].take();
+    }
+
+    width: 640
+    title: view.title
+    action: over ? "" : page === 3 ? (view.busy ? "Deploying" : "Try again") : page === 2 ? "Review" : "Continue"
+    dismissal: over ? "Done" : page === 3 ? "Close" : "Cancel"
+    onOpened: take()
+    onPageChanged: {
+        if (page === 3)
+            settling.restart();
+        Qt.callLater(take);
+    }
+    onSubmitted: vm.proceed({ name: name.text, host: host.text, relay: relay.text, python: python.text, preset: preset.text, command: command.text, variables: variables.text, folder: folder.text, pixi: pixi.checked, money: money.typed() })
+
+    beside: ActionButton {
+        visible: dialog.page > 0 && !dialog.over && !dialog.view.resuming
+        enabled: !dialog.view.busy
+        text: "Back"
+        onClicked: dialog.vm.back()
+    }
+
+    Steps {
+        Layout.bottomMargin: Theme.xs
+        names: ["Where", "Program", "Money", "Deploy"]
+        done: dialog.over ? 4 : dialog.page
+    }
+    ColumnLayout {
+        visible: dialog.page === 0
+        spacing: Theme.l
+
+        Field {
+            id: name
+            label: "Name"
+            hint: "What you will call this agent."
+            onSubmitted: host.visible ? host.take() : dialog.submit()
+        }
+        Field {
+            id: host
+            visible: !dialog.view.local
+            label: "Server"
+            placeholder: "user@host"
+            hint: "Or user@host:port, or an alias from your SSH config. It takes your SSH key, and sudo."
+            onSubmitted: dialog.submit()
+        }
+        RowLayout {
+            spacing: Theme.m
+
+            Field {
+                id: relay
+                label: "Reach it"
+                hint: "Relays are added in Settings."
+                options: dialog.view.relays
+            }
+            Field {
+                id: python
+                label: "Python (optional)"
+                placeholder: "The host's own"
+                onSubmitted: dialog.submit()
+            }
+        }
+    }
+    ColumnLayout {
+        visible: dialog.page === 1
+        spacing: Theme.l
+
+        RowLayout {
+            spacing: Theme.m
+
+            Field {
+                id: preset
+                label: "Harness"
+                hint: "The program that is the agent."
+                text: "none"
+                options: dialog.view.presets
+            }
+            Field {
+                id: command
+                visible: preset.text !== "none"
+                label: "Command"
+                placeholder: preset.text === "custom" ? "python3 bot.py" : "The preset's own"
+                onSubmitted: dialog.submit()
+            }
+        }
+        Field {
+            id: folder
+            label: "Folder to copy (optional)"
+            hint: "From this computer into the agent's workspace."
+            browse: "folder"
+            vm: dialog.vm
+            onSubmitted: dialog.submit()
+        }
+        ColumnLayout {
+            visible: command.visible
+            spacing: 6
+
+            Plain {
+                text: "Secret variables (optional)"
+                font.weight: Font.Medium
+            }
+            Area {
+                id: variables
+                Layout.minimumHeight: 60
+                placeholderText: "NAME=value, one to a line"
+                inputMethodHints: Qt.ImhSensitiveData | Qt.ImhNoPredictiveText
+                Accessible.name: "Secret variables"
+            }
+        }
+        Check {
+            id: pixi
+            text: "Install pixi, so that the agent can add packages without root"
+        }
+    }
+    DeployMoney {
+        id: money
+        visible: dialog.page === 2
+        enabled: !dialog.view.busy
+        vm: dialog.vm
+        onSubmitted: dialog.submit()
+    }
+    ColumnLayout {
+        visible: dialog.page === 3
+        spacing: 10
+
+        Repeater {
+            model: dialog.view.steps
+
+            RowLayout {
+                id: step
+                required property int index
+                required property string modelData
+                readonly property bool past: index < dialog.view.done
+                readonly property bool current: index === dialog.view.done
+                readonly property bool failed: current && !dialog.view.busy
+
+                spacing: Theme.m
+                onCurrentChanged: if (current) Accessible.announce(modelData)
+
+                Spinner {
+                    visible: step.current && !step.failed
+                }
+                Icon {
+                    visible: !step.current || step.failed
+                    name: step.past ? "circle-check" : step.failed ? "octagon-alert" : "circle-dashed"
+                    color: step.past ? Theme.ok : step.failed ? Theme.danger : Theme.muted
+                }
+                Paragraph {
+                    text: step.modelData
+                    color: step.past || step.current ? Theme.text : Theme.muted
+                    Accessible.name: `${text}: ${step.past ? "done" : step.failed ? "failed" : "not yet"}`
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,27 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    width: 620
+    title: view.title
+    dismissal: "Done"
+    onOpened: takeButton()
+
+    beside: ActionButton {
+        text: "Check again"
+        symbol: "refresh-cw"
+        enabled: !dialog.view.busy && dialog.view.progress === ""
+        onClicked: dialog.vm.reload()
+    }
+
+    Paragraph {
+        text: dialog.view.text
+    }
+    Entries {
+        items: dialog.view.entries
+        onActed: (action, key) => dialog.vm.act(action, key)
+    }
+}

@@ -1,0 +1,48 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import ".."
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    width: 600
+    title: "Add an agent"
+    onOpened: server.forceActiveFocus()
+
+    Panel {
+        visible: unfinished.items.length > 0
+
+        Entries {
+            id: unfinished
+            items: dialog.view.unfinished
+            onActed: (action, key) => dialog.vm.act(action, key)
+        }
+    }
+    ColumnLayout {
+        spacing: Theme.s
+
+        Option {
+            id: server
+            primary: true
+            symbol: "server"
+            text: "On a server"
+            explanation: "Any Linux machine that you reach over SSH. No port is opened."
+            onClicked: dialog.vm.deploy(false)
+        }
+        Option {
+            visible: dialog.view.canHost
+            symbol: "laptop"
+            text: "On this computer"
+            explanation: "As a user of its own, apart from your keys. It takes sudo."
+            onClicked: dialog.vm.deploy(true)
+        }
+        Option {
+            symbol: "link"
+            text: "With a pairing code"
+            explanation: "For a daemon that is already running."
+            onClicked: dialog.vm.pair()
+        }
+    }
+}

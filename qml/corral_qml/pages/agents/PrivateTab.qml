@@ -1,0 +1,26 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import "../../controls"
+
+// A tab that exists only while the owner is unlocked, since an agent's words may name amounts.
+Item {
+    id: tab
+
+    required property var vm
+    readonly property var view: vm.view
+    required property string purpose
+    default required property Component content
+
+    Loader {
+        anchors.fill: parent
+        active: !tab.view.locked
+        sourceComponent: tab.content
+    }
+    Empty {
+        anchors.fill: parent
+        visible: tab.view.locked
+        symbol: "lock"
+        title: "Locked"
+        text: `Unlock to ${tab.purpose}.`
+    }
+}

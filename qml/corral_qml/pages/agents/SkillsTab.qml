@@ -1,0 +1,69 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+PrivateTab {
+    id: tab
+
+    purpose: "run its skills, and to read its files and its journal"
+
+    Scroll {
+        maximum: 1000
+        topPadding: Theme.l
+        spacing: Theme.m
+
+        RowLayout {
+            spacing: Theme.xs
+
+            Repeater {
+                model: tab.view.sections
+
+                ActionButton {
+                    required property var modelData
+                    text: modelData.label
+                    flat: modelData.value !== tab.view.section
+                    tone: flat ? "muted" : "text"
+                    Accessible.role: Accessible.PageTab
+                    Accessible.selected: !flat
+                    onClicked: tab.vm.showSection(modelData.value)
+                }
+            }
+            Item {
+                Layout.fillWidth: true
+            }
+            ActionButton {
+                visible: tab.view.section === "skills"
+                text: "Add a skill"
+                symbol: "plus"
+                onClicked: tab.vm.addSkill()
+            }
+            ActionButton {
+                visible: tab.view.section === "files"
+                text: "Change quota"
+                onClicked: tab.vm.setQuota()
+            }
+        }
+        Reading {
+            view: tab.view
+        }
+        Paragraph {
+            text: tab.view.summary
+        }
+        Panel {
+            visible: entries.items.length > 0
+
+            Entries {
+                id: entries
+                items: tab.view.entries
+                onActed: (action, key) => tab.vm.act(action, key)
+            }
+        }
+        ActionButton {
+            visible: tab.view.hasMore
+            text: "Show older"
+            onClicked: tab.vm.more()
+        }
+    }
+}

@@ -1,0 +1,53 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+ColumnLayout {
+    id: panels
+
+    required property var vm
+    readonly property var view: vm.view
+
+    spacing: Theme.l
+
+    Panel {
+        title: "Relays"
+
+        Paragraph {
+            text: "With a NATS relay, an agent's machine needs no way in. A relay sees only ciphertext."
+            size: Theme.small
+        }
+        Entries {
+            enabled: !panels.view.locked
+            items: panels.view.relays
+            onActed: (action, key) => panels.vm.actOnRelay(action, key)
+        }
+        ActionButton {
+            text: "Add a relay"
+            symbol: "plus"
+            enabled: !panels.view.locked
+            onClicked: panels.vm.addRelay()
+        }
+    }
+    Panel {
+        title: "Contract ABIs"
+
+        Paragraph {
+            text: "With a contract's ABI, an approval card shows what a call to it does."
+            size: Theme.small
+        }
+        Entries {
+            enabled: !panels.view.locked
+            items: panels.view.abis
+            onActed: (_, key) => panels.vm.removeAbi(key)
+        }
+        ActionButton {
+            text: "Add an ABI"
+            symbol: "plus"
+            enabled: !panels.view.locked
+            onClicked: panels.vm.addAbi()
+        }
+    }
+}
