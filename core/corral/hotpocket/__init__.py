@@ -1,0 +1,1 @@
+"""Talking to HotPocket nodes, as one of their users."""
