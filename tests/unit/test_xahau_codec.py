@@ -35,7 +35,7 @@ def test_the_pinned_table_agrees_with_mainnet():
         for name, field in theirs.items()
     }
     assert {name for name in theirs if not theirs[name]["isSigningField"]} == fields.NOT_SIGNED
-    assert fields.TRANSACTION_TYPES | {"Invalid": -1} == node["TRANSACTION_TYPES"]
+    assert node["TRANSACTION_TYPES"] == fields.TRANSACTION_TYPES | {"Invalid": -1}
     assert fields.ENTRY_TYPES.items() <= node["LEDGER_ENTRY_TYPES"].items()
     assert fields.RESULTS.items() <= node["TRANSACTION_RESULTS"].items()
 

@@ -30,6 +30,24 @@ def _up(args: Namespace) -> int:
     return until_stopped(serve(), watch_input=args.demo)
 
 
+def _xahau(args: Namespace) -> int:
+    import asyncio
+
+    from corral.cli.lifetime import until_stopped
+    from corral.sandbox.xahau.server import serving
+
+    if not 0 <= args.port <= 65535:
+        raise UsageError("--port takes 1 to 65535, or 0 for any free port.")
+
+    async def serve() -> None:
+        async with serving(args.port) as node:
+            words = f"A stand-in for Xahau answers at {node.url}. Ctrl+C stops it."
+            print(json.dumps({"xahau_rpc": node.url}) if args.json else words, flush=True)
+            await asyncio.Future()
+
+    return until_stopped(serve())
+
+
 def add_demo(verbs: Verbs, open_window: Callable[[Path, str | None], int]) -> None:
     def demo(_args: Namespace) -> int:
         import subprocess
@@ -75,3 +93,10 @@ def add(verbs: Verbs) -> None:
     verb.add_argument("--agents", type=int, default=1, metavar="N", help="default: 1")
     verb.add_argument("--evm-rpc", metavar="URL", help="a development chain, such as anvil")
     verb.add_argument("--demo", action="store_true", help=SUPPRESS)
+    verb = sandbox.add(
+        "xahau",
+        _xahau,
+        "run a stand-in Xahau node until stopped; it closes a ledger on each ledger_accept",
+        "corral sandbox xahau --port 5005",
+    )
+    verb.add_argument("--port", type=int, required=True, metavar="N", help="0: any free port")
