@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -20,6 +21,19 @@ class Tasks:
         self._running.add(task)
         task.add_done_callback(self._ended)
         return task
+
+    def persist(self, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        """For a loop that has to outlive any one fault: it is logged, and the loop starts again."""
+
+        async def run() -> None:
+            for pause in chain((1, 2, 4, 8, 16), repeat(30)):
+                try:
+                    return await work()
+                except Exception:
+                    logging.getLogger("corral").exception("A background task starts again")
+                await asyncio.sleep(pause)
+
+        return self.spawn(run())
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)

@@ -37,8 +37,13 @@ async def serve_harness(
         assert task
         clients.add(task)
         try:
+            # Turned away unheard, or idle callers could use up descriptors that the owner needs.
+            if len(clients) > _MAX_CONNECTIONS:
+                message = f"{_MAX_CONNECTIONS} calls are open already. Nothing was done; try again."
+                writer.write(_error(CorralError("busy", message)))
+                return
             with suppress(OSError, asyncio.CancelledError):
-                await _converse(reader, writer, invoke, len(clients) > _MAX_CONNECTIONS)
+                await _converse(reader, writer, invoke)
         finally:
             clients.discard(task)
             writer.close()
@@ -59,18 +64,14 @@ async def serve_harness(
 
 
 async def _converse(
-    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, invoke: Invoke, crowded: bool
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, invoke: Invoke
 ) -> None:
     try:
         while line := await reader.readline():
-            if crowded:
-                message = f"{_MAX_CONNECTIONS} calls are open already. Nothing was done; try again."
-                return writer.write(_error(CorralError("busy", message)))
             writer.write(await _answer(line, invoke))
             await writer.drain()
     except ValueError:
         writer.write(_error(CorralError("too_long", "A call holds 1 MiB at most. Send less.")))
-    return None
 
 
 async def _answer(line: bytes, invoke: Invoke) -> bytes:

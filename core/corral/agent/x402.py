@@ -56,7 +56,7 @@ class Charges:
         self._look_at = dict.fromkeys(journal.fact("charges", list[str], []), 0.0)
 
     def start(self) -> None:
-        self._tasks.spawn(self._refund_on_time())
+        self._tasks.persist(self._refund_on_time)
 
     async def close(self) -> None:
         await self._tasks.close()

@@ -30,6 +30,8 @@ from corral.protocol.computer import HarnessSettings, Preset
 _SEAL = "deployment"
 _PASSING = ("locked", "host_lost", "storage")  # no reason to undo what has been done
 
+_NOTHING_SENT = {"no_gas", "fee_cap", "node_unreachable", "node_refused", "wrong_chain", "reverted"}
+
 
 class Review(Struct, frozen=True):
     """A deployment that passed its checks. Nothing has been changed yet."""
@@ -240,7 +242,12 @@ class _Run:
                 owner.keys.need_owner()
                 await wallets.require_funds(owner, network.name, asset, asset.parse(each.amount))
                 self._save(sending=(*sending, each.asset))
-                await wallets.fund(owner, agent_id, network.name, each.amount, each.asset)
+                try:
+                    await wallets.fund(owner, agent_id, network.name, each.amount, each.asset)
+                except CorralError as error:
+                    if error.code in _NOTHING_SENT:
+                        self._save(sending=sending)
+                    raise
                 continue
             view = await checking.current_view(owner, agent_id, network.name)
             if not view.holdings[asset.id].balance:

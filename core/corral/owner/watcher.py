@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -28,11 +29,11 @@ class Watcher:
         self._eager: dict[str, float] = {}  # agent id -> until when
         self._unsubscribe = owner.store.subscribe(self._changed)
         owner.keys.listeners.append(self._keys_changed)
-        self._tasks.spawn(self._share_store())
-        self._tasks.spawn(self._watch_ledgers())
+        self._tasks.persist(self._share_store)
+        self._tasks.persist(self._watch_ledgers)
         self._tasks.spawn(owner.keys.find_device())
         for subject in (memory_watch, recovery_watch):
-            self._tasks.spawn(subject.watch(owner))
+            self._tasks.persist(partial(subject.watch, owner))
         self._keys_changed()
 
     async def close(self) -> None:

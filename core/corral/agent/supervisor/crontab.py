@@ -41,7 +41,8 @@ class Entry:
     @property
     def key(self) -> str:
         """The same job, wherever its line is moved and whenever it is set to run."""
-        return hashlib.sha256(repr((self.command, self.wakes, self.message)).encode()).hexdigest()
+        job = self.command, self.wakes, self.message, sorted(self.env.items())
+        return hashlib.sha256(repr(job).encode()).hexdigest()
 
     def next_after(self, moment: float) -> int | None:
         found = next(CronSim(self.when, datetime.fromtimestamp(moment, UTC)), None)

@@ -80,8 +80,8 @@ class Waker:
                         await self._harness.stdin.drain()
                 except ConnectionError:
                     self._log.note("A wake was lost: the harness has closed its input.")
-                except CorralError as error:
-                    self._log.note(f"A wake was lost: {error.message}")
+                except (CorralError, OSError) as error:
+                    self._log.note(f"A wake was lost: {error}")
                     await asyncio.sleep(1)  # the cause, such as a full disk, may last
         finally:
             self._journal.listeners.discard(self._news.set)
