@@ -8,7 +8,7 @@ from vyper.compiler.input_bundle import FilesystemInputBundle
 from vyper.compiler.settings import Settings
 
 CONTRACTS = Path(__file__).parents[1] / "resources" / "corral_resources" / "contracts"
-NAMES = ("factory", "wallet", "side", "play_token")
+NAMES = ("factory", "wallet", "side", "play_token", "inbox", "play_ens")
 BLUEPRINTS = ("wallet", "side")
 
 

@@ -107,7 +107,9 @@ def test_documents_and_souls_open_and_come_out_the_same(people, blobs):
         assert {biomes.unwrap(doc, name, people[name]) for name in doc.roster} == {unb64(case["K"])}
         again = biomes.create(
             *(owner, doc.name, doc.roster, doc.created_at),
-            **{"goal": doc.goal, "rules": doc.rules, "version": doc.version},
+            goal=doc.goal,
+            rules=doc.rules,
+            version=doc.version,
             key=unb64(case["K"]),
             nonces={name: wrap.nonce for name, wrap in doc.wraps.items()},
         )
@@ -165,7 +167,7 @@ def test_changes_rekey_unless_told_and_the_past_goes_only_to_newcomers():
     assert biomes.revise(owner, first, 2, add=newcomer, rekey=False).key == first.key
     assert biomes.revise(owner, first, 2, add={a.name: c.pubkey}, rekey=False).key != first.key
     second = biomes.revise(
-        owner, first, 2, add=newcomer, remove=[b.name], rekey=False, past={1: first.key}
+        owner, first, 2, add=newcomer, remove=[b.name], rekey=False, past={c.name: {1: first.key}}
     )
     doc, _ = biomes.read(second.blob)
     assert (doc.version, doc.prev) == (2, first.root)

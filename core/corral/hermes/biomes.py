@@ -95,6 +95,7 @@ def create(
     version: int = 1,
     key: bytes | None = None,
     nonces: Mapping[str, bytes] | None = None,
+    withhold: Collection[str] = (),
     extra: Mapping[str, Any] | None = None,
 ) -> Edition:
     """`members` maps normalised names to public keys. The owner is always one."""
@@ -113,6 +114,7 @@ def create(
         "wraps": {
             ens: wire.lock(wire.shared_key(owner.secret, pubkey), text, nonces.get(ens))
             for ens, pubkey in roster.items()
+            if ens not in withhold
         },
         "ownerEns": owner.name,
         "ownerPubkey": wire.b64(owner.pubkey),
@@ -137,13 +139,14 @@ def revise(
     goal: str | None = None,
     rules: Mapping[str, Any] | None = None,
     rekey: bool = True,
-    past: Mapping[int, bytes] | None = None,
+    withhold: Collection[str] = (),
+    past: Mapping[str, Mapping[int, bytes]] | None = None,
 ) -> Edition:
     """The next version. Adding a member again replaces its key.
 
-    `past` holds the earlier keys, by version, that those in `add` are to have. `rekey=False`
+    `past` holds, for a member, the earlier keys by version that it is to have. `rekey=False`
     keeps the key, which is how a newcomer that runs Hermes itself gets the recent past; it is
-    overruled whenever a key leaves the roster.
+    overruled whenever a key leaves the roster. Those in `withhold` stay on it but get no key.
     """
     doc, add = current.doc, add or {}
     if doc.owner_ens != owner.name:
@@ -153,12 +156,12 @@ def revise(
     before, gone = doc.roster, set(remove)
     roster = {ens: key for ens, key in {**before, **add}.items() if ens not in gone}
     roster[owner.name] = owner.pubkey
-    keep = not rekey and before.items() <= roster.items()
+    keep = not rekey and not withhold and before.items() <= roster.items()
     extra: dict[str, Any] = {"prev": current.root}
     if past:
-        text = wire.canonical({str(version): wire.b64(key) for version, key in past.items()})
         extra["past"] = {
-            ens: wire.lock(owner.key_for(roster[ens]), text) for ens in add if ens in roster
+            ens: wire.lock(owner.key_for(roster[ens]), msgspec.json.encode(dict(keys)))
+            for ens, keys in past.items()
         }
     return create(
         owner,
@@ -169,6 +172,7 @@ def revise(
         rules=doc.rules if rules is None else rules,
         version=doc.version + 1,
         key=current.need_key() if keep else None,
+        withhold=withhold,
         extra=extra,
     )
 
@@ -194,8 +198,10 @@ def check(doc: BiomeDoc, ref: BiomeRef, owner: str) -> None:
 
 
 def _unwrapped(doc: BiomeDoc, wrap: Wrap | None, keys: Keyring) -> bytes | None:
+    if wrap is None:
+        return None
     try:
-        return wrap and wire.unlock(keys.keys_for(doc.owner_pubkey), wrap.nonce, wrap.ciphertext)
+        return wire.unlock(keys.keys_for(doc.owner_pubkey), wrap.nonce, wrap.ciphertext)
     except Rejected:
         return None
 

@@ -10,7 +10,8 @@ import msgspec
 import rfc8785
 from eth_hash.auto import keccak
 from eth_keys.datatypes import Signature
-from eth_keys.exceptions import BadSignature, ValidationError
+from eth_keys.exceptions import BadSignature
+from eth_utils.exceptions import ValidationError
 from nacl import bindings
 from nacl.exceptions import CryptoError
 
