@@ -13,6 +13,7 @@ from corral.agent.journal import Journal
 from corral.agent.listening import listening
 from corral.agent.mail.service import Mail
 from corral.agent.memory.service import Memory
+from corral.agent.memory.takeover import take_over
 from corral.agent.pulse import Pulse
 from corral.agent.skills import BUILT_IN
 from corral.agent.skills.registry import Registry
@@ -22,6 +23,7 @@ from corral.agent.supervisor.user import HarnessUser, Kept
 from corral.agent.x402 import Charges
 from corral.agent.xahau import XahauAccounts
 from corral.keys.evm import EvmKey
+from corral.model.errors import CorralError
 from corral.protocol.messages import Configure, DaemonInfo
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,10 @@ class Daemon:
         self.identity = home.identity()
         self.journal = journal
         self.supervisor = Supervisor(home, journal, self.harness_user, same_user=same_user)
+        self._may_supervise = self.supervisor.allowed
+        self.supervisor.allowed &= not self.held
+        self.adopting = asyncio.Lock()
+        self.restart = asyncio.Event()  # whoever runs the daemon then enters `running` again
         self.admission = Admission(journal)
         self.spending = Spending(journal, EvmKey(self.identity.signer_secret), home.state)
         self.charges = Charges(journal, self.spending)
@@ -46,6 +52,34 @@ class Daemon:
         self.skills = Registry(self, BUILT_IN)
         self.name = journal.fact("name", str, "")
 
+    @property
+    def held(self) -> bool:
+        """From when it starts to adopt a checkpoint until `release`, across restarts.
+
+        Its signer is not the wallet's yet, so it starts nothing but its pulse.
+        """
+        return self.journal.fact("held", bool, False)
+
+    async def hold(self) -> None:
+        self.journal.save_fact("held", True)
+        self.supervisor.allowed = False
+        await self.supervisor.close()
+        await self.memory.close()
+
+    def release(self) -> None:
+        """Spend, keep checkpoints, and run boot.sh and the harness. It may be repeated."""
+        if not self.held:
+            return
+        if not self.journal.fact("adopted", str, ""):
+            raise CorralError("not_adopted", "It has not finished taking a checkpoint in.")
+        self.journal.save_fact("held", False)
+        self.supervisor.allowed = self._may_supervise
+        self.start_work()
+
+    def start_work(self) -> None:
+        for service in (self.spending, self.charges, self.supervisor, self.memory, self.mail):
+            service.start()
+
     def info(self) -> DaemonInfo:
         return DaemonInfo(
             version=__version__,
@@ -54,6 +88,10 @@ class Daemon:
             workspace=str(self.home.workspace),
             frozen=self.spending.frozen,
             configuration=self.journal.fact("configuration", str, ""),
+            memory=self.memory.digest,
+            checkpoint=self.memory.pointer,
+            checkpoint_fault=self.memory.fault,
+            held=self.held,
         )
 
     def configure(self, command: Configure) -> None:
@@ -72,6 +110,7 @@ async def running(
     home.prepare()
     async with AsyncExitStack() as stack:
         stack.enter_context(home.exclusive())
+        take_over(home.state)
         journal = Journal(home.state)
         stack.enter_context(closing(journal.database))
         daemon = Daemon(home, journal, kept, same_user)
@@ -84,7 +123,6 @@ async def running(
         )
         # Whoever is already waiting gets an answer before the ledger's imports take the CPU.
         await asyncio.sleep(0)
-        daemon.spending.start()
         for service in (
             daemon.charges,
             daemon.supervisor,
@@ -93,6 +131,8 @@ async def running(
             daemon.mail,
         ):
             stack.push_async_callback(service.close)
-            service.start()
+        if not daemon.held:
+            daemon.start_work()
+        daemon.pulse.start()
         log.info("Running in %s", home.path)
         yield daemon

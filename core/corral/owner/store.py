@@ -13,6 +13,7 @@ from corral.database import Database
 from corral.model.addresses import address_ends
 from corral.model.networks import PRESETS, Network
 from corral.model.spends import Payment, State
+from corral.owner.memory_records import Memory, Received
 from corral.owner.records import Agent, Link, Request, Settings
 from corral.protocol.messages import Note
 
@@ -41,6 +42,11 @@ _MIGRATIONS = [
         """CREATE TABLE payees (
             ends TEXT NOT NULL, address TEXT NOT NULL, approved INTEGER NOT NULL,
             PRIMARY KEY (ends, address))""",
+        """CREATE TABLE checkpoints (
+            agent TEXT NOT NULL, pointer BLOB NOT NULL, body BLOB NOT NULL, head BLOB NOT NULL,
+            PRIMARY KEY (agent, pointer))""",
+        """CREATE TABLE memories (
+            agent TEXT PRIMARY KEY, revision INTEGER NOT NULL, body BLOB NOT NULL)""",
     ]
 ]
 _AGENT, _REQUEST, _NOTE = json.Decoder(Agent), json.Decoder(Request), json.Decoder(Note)
@@ -60,7 +66,13 @@ class Noted(Struct, frozen=True):
     note: Note
 
 
-Change = Agent | AgentRemoved | Request | Noted | Settings | NetworksChanged
+class MemoryChanged(Struct, frozen=True):
+    """An agent's checkpoints, their copies, its drill or its alert."""
+
+    agent_id: str
+
+
+Change = Agent | AgentRemoved | Request | Noted | Settings | NetworksChanged | MemoryChanged
 
 
 class Store:
@@ -126,6 +138,8 @@ class Store:
         changes += self._agents("WHERE revision > ?", since)
         notes = self._database.run("SELECT agent, body FROM notes WHERE revision > ?", since)
         changes += (Noted(agent_id, _NOTE.decode(body)) for agent_id, body in notes)
+        memories = self._database.run("SELECT agent FROM memories WHERE revision > ?", since)
+        changes += (MemoryChanged(agent_id) for (agent_id,) in memories)
         self._tell(changes + self._requests("WHERE revision > ?", since))
 
     # Settings and other single facts
@@ -193,8 +207,8 @@ class Store:
     def remove_agent(self, agent_id: str) -> None:
         with self.writing() as changes:
             self._database.run("DELETE FROM agents WHERE id = ?", agent_id)
-            self._database.run("DELETE FROM requests WHERE agent = ?", agent_id)
-            self._database.run("DELETE FROM notes WHERE agent = ?", agent_id)
+            for table in ("requests", "notes", "checkpoints", "memories"):
+                self._database.run(f"DELETE FROM {table} WHERE agent = ?", agent_id)
             self._agent_ids.discard(agent_id)
             self._links.pop(agent_id, None)
             changes.append(AgentRemoved(agent_id))
@@ -218,6 +232,57 @@ class Store:
                 *(self._revision, json.encode(note)),
             ):
                 changes.append(Noted(agent_id, note))
+
+    # Checkpoints
+
+    def memory(self, agent_id: str) -> Memory:
+        body = self._database.value("SELECT body FROM memories WHERE agent = ?", agent_id)
+        return Memory() if body is None else json.decode(body, type=Memory)
+
+    def update_memory(self, agent_id: str, **fields: Any) -> None:
+        with self.writing(durable=False) as changes:
+            body = json.encode(replace(self.memory(agent_id), **fields))
+            values = agent_id, self._revision, body
+            self._database.run("REPLACE INTO memories VALUES (?, ?, ?)", *values)
+            changes.append(MemoryChanged(agent_id))
+
+    def checkpoints(self, agent_id: str) -> Iterator[Received]:
+        """Newest first."""
+        rows = self._database.run(
+            "SELECT body FROM checkpoints WHERE agent = ? ORDER BY pointer DESC", agent_id
+        )
+        return (json.decode(body, type=Received) for (body,) in rows)
+
+    def head(self, agent_id: str, pointer: bytes) -> bytes | None:
+        head: bytes | None = self._database.value(
+            "SELECT head FROM checkpoints WHERE agent = ? AND pointer = ?", agent_id, pointer
+        )
+        return head
+
+    def add_checkpoint(self, agent_id: str, received: Received, head: bytes) -> None:
+        """The first receipt stands, since thinning goes by its time."""
+        with self.writing(durable=False):
+            values = agent_id, received.pointer, json.encode(received), head
+            self._database.run("INSERT OR IGNORE INTO checkpoints VALUES (?, ?, ?, ?)", *values)
+            self.update_memory(agent_id)
+
+    def mark_copy(self, agent_id: str, pointer: bytes, place: str, *, whole: bool) -> None:
+        where = "WHERE agent = ? AND pointer = ?"
+        body = self._database.value(f"SELECT body FROM checkpoints {where}", agent_id, pointer)
+        if body and (place in (old := json.decode(body, type=Received)).copies) != whole:
+            new = json.encode(replace(old, copies=tuple(sorted({*old.copies} ^ {place}))))
+            with self.writing(durable=False):
+                statement = f"UPDATE checkpoints SET body = ? {where}"
+                self._database.run(statement, new, agent_id, pointer)
+                self.update_memory(agent_id)
+
+    def remove_checkpoints(self, agent_id: str, pointers: Iterable[bytes]) -> None:
+        with self.writing(durable=False):
+            for pointer in pointers:
+                self._database.run(
+                    "DELETE FROM checkpoints WHERE agent = ? AND pointer = ?", agent_id, pointer
+                )
+            self.update_memory(agent_id)
 
     # Requests
 

@@ -13,6 +13,7 @@ from corral.model.text import MAX_REASON
 MAX_SAID = 32_000
 Short = Annotated[str, Meta(max_length=4096)]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
+PointerBytes = Annotated[bytes, Meta(max_length=256)]
 
 
 class Authority(StrEnum):
@@ -35,6 +36,10 @@ class DaemonInfo(Struct, frozen=True, kw_only=True):
     workspace: Short = ""
     frozen: bool = False  # the daemon itself refuses to spend
     configuration: Short = ""  # digest of the last `Configure` that it took
+    memory: Short = ""  # and of the last `KeepCheckpoints`
+    checkpoint: PointerBytes = b""  # its latest
+    checkpoint_fault: Short = ""  # the code of the error that its last try ended in
+    held: bool = False  # it has adopted a checkpoint, and waits for `Release`
 
 
 class Hello(Struct, frozen=True):

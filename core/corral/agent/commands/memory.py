@@ -1,3 +1,87 @@
-from corral.agent.commands.handler import Handlers
+"""Making checkpoints, handing them out, and taking one in."""
 
-HANDLERS: Handlers = {}
+import asyncio
+import importlib
+from typing import TYPE_CHECKING
+
+from corral.agent.commands.handler import Handlers
+from corral.protocol.memory import (
+    Adopt,
+    FetchBlob,
+    KeepCheckpoints,
+    ListOffered,
+    OfferPack,
+    Release,
+    ShareCheckpoints,
+    TakeCheckpoint,
+    Taken,
+    TakeOver,
+)
+from corral.stores.folder import FolderStore
+
+if TYPE_CHECKING:
+    from corral.agent.daemon import Daemon
+
+_ADOPTION = "corral.agent.memory.adoption"  # slow to import, and used once in a daemon's life
+
+
+async def _keep(daemon: "Daemon", command: KeepCheckpoints) -> None:
+    await daemon.memory.configure(command)
+
+
+async def _share(daemon: "Daemon", command: ShareCheckpoints) -> None:
+    await daemon.memory.share(command.recipients)
+
+
+async def _take(daemon: "Daemon", _: TakeCheckpoint) -> Taken:
+    return await daemon.memory.checkpoint()
+
+
+async def _fetch(daemon: "Daemon", command: FetchBlob) -> bytes | None:
+    return await daemon.memory.blob(command.name)
+
+
+async def _offered(daemon: "Daemon") -> FolderStore:
+    await asyncio.to_thread(importlib.import_module, _ADOPTION)
+    from corral.agent.memory.adoption import offered
+
+    return offered(daemon)
+
+
+async def _list_offered(daemon: "Daemon", command: ListOffered) -> list[str]:
+    return [blob.name for blob in await (await _offered(daemon)).list(command.agent)]
+
+
+async def _offer(daemon: "Daemon", command: OfferPack) -> None:
+    store = await _offered(daemon)
+    await store.delete(command.name)
+    await store.put(command.name, command.data)
+
+
+async def _adopt(daemon: "Daemon", command: Adopt) -> bool:
+    await asyncio.to_thread(importlib.import_module, _ADOPTION)
+    from corral.agent.memory.adoption import adopt
+
+    return await adopt(daemon, command)
+
+
+async def _take_over(daemon: "Daemon", _: TakeOver) -> None:
+    daemon.restart.set()
+    await asyncio.Future()
+
+
+async def _release(daemon: "Daemon", _: Release) -> None:
+    daemon.release()
+
+
+HANDLERS: Handlers = {
+    KeepCheckpoints: _keep,
+    ShareCheckpoints: _share,
+    TakeCheckpoint: _take,
+    FetchBlob: _fetch,
+    ListOffered: _list_offered,
+    OfferPack: _offer,
+    Adopt: _adopt,
+    TakeOver: _take_over,
+    Release: _release,
+}

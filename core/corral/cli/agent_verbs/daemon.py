@@ -14,7 +14,7 @@ def _start_logging() -> None:
 
 
 def _run(args: Namespace) -> int:
-    import asyncio
+    import os
     from pathlib import Path
 
     from corral.agent.daemon import running
@@ -23,12 +23,17 @@ def _run(args: Namespace) -> int:
     from corral.cli.lifetime import until_stopped
 
     async def serve() -> None:
-        home = Home(Path(agent_home()))
-        kept = Kept(int(args.kept[0]), args.kept[1]) if args.kept else None
-        async with running(home, args.listen, kept=kept, same_user=args.same_user) as daemon:
-            if not daemon.admission.authority:
-                note("No owner yet. `corral-agent pair` gives the code to enter in Corral.")
-            await asyncio.Future()
+        home, listen = Home(Path(agent_home())), args.listen
+        if args.kept:
+            os.set_inheritable(int(args.kept[0]), False)
+        while True:
+            # Each run closes its own copy of the launcher's socket, so the launcher lives on.
+            kept = Kept(os.dup(int(args.kept[0])), args.kept[1]) if args.kept else None
+            async with running(home, listen, kept=kept, same_user=args.same_user) as daemon:
+                if not daemon.admission.authority:
+                    note("No owner yet. `corral-agent pair` gives the code to enter in Corral.")
+                await daemon.restart.wait()
+            listen = None  # the very port that it had
 
     _start_logging()
     return until_stopped(serve(), watch_input=args.until_input_ends)

@@ -1,0 +1,72 @@
+"""What a chain knows of checkpoints: who signed them, the latest, and the owner's stores."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from eth_utils.crypto import keccak
+from msgspec import Struct
+from msgspec.structs import replace
+
+from corral.keys.owner import OwnerKeys
+from corral.ledgers.evm.account import patience, transact
+from corral.ledgers.evm.deployment import FACTORY
+from corral.ledgers.evm.queries import connected
+from corral.ledgers.evm.rpc import Quantity, read
+from corral.ledgers.evm.wallet_codec import WALLET, checksummed
+from corral.model.errors import CorralError
+from corral.model.networks import Network
+
+_STORES_PAGE = keccak(text="corral/stores")
+_MOST_EPOCHS = 1000  # the latest ones
+
+
+class _Block(Struct):
+    timestamp: Quantity
+
+
+class Lineage(NamedTuple):
+    signers: dict[int, str]  # by epoch
+    pointers: set[bytes]  # one, unless a pulse landed between two nodes' answers
+
+
+async def lineage(network: Network, wallet: str, *, agreed: bool) -> Lineage:
+    """With `agreed`, every node of the network must name the same signers."""
+    views = [replace(network, nodes=(node,)) for node in network.nodes] if agreed else [network]
+    found = [await _lineage(view, wallet) for view in views]
+    if any(each.signers != found[0].signers for each in found):
+        raise CorralError(
+            "nodes_disagree",
+            f"The nodes of {network.label} disagree about this agent's signers, so nothing was "
+            "done. Try again in a minute.",
+        )
+    return Lineage(found[0].signers, {pointer for each in found for pointer in each.pointers})
+
+
+async def _lineage(network: Network, wallet: str) -> Lineage:
+    async with connected(network) as rpc:
+        first = await rpc.batch([WALLET.epoch(wallet).call(), WALLET.checkpoint(wallet).call()])
+        last, pointer = WALLET.epoch.result(first[0])[0], WALLET.checkpoint.result(first[1])[0]
+        epochs = range(max(1, last - _MOST_EPOCHS), last + 1)
+        answers = await rpc.batch([WALLET.signers(wallet, epoch).call() for epoch in epochs])
+    signers = (checksummed(WALLET.signers.result(answer)[0]) for answer in answers)
+    return Lineage(dict(zip(epochs, signers, strict=True)), {pointer})
+
+
+async def read_stores(network: Network, factory: str, owner: str) -> tuple[int, bytes]:
+    """The page's revision, and its sealed contents."""
+    async with connected(network) as rpc:
+        answer = await rpc.one(FACTORY.records(factory, owner, _STORES_PAGE).call())
+    revision, sealed = FACTORY.records.result(answer)[0]
+    return revision, sealed
+
+
+async def write_stores(
+    network: Network, factory: str, keys: OwnerKeys, home: Path, revision: int, sealed: bytes
+) -> None:
+    """Refused by the chain if another laptop has written since `revision` was read."""
+    async with connected(network) as rpc:
+        block = await rpc.one(("eth_getBlockByNumber", ["latest", False]))
+        deadline = int(max(read(block, _Block).timestamp, time.time()) + 600 + patience(rpc))
+        arguments = keys.evm.address, _STORES_PAGE, revision, sealed, deadline, b""
+        await transact(rpc, keys.evm, home, FACTORY.set_record(factory, *arguments))

@@ -1,0 +1,89 @@
+"""The owner's stores. Credentials are sealed by the words, so a locked laptop cannot use them."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, msgpack
+
+from corral.keys.owner import OwnerKeys
+from corral.owner.records import Agent
+from corral.owner.store import Store
+from corral.protocol.memory import KeepCheckpoints, StoreAccess, Target
+from corral.stores.spec import Credentials, StoreSpec
+
+if TYPE_CHECKING:
+    from corral.owner.connection import Connection
+
+_PURPOSE = "store-credentials"
+
+
+class Logins(Struct, frozen=True, array_like=True):
+    owner: Credentials | None = None  # reads, lists and deletes
+    daemon: Credentials | None = None  # adds
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    name: str
+    changed: int  # Unix milliseconds; of two entries with one name, the later holds
+    spec: StoreSpec | None  # None: it was removed
+    direct: bool = False  # daemons write to it; otherwise this computer copies into it
+    sealed: bytes = b""
+
+    def logins(self, keys: OwnerKeys) -> Logins:
+        if not self.sealed:
+            return Logins()
+        return msgpack.decode(keys.open(_PURPOSE, self.sealed), type=Logins)
+
+    def for_daemons(self, keys: OwnerKeys) -> StoreAccess | None:
+        if not (spec := self.spec) or not self.direct:
+            return None
+        login = self.logins(keys).daemon or Credentials("")
+        place = spec.location, spec.endpoint, spec.region
+        return StoreAccess(spec.kind, *place, login.key_id, login.secret)
+
+
+def seal(keys: OwnerKeys, logins: Logins) -> bytes:
+    return b"" if logins == Logins() else keys.seal(_PURPOSE, msgpack.encode(logins))
+
+
+def entries(store: Store) -> list[Entry]:
+    return store.fact("stores", list[Entry], [])
+
+
+def in_use(store: Store) -> list[Entry]:
+    return [entry for entry in entries(store) if entry.spec]
+
+
+def merged(*books: Iterable[Entry]) -> list[Entry]:
+    ordered = sorted((entry for book in books for entry in book), key=lambda entry: entry.changed)
+    return sorted({entry.name: entry for entry in ordered}.values(), key=lambda entry: entry.name)
+
+
+def take(store: Store, more: Iterable[Entry]) -> None:
+    with store.writing():
+        store.save_fact("stores", merged(entries(store), more))
+
+
+def automatic(store: Store) -> bool:
+    """Always, but in a sandbox, whose agents wait to be asked unless it is the demo."""
+    return store.fact("automatic_checkpoints", bool, not store.settings.demo)
+
+
+def secret(keys: OwnerKeys, agent_id: str) -> bytes:
+    """Opens every checkpoint of this agent. It never leaves this computer."""
+    return keys.derive("memory", agent_id)
+
+
+def instructions(store: Store, keys: OwnerKeys, agent_id: str) -> KeepCheckpoints:
+    from corral.backup.sealing import recipient_of
+
+    targets = (Target(each.name, each.changed, each.for_daemons(keys)) for each in entries(store))
+    recipient = recipient_of(secret(keys, agent_id))
+    return KeepCheckpoints(agent_id, recipient, automatic(store), tuple(targets))
+
+
+async def instruct(store: Store, keys: OwnerKeys, agent: Agent, connection: "Connection") -> None:
+    """Tell a daemon whom to seal checkpoints to and where to send them, unless it knows."""
+    command = instructions(store, keys, agent.id)
+    if command.digest != connection.info.memory:
+        await connection.call(command, keys)
