@@ -22,6 +22,8 @@ REFUSED = ("denied", "cancelled", "expired", "failed")
 def _payee(spend: Shown) -> str:
     if spend["x402"]:
         return f"{spend['x402']['payee']} (x402, unverified)"
+    if spend["tag"] is not None:
+        return f"{spend['to']} (tag {spend['tag']})"
     if spend["call"] is None:
         return str(spend["to"])
     return "a new contract" if spend["to"] == ZERO_ADDRESS else f"{spend['to']} (call)"

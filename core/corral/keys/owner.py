@@ -1,6 +1,7 @@
 """Everything that follows from the owner's words. A change here loses people their keys."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.hashes import SHA256
@@ -10,6 +11,9 @@ from corral.keys import box
 from corral.keys.device import CERTIFICATE_PREFIX, COMMAND_PREFIX
 from corral.keys.evm import EvmKey
 from corral.model.errors import CorralError
+
+if TYPE_CHECKING:
+    from corral.keys.xahau import XahauKeys
 
 _EVM_PATH = "m/44'/60'/0'/0/0"
 _HKDF_SALT = b"corral/derive/1"
@@ -26,6 +30,12 @@ class OwnerKeys:
         from corral.keys.eth import key_from_seed  # slow to import
 
         return EvmKey(key_from_seed(self._seed, _EVM_PATH))
+
+    @cached_property
+    def xahau(self) -> "XahauKeys":
+        from corral.keys.xahau import XahauKeys  # slow to import
+
+        return XahauKeys(self, self._seed)
 
     def derive(self, purpose: str, *context: str) -> bytes:
         """32 bytes. Each part carries its length, so no two lists of parts give the same key."""

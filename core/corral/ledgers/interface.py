@@ -12,7 +12,7 @@ from msgspec import Struct
 from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
 from corral.model.amounts import Asset
-from corral.model.changes import Change
+from corral.model.changes import Change, SetDevice, SetSigner
 from corral.model.limits import Cause, WalletView
 from corral.model.networks import Network
 from corral.model.spends import Approval, Entry, Payment, Problem, Step
@@ -89,6 +89,18 @@ class Treasury(Protocol):
         """Top up the fee float, or freeze. True while there is more to do."""
 
     async def close(self) -> None: ...
+
+
+class SetRegularKey(SetSigner, frozen=True):
+    """A new signer on Xahau, where its daemon signs with another key."""
+
+    public: str
+
+
+class SetDeviceAccount(SetDevice, frozen=True):
+    """A device on Xahau, where it sends from another address than the one that names it."""
+
+    account: str = ""
 
 
 class Found(Struct, frozen=True):

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from corral.keys.evm import EvmKey
 from corral.ledgers.interface import Custody, Treasury
-from corral.model.networks import Network
+from corral.model.networks import XAHAU, Network
 
 _loaded: set[str] = set()
 
 
-async def load(*, signing: bool = True) -> None:
+async def load(*, signing: bool = True, ledger: str = "evm") -> None:
     """Import on a thread, so that the event loop goes on answering and painting."""
-    modules = ["corral.ledgers.evm.custody", "corral.ledgers.evm.treasury"]
+    modules = [f"corral.ledgers.{ledger}.custody", f"corral.ledgers.{ledger}.treasury"]
     for module in [*modules, "corral.keys.eth"] if signing else modules:
         if module not in _loaded:
             await asyncio.to_thread(importlib.import_module, module)
@@ -21,22 +21,34 @@ async def load(*, signing: bool = True) -> None:
 
 
 async def open_treasury(network: Network, wallet: str, signer: EvmKey, home: Path) -> Treasury:
-    await load()
+    await load(ledger=network.ledger)
+    if network.ledger == XAHAU:
+        from corral.ledgers.xahau.treasury import XahauTreasury
+
+        return XahauTreasury(network, wallet, signer, home)
     from corral.ledgers.evm.treasury import EvmTreasury
 
     return EvmTreasury(network, wallet, signer, home)
 
 
 async def open_custody(network: Network, owner: str, home: Path) -> Custody:
-    await load(signing=False)
+    await load(signing=False, ledger=network.ledger)
+    if network.ledger == XAHAU:
+        from corral.ledgers.xahau.custody import XahauCustody
+
+        return XahauCustody(network, home)
     from corral.ledgers.evm.custody import EvmCustody
 
     return EvmCustody(network, owner, home)
 
 
-async def chain_id(node: str) -> int:
+async def chain_id(node: str, ledger: str = "evm") -> int:
     """Which chain a node serves."""
-    await load(signing=False)
+    await load(signing=False, ledger=ledger)
+    if ledger == XAHAU:
+        from corral.ledgers.xahau.rpc import ask_network_id
+
+        return await ask_network_id(node)
     from corral.ledgers.evm.rpc import ask_chain_id
 
     return await ask_chain_id(node)

@@ -1,10 +1,12 @@
-"""EVM addresses as people paste and compare them."""
+"""Addresses as people paste and compare them."""
 
 import re
 
 from corral.model.errors import CorralError
 
 ZERO_ADDRESS = "0x" + "0" * 40
+EVM_FORM = "0x[0-9a-fA-F]{40}"
+XAHAU_FORM = "r[1-9A-HJ-NP-Za-km-z]{24,34}"
 
 
 def parse_address(text: str) -> str:
@@ -34,9 +36,11 @@ def parse_address(text: str) -> str:
 
 def in_fours(address: str) -> list[str]:
     """`["0x", "1234", "abcd", …]`, for reading aloud and comparing."""
+    if address.startswith("r"):  # always nine groups, so that two of unlike length line up
+        return [address[at : at + 4] for at in range(0, 36, 4)]
     return [address[:2], *(address[at : at + 4] for at in range(2, len(address), 4))]
 
 
 def address_ends(address: str) -> str:
     """The first and last four digits: all that most people check, and what look-alikes copy."""
-    return (address[2:6] + address[-4:]).lower()
+    return ((address[:4] if address.startswith("r") else address[2:6]) + address[-4:]).lower()

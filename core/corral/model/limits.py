@@ -21,6 +21,7 @@ class Cause(StrEnum):
     PER_PERIOD = "per_period"
     PAYEE = "payee"
     CALL = "call"
+    COUNT = "count"  # on Xahau, where each payment locks a reserve
 
 
 class Limit(Struct, frozen=True):

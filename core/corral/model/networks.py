@@ -1,16 +1,22 @@
 """Networks and the assets that Corral knows on each."""
 
+import re
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from corral.model.addresses import ZERO_ADDRESS, parse_address
+from corral.model.addresses import EVM_FORM, XAHAU_FORM, ZERO_ADDRESS, parse_address
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.text import quoted
 
 MAX_ASSETS = 23  # the wallet reports on 24 at once, and its fee budget is one of them
 ETH = Asset(ZERO_ADDRESS, "ETH", 18)
+XAH = Asset("XAH", "XAH", 6)
+XAHAU = "xahau"
+ISSUED_DECIMALS = 8  # Xahau keeps 16 digits, so payments below a hundred million are exact
+XAHAU_MAX_UNITS = 10**16 - 1
 _MILLI = 10**15
 
 
@@ -24,7 +30,7 @@ class Network(Struct, frozen=True, kw_only=True):
     confirmations: int = 3
     block_seconds: float = 2
     fee_cap: int = 5 * _MILLI  # the most that one payment may burn, in native base units
-    ledger: str = "evm"
+    ledger: str = "evm"  # or XAHAU, where `chain_id` is the network id
 
     @property
     def coin(self) -> Asset:
@@ -43,12 +49,15 @@ class Network(Struct, frozen=True, kw_only=True):
     def asset_by_id(self, asset_id: str) -> Asset | None:
         return next((asset for asset in self.assets if asset.id == asset_id), None)
 
-    def asset(self, text: str) -> Asset:
+    def find_asset(self, text: str) -> Asset | None:
         """The asset with this symbol or address, in any letter case."""
         wanted = text.strip().casefold()
-        for asset in self.assets:
-            if wanted in (asset.symbol.casefold(), asset.id.casefold()):
-                return asset
+        named = (a for a in self.assets if wanted in (a.symbol.casefold(), a.id.casefold()))
+        return next(named, None)
+
+    def asset(self, text: str) -> Asset:
+        if asset := self.find_asset(text):
+            return asset
         known = ", ".join(asset.symbol for asset in self.assets)
         raise CorralError(
             "unknown_asset",
@@ -56,8 +65,14 @@ class Network(Struct, frozen=True, kw_only=True):
             "The owner can add a token with `corral token add`.",
         )
 
+    def has_form(self, address: str) -> bool:
+        """Whether this looks like an address of this network's ledger."""
+        return bool(re.fullmatch(XAHAU_FORM if self.ledger == XAHAU else EVM_FORM, address))
+
     def payee(self, text: str, wallet: str) -> str:
         """An address that `wallet` can pay without plainly losing the money."""
+        if self.ledger == XAHAU:
+            raise CorralError("not_evm", f"That needs an EVM network, and {self.label} is not one.")
         address = parse_address(text)
         if token := self.asset_by_id(address):
             raise CorralError(
@@ -65,11 +80,20 @@ class Network(Struct, frozen=True, kw_only=True):
                 f"{address} is the {token.symbol} contract itself, and money sent to it is "
                 "lost. Give the address of whoever is to be paid.",
             )
-        if address == wallet:
-            raise CorralError(
-                "payee_is_wallet", "That is the paying wallet's own address. Give the payee's."
-            )
-        return address
+        return other_than(wallet, address)
+
+
+def other_than(wallet: str, address: str) -> str:
+    if address == wallet:
+        raise CorralError(
+            "payee_is_wallet", "That is the paying wallet's own address. Give the payee's."
+        )
+    return address
+
+
+def network_with(asset: str, networks: Iterable[Network]) -> str | None:
+    """The name of the first that has this asset."""
+    return next((network.name for network in networks if network.find_asset(asset)), None)
 
 
 def node_host(url: str) -> str:
@@ -86,7 +110,31 @@ def _usdc(address: str) -> tuple[Asset, ...]:
     return ETH, Asset(address, "USDC", 6)
 
 
+def issued(currency: str, issuer: str, symbol: str = "") -> Asset:
+    """A currency on Xahau. `currency` is three letters or 40 hex digits."""
+    return Asset(f"{currency}.{issuer}", symbol or currency, ISSUED_DECIMALS)
+
+
+def xahau_network(
+    name: str, label: str, network_id: int, nodes: tuple[str, ...], *assets: Asset, testnet: bool
+) -> Network:
+    """A validated ledger is final there, so one confirmation is all that there is."""
+    return Network(
+        name=name,
+        label=label,
+        chain_id=network_id,
+        nodes=nodes,
+        assets=(XAH, *assets),
+        testnet=testnet,
+        confirmations=1,
+        block_seconds=3.5,
+        fee_cap=10**XAH.decimals,
+        ledger=XAHAU,
+    )
+
+
 DEFAULT_NETWORK = "base-sepolia"
+DEFAULT_XAHAU = "xahau-testnet"
 PRESETS = (
     Network(
         name="base-sepolia",
@@ -126,5 +174,21 @@ PRESETS = (
         nodes=("https://ethereum-rpc.publicnode.com", "https://mainnet.gateway.tenderly.co"),
         assets=_usdc("0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"),
         block_seconds=12,
+    ),
+    xahau_network(
+        DEFAULT_XAHAU,
+        "Xahau Testnet",
+        21338,
+        ("https://xahau-test.net",),
+        issued("EVR", "r9gYbjBfANRfA1JHfaCVfPPGfXYiqQvmhS"),
+        testnet=True,
+    ),
+    xahau_network(
+        "xahau",
+        "Xahau",
+        21337,
+        ("https://xahau.network",),
+        issued("EVR", "rEvernodee8dJLaFsujS6q1EiXvZYmHXr8"),
+        testnet=False,
     ),
 )

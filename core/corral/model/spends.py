@@ -6,13 +6,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from corral.model.addresses import EVM_FORM, XAHAU_FORM
 from corral.model.amounts import MAX_UNITS
 from corral.model.limits import Cause
 from corral.model.text import MAX_REASON
 
 MAX_CALL_BYTES = 24576
 SpendId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
-Address = Annotated[str, Meta(pattern=r"\A0x[0-9a-fA-F]{40}\Z")]
+Address = Annotated[str, Meta(pattern=rf"\A({EVM_FORM}|{XAHAU_FORM})\Z")]
+AssetId = Annotated[str, Meta(pattern=rf"\A({EVM_FORM}|XAH|[!-~]{{3,40}}\.{XAHAU_FORM})\Z")]
 Hex = Annotated[str, Meta(pattern=r"\A0x([0-9a-f]{2})*\Z", max_length=2 + 2 * MAX_CALL_BYTES)]
 Time = Annotated[float, Meta(ge=0, le=2**34)]
 
@@ -83,6 +85,9 @@ class Problem(StrEnum):
     VOID = "void"
     KEY_REUSED = "key_reused"
     REJECTED = "rejected"
+    TAG_NEEDED = "tag_needed"
+    BELOW_RESERVE = "below_reserve"
+    NO_TRUST_LINE = "no_trust_line"
 
     @property
     def text(self) -> str:
@@ -100,6 +105,11 @@ _PROBLEMS = {
     Problem.VOID: "The approval lapsed, or a freeze or a new signer voided it.",
     Problem.KEY_REUSED: "This key already paid for something else. Use a new key.",
     Problem.REJECTED: "The ledger refused the payment: the token or the payee rejected it.",
+    Problem.TAG_NEEDED: "The payee requires a destination tag. Ask it for one, and pay with that.",
+    Problem.BELOW_RESERVE: "The payee's account does not exist yet, and this is less than the "
+    "reserve in XAH that opens one. Check the address, or send at least the reserve.",
+    Problem.NO_TRUST_LINE: "The payee has no trust line with room for this currency. Ask it to "
+    "set one.",
 }
 
 
@@ -108,7 +118,7 @@ class Payment(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     id: SpendId
     network: Annotated[str, Meta(max_length=64)]
-    asset: Address
+    asset: AssetId
     amount: int
     to: Address
     tag: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
@@ -137,7 +147,7 @@ class Spend(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cause: Cause | None = None
     denial: Annotated[str, Meta(max_length=MAX_REASON)] = ""  # the owner's reason for a no
     problem: Problem | None = None
-    tx: Annotated[str, Meta(pattern=r"\A0x[0-9a-f]{64}\Z")] | None = None
+    tx: Annotated[str, Meta(pattern=r"\A(0x[0-9a-f]{64}|[0-9A-F]{64})\Z")] | None = None
 
 
 class Outcome(StrEnum):

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from corral.ledgers.interface import Progress, Standing, quietly
 from corral.model.errors import CorralError
-from corral.model.networks import Network
+from corral.model.networks import XAHAU, Network
 from corral.model.spends import IN_FLIGHT, Outcome, Problem, State
 from corral.model.text import parse_reason, quoted
-from corral.owner import cards, checking, freezing
+from corral.owner import cards, checking, freezing, xahau
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Request
 from corral.protocol.messages import Approve, Deny, Recheck
@@ -65,6 +65,8 @@ async def approve(
     wallet = owner.wallet(agent_id, payment.network)
     custody = await owner.custody(payment.network, signing=True)
     await checking.current_view(owner, agent_id, payment.network)
+    if custody.network.ledger == XAHAU and not cards.card(owner, shown).obstacle:
+        await xahau.require_payable(owner, payment)
     # A daemon and a node that both deny an earlier payment could have it approved twice.
     like = cards.like_payments(owner, shown)
     for other in {each.agent_id for each in like}:

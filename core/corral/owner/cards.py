@@ -5,12 +5,13 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+from corral.ledgers.xahau.addresses import ONE_ACCOUNT, ZERO_ACCOUNT
 from corral.model.addresses import ZERO_ADDRESS
 from corral.model.amounts import Asset
 from corral.model.draws import claimed_payee, is_draw
 from corral.model.errors import CorralError
 from corral.model.limits import Cause, Holding
-from corral.model.networks import Network
+from corral.model.networks import XAHAU, Network
 from corral.model.spends import IN_FLIGHT, Payment, State
 from corral.model.text import format_duration, visible
 from corral.owner import calls
@@ -93,6 +94,7 @@ class Card(Struct, frozen=True, kw_only=True):
             ("asset", payment.asset),
             ("amount", str(payment.amount)),
             ("payee" if payment.call is None else "target", payment.to),
+            *([] if payment.tag is None else [("tag", str(payment.tag))]),
             *([] if payment.call is None else [("data", payment.call)]),
             ("deadline", str(approval.deadline) if approval else lifetime),
             *([("era", str(approval.era)), ("digest", approval.digest)] if approval else []),
@@ -146,11 +148,18 @@ def _action(
     payment = request.reported.payment
     if payment.call is None:
         return _draw(owner, request) if is_draw(payment) else _Action()
-    if network and wallet:
+    if network and wallet and _fits(network, payment):
         return _call(owner, payment, network, wallet)
     if payment.to == ZERO_ADDRESS:
         return _Action("Deploy a contract", "")
     return _Action("Call a contract", "Contract")
+
+
+def _fits(network: Network, payment: Payment) -> bool:
+    """Whether this ledger has such payments at all. A daemon can report anything."""
+    if network.ledger == XAHAU:
+        return network.has_form(payment.to) and payment.call is None and not is_draw(payment)
+    return network.has_form(payment.to) and payment.tag is None
 
 
 def _draw(owner: Owner, request: Request) -> _Action:
@@ -216,6 +225,8 @@ def _why(request: Request, asset: Asset, holding: Holding | None) -> str:
             return f"Over its limit of {asset.show(limit.per_payment)} a payment."
         case Cause.PER_PERIOD:
             return f"Over what is left of its {asset.show(limit.per_period)} {limit.span}."
+        case Cause.COUNT:
+            return "It has made as many payments as it may in a day without asking."
         case Cause.PAYEE:
             return "The payee is not on its allow-list."
     return "It was over its limits when it was asked."
@@ -233,6 +244,8 @@ def _look_alikes(owner: Owner, address: str, subject: str) -> list[Alert]:
     if not twin or paid.get(address.lower()):
         return []
     text = f"{subject} starts and ends like one that was paid before, but is another address."
+    if twin.startswith("r"):  # paid addresses are kept without their letter case
+        text += " The earlier one is shown in lower case."
     return [Alert(Severity.SEVERE, "look_alike", text, twin)]
 
 
@@ -286,7 +299,8 @@ def _obstacle(
             "Add the token, or deny this.",
         )
     lost = {ZERO_ADDRESS, wallet.address.lower(), *(each.id.lower() for each in network.assets)}
-    if payment.tag is not None or (payment.call is None and payment.to.lower() in lost):
+    lost |= {ZERO_ACCOUNT.lower(), ONE_ACCOUNT.lower()}
+    if not _fits(network, payment) or (payment.call is None and payment.to.lower() in lost):
         return CorralError("bad_payee", "Money sent this way would be lost. Deny this.")
     if agent.freeze_queued or (wallet.view and wallet.view.frozen):
         return CorralError("frozen", f"{agent.name} is frozen. Unfreeze it to approve.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from corral.model.errors import CorralError
-from corral.model.networks import Network, network_key
+from corral.model.networks import Network, network_key, network_with
 from corral.model.text import quoted
 from corral.owner.records import Agent, Wallet
 from corral.owner.store import Store
@@ -79,7 +79,7 @@ class Owner:
         from corral.ledgers import loader
 
         network = self.network(network_name)
-        await loader.load(signing=signing)
+        await loader.load(signing=signing, ledger=network.ledger)
         if network not in self._custodies:
             owner = self.keys.vault.owner_address
             self._custodies[network] = await loader.open_custody(network, owner, self.home)
@@ -100,9 +100,11 @@ class Owner:
             return agent
         raise CorralError("unknown_agent", "That agent has been removed.")
 
-    def wallet(self, agent_id: str, network: str | None = None) -> Wallet:
-        """The agent's wallet on that network, or else its first."""
+    def wallet(self, agent_id: str, network: str | None = None, asset: str = "") -> Wallet:
+        """The agent's wallet on that network, or else its first that has `asset`, or its first."""
         agent = self.agent(agent_id)
+        if asset and not network:
+            network = network_with(asset, (self.network(each.network) for each in agent.wallets))
         name = self.network(network).name if network else None
         if wallet := agent.wallet(name) if name else next(iter(agent.wallets), None):
             return wallet

@@ -7,11 +7,20 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from corral.ledgers import loader
-from corral.model.addresses import ZERO_ADDRESS, parse_address
+from corral.model.addresses import parse_address
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
-from corral.model.networks import MAX_ASSETS, PRESETS, Network, network_key, node_host
+from corral.model.networks import (
+    MAX_ASSETS,
+    PRESETS,
+    XAHAU,
+    Network,
+    network_key,
+    node_host,
+    xahau_network,
+)
 from corral.model.text import parse_name, quoted
+from corral.owner import wallets
 from corral.owner.context import Owner, finishing
 
 _MAX_DECIMALS = 30
@@ -51,6 +60,7 @@ async def add(
     confirmations: int | None = None,
     block_seconds: float | None = None,
     fee_cap: str | None = None,
+    xahau: bool = False,
 ) -> Network:
     """Add a network, or change a known one. What is left out stays as it was."""
     owner.keys.need_owner()
@@ -58,9 +68,14 @@ async def add(
     known = owner.store.networks().get(network_key(label))
     if not urls and not known:
         raise CorralError("bad_node", "A new network needs the address of a node.")
+    ledger = XAHAU if xahau else known.ledger if known else "evm"
+    if known and known.ledger != ledger:
+        raise CorralError("not_xahau", f"{known.label} is not a Xahau network. Use another name.")
+    if coin and ledger == XAHAU:
+        raise CorralError("bad_network", "A Xahau network's coin is XAH. Leave the coin out.")
     expected = known.chain_id if known else chain_id
     for url in urls:
-        found = await loader.chain_id(url)
+        found = await loader.chain_id(url, ledger)
         if expected not in (None, found) or chain_id not in (None, found):
             raise CorralError(
                 "wrong_chain",
@@ -70,14 +85,16 @@ async def add(
         expected = found
     assert expected is not None
     for other in owner.store.networks().values():
-        if other.chain_id == expected and other is not known:
+        if (other.ledger, other.chain_id) == (ledger, expected) and other is not known:
             raise CorralError(
                 "network_exists",
                 f"Chain {expected} is already here as {other.name}. Use that name to give it "
                 "this node.",
             )
     network = known or Network(name=network_key(label), label=label, chain_id=expected, nodes=())
-    native = Asset(ZERO_ADDRESS, _parse_symbol(coin), 18) if coin else network.coin
+    if xahau and not known:
+        network = xahau_network(network.name, label, expected, (), testnet=False)
+    native = replace(network.coin, symbol=_parse_symbol(coin)) if coin else network.coin
     network = replace(
         network,
         nodes=urls or network.nodes,
@@ -110,10 +127,15 @@ def remove(owner: Owner, name: str) -> None:
 
 @finishing
 async def add_token(owner: Owner, network_name: str, address: str, symbol: str = "") -> Asset:
-    """Its decimals, and its symbol unless one is given, are read from the chain once."""
+    """Its decimals, and its symbol unless one is given, are read from the chain once.
+
+    On Xahau, `address` is a currency and its issuer: `EVR.rEvernode…`.
+    """
     owner.keys.need_owner()
     custody = await owner.custody(network_name)
-    network, address = custody.network, parse_address(address)
+    network = custody.network
+    on_xahau = network.ledger == XAHAU
+    address = (await custody.token(address)).id if on_xahau else parse_address(address)
     if known := network.asset_by_id(address):
         raise CorralError("token_exists", f"That token is already listed, as {known.symbol}.")
     if len(network.assets) >= MAX_ASSETS:
@@ -129,6 +151,9 @@ async def add_token(owner: Owner, network_name: str, address: str, symbol: str =
             "this token, give it a symbol of its own.",
         )
     await _save(owner, replace(network, assets=(*network.assets, token)))
+    for agent in owner.store.agents() if on_xahau else ():
+        if agent.wallet(network.name):  # any change sets the trust lines that a treasury lacks
+            await wallets.change(owner, agent.id, network.name, [])
     return token
 
 

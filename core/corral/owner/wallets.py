@@ -7,13 +7,16 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from corral.ledgers.interface import Custody, Progress, quietly
+from corral.ledgers.interface import Custody, Progress, SetDeviceAccount, quietly
+from corral.ledgers.xahau import payees
+from corral.ledgers.xahau.addresses import Payee, x_address
+from corral.model.addresses import parse_address
 from corral.model.amounts import Asset
 from corral.model.changes import Change, SetDevice, SetFeeBudget, SetLimit, SetSigner, Withdraw
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
-from corral.model.networks import Network
-from corral.owner import checking, fleet_record
+from corral.model.networks import XAHAU, Network
+from corral.owner import checking, fleet_record, xahau
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Wallet
 from corral.protocol.messages import Recheck
@@ -38,6 +41,7 @@ class Withdrawal(Struct, frozen=True):
     asset: Asset
     amount: int | None  # None: everything
     to: str
+    tag: int | None = None
 
     @property
     def summary(self) -> str:
@@ -46,11 +50,27 @@ class Withdrawal(Struct, frozen=True):
 
 def funding_link(network: Network, address: str) -> str:
     """For a QR code (EIP-681). It names the chain, so that a phone's wallet picks the right one."""
-    return f"ethereum:{address}@{network.chain_id}"
+    return address if network.ledger == XAHAU else f"ethereum:{address}@{network.chain_id}"
+
+
+def own_address(owner: Owner, network: Network) -> str:
+    """The owner's address on a network. It pays the owner's fees, and withdrawals go to it."""
+    return xahau.address(owner) if network.ledger == XAHAU else owner.keys.vault.owner_address
+
+
+def device_address(owner: Owner, network: Network) -> str:
+    """What this device pays its fees from. Open the network's custody first, for its imports."""
+    key = owner.keys.need_device().evm
+    if network.ledger != XAHAU:
+        return key.address
+    from corral.keys.xahau import local_key
+
+    return local_key(key).address
 
 
 async def fee_account(owner: Owner, network: str) -> FeeAccount:
-    custody, address = await owner.custody(network), owner.keys.vault.owner_address
+    custody = await owner.custody(network)
+    address = own_address(owner, custody.network)
     first = not any(agent.wallet(custody.network.name) for agent in owner.store.agents())
     needed = await custody.creation_cost(first=first) + 2 * custody.network.fee_float
     step = 10 ** max(0, len(str(needed)) - 2)  # up to two figures: it is only an estimate
@@ -64,11 +84,14 @@ async def device_upkeep(owner: Owner, custody: Custody, factory: str | None) -> 
     network, device = custody.network, owner.keys.need_device().evm.address
     fleet = sum(1 for agent in owner.store.agents() if agent.wallet(network.name))
     wanted = network.fee_float + fleet * network.fee_cap // 4
-    short = wanted - await custody.balance(device)
-    spare = await custody.balance(owner.keys.vault.owner_address) - network.fee_cap
+    account = device_address(owner, network)
+    short = wanted - await custody.balance(account)
+    spare = await custody.balance(own_address(owner, network)) - network.fee_cap
     gift = short if wanted // 2 < short <= spare else 0
     if not gift and factory and await custody.knows_device(factory, device):
         return []
+    if network.ledger == XAHAU:
+        return [SetDeviceAccount(device, True, gift, account)]
     return [SetDevice(device, True, gift)]
 
 
@@ -90,11 +113,13 @@ async def create(
         )
     progress(f"Checking {network.label}")
     changes = [
-        SetSigner(agent.info.signer, network.fee_float, 0),
+        SetSigner(parse_address(agent.info.signer), network.fee_float, 0),
         SetFeeBudget(Limit(network.fee_float, network.fee_budget)),
         *(SetLimit(asset, limit) for asset, limit in limits.items() if limit.per_payment),
         *await device_upkeep(owner, custody, None),
     ]
+    if network.ledger == XAHAU:
+        changes = await xahau.with_regular_key(owner, agent_id, changes)
     found = await custody.create(keys, agent.id, changes, progress)
     # Before the address is shown, so that money never goes where the words cannot find it.
     progress("Recording it for your 24 words to find")
@@ -140,6 +165,8 @@ async def change(
     keys, wallet = owner.keys.need_owner(), owner.wallet(agent_id, network)
     custody = await owner.custody(wallet.network, signing=True)
     upkeep = await device_upkeep(owner, custody, wallet.factory)
+    if custody.network.ledger == XAHAU:
+        changes = await xahau.with_regular_key(owner, agent_id, changes)
     tx = await custody.change(keys, wallet.address, [*changes, *upkeep], progress)
     await _changed(owner, agent_id, network)
     return tx
@@ -164,7 +191,7 @@ async def fund(
     progress: Progress = quietly,
 ) -> str:
     """Move money from the owner's own address into a wallet. Gives the transaction."""
-    keys, wallet = owner.keys.need_owner(), owner.wallet(agent_id, network)
+    keys, wallet = owner.keys.need_owner(), owner.wallet(agent_id, network, asset)
     custody = await owner.custody(wallet.network, signing=True)
     known = custody.network.asset(asset)
     units = known.parse(amount)
@@ -176,8 +203,9 @@ async def fund(
 
 
 async def require_funds(owner: Owner, network: str, asset: Asset, units: int) -> None:
-    address = owner.keys.vault.owner_address
-    held = await (await owner.custody(network)).balance(address, asset)
+    custody = await owner.custody(network)
+    address = own_address(owner, custody.network)
+    held = await custody.balance(address, asset)
     if held < units:
         raise CorralError(
             "insufficient_funds",
@@ -187,24 +215,40 @@ async def require_funds(owner: Owner, network: str, asset: Asset, units: int) ->
 
 
 async def plan_withdrawal(
-    owner: Owner, agent_id: str, network: str | None, amount: str, asset: str, to: str = ""
+    owner: Owner,
+    agent_id: str,
+    network: str | None,
+    amount: str,
+    asset: str,
+    to: str = "",
+    tag: int | None = None,
 ) -> Withdrawal:
     """Read what was typed and check it. `amount` may be `all`; `to` defaults to the owner."""
-    wallet = owner.wallet(agent_id, network)
+    wallet = owner.wallet(agent_id, network, asset)
     chain = (await owner.custody(wallet.network)).network
     known = chain.asset(asset)
     units = None if amount.strip().casefold() == "all" else known.parse(amount)
-    payee = chain.payee(to.strip() or owner.keys.vault.owner_address, wallet.address)
-    balance = (await checking.current_view(owner, agent_id, network)).holdings[known.id].balance
+    to = to.strip() or own_address(owner, chain)
+    if chain.ledger == XAHAU:
+        payee, tag = payees.payee(chain, to, tag, wallet.address)
+    elif tag is None:
+        payee = chain.payee(to, wallet.address)
+    else:
+        raise CorralError("bad_tag", f"{chain.label} has no destination tags. Leave it out.")
+    balance = (await checking.current_view(owner, agent_id, chain.name)).holdings[known.id].balance
     if balance is not None and balance < (units or 1):
         raise CorralError(
             "insufficient_funds", f"The wallet holds {known.show(balance)}. Nothing was moved."
         )
-    return Withdrawal(agent_id, wallet.network, known, units, payee)
+    return Withdrawal(agent_id, wallet.network, known, units, payee, tag)
 
 
 @finishing
 async def withdraw(owner: Owner, plan: Withdrawal, progress: Progress = quietly) -> str:
     """Needs no daemon, and works on a frozen wallet. Gives the transaction."""
-    changes = [Withdraw(plan.asset.id, plan.to, plan.amount)]
+    to = plan.to
+    if plan.tag is not None:
+        await owner.custody(plan.network)  # for its imports
+        to = x_address(Payee(to, plan.tag), testnet=owner.network(plan.network).testnet)
+    changes = [Withdraw(plan.asset.id, to, plan.amount)]
     return await change(owner, plan.agent_id, plan.network, changes, progress)

@@ -7,8 +7,10 @@ from msgspec import Meta
 
 from corral.agent.journal import Record
 from corral.agent.skills.registry import Arguments, Skill
+from corral.ledgers.xahau import payees
 from corral.model.errors import CorralError
 from corral.model.limits import DAY
+from corral.model.networks import XAHAU, network_with
 from corral.model.reports import spend_json
 from corral.model.spends import IN_FLIGHT, Payment, State, spend_id
 from corral.model.text import parse_duration, parse_reason, quoted
@@ -24,7 +26,7 @@ NetworkName = Annotated[str | None, Meta(description="Leave it out for the first
 
 class Send(Arguments, frozen=True):
     amount: Annotated[str, Meta(description='In whole units, as text, such as "12.50".')]
-    asset: Annotated[str, Meta(description="Its symbol, such as USDC or ETH.")]
+    asset: Annotated[str, Meta(description="Its symbol, such as USDC, ETH or XAH.")]
     to: Annotated[str, Meta(description="The payee's address.")]
     key: Annotated[
         str,
@@ -34,7 +36,9 @@ class Send(Arguments, frozen=True):
         ),
     ]
     reason: Annotated[str, Meta(description="What it is for. The owner sees this.")] = ""
-    network: NetworkName = None
+    network: Annotated[
+        str | None, Meta(description="Leave it out for the first wallet that has the asset.")
+    ] = None
     tag: Annotated[int | None, Meta(description="A destination tag, if the ledger has them.")] = (
         None
     )
@@ -64,24 +68,32 @@ async def send(daemon: "Daemon", asked: Send) -> object:
     """Pay someone. Within the limits it is paid now, and the state is "settled". Over them the
     state is "pending" at once, and the owner decides. The same key never pays twice.
     """
-    wallet = daemon.spending.wallet(asked.network)
+    networks = (each.network for each in daemon.spending.wallets.values())
+    wallet = daemon.spending.wallet(asked.network or network_with(asked.asset, networks))
     network = wallet.network
     await daemon.spending.payer(network.name)  # checking an address needs the ledger's imports
     if not 0 < len(key := asked.key.strip()) <= MAX_KEY:
         raise CorralError("bad_key", f"A key has 1 to {MAX_KEY} characters. Nothing was paid.")
-    if asked.tag is not None:
+    if asked.tag is not None and network.ledger != XAHAU:
         raise CorralError(
             "bad_tag", f"{network.label} has no destination tags. Nothing was paid; leave it out."
         )
     if (lifetime := parse_duration(asked.expires_in)) > MAX_LIFETIME:
         raise CorralError("bad_duration", "A request waits 30 days at most. Shorten it.")
     asset = network.asset(asked.asset)
+    amount = asset.parse(asked.amount)
+    if network.ledger == XAHAU:
+        to, tag = payees.payee(network, asked.to, asked.tag, wallet.address)
+        amount = payees.carried(asset, amount)
+    else:
+        to, tag = network.payee(asked.to, wallet.address), None
     payment = Payment(
         id=spend_id(network.chain_id, wallet.address, key),
         network=network.name,
         asset=asset.id,
-        amount=asset.parse(asked.amount),
-        to=network.payee(asked.to, wallet.address),
+        amount=amount,
+        to=to,
+        tag=tag,
     )
     await daemon.spending.ask(payment, asset, key, parse_reason(asked.reason), lifetime)
     record = await daemon.spending.wait(payment.id, lambda now: now not in IN_FLIGHT, asked.wait)

@@ -6,12 +6,12 @@ from corral.cli import session, spend_text
 from corral.cli.terminal import Result, UsageError, Verbs, confirm, fields, progress, table
 from corral.cli.verbs.agents import wallet_json
 from corral.model.limits import Limit
-from corral.model.networks import Network
+from corral.model.networks import XAHAU, Network
 from corral.model.text import format_duration
 from corral.owner.context import Owner
 from corral.owner.records import Agent
 
-_NETWORK_HELP = "default: that of the agent's first wallet"
+_NETWORK_HELP = "default: that of the agent's first wallet, or its first with the asset"
 
 
 def _qr(args: Namespace, network: Network, address: str) -> None:
@@ -75,7 +75,7 @@ async def _limits(owner: Owner, args: Namespace) -> Result:
     editing = any(edit is not None for edit in edits)
     if editing and not args.asset:
         raise UsageError("Name the asset whose limit is to change, such as USDC.")
-    network = owner.network(owner.wallet(agent.id, args.network).network)
+    network = owner.network(owner.wallet(agent.id, args.network, args.asset or "").network)
     asset = network.asset(args.asset) if args.asset else None
     view = await checking.current_view(owner, agent.id, network.name)
     if editing and asset:
@@ -97,7 +97,7 @@ async def _fund(owner: Owner, args: Namespace) -> Result:
     from corral.owner import wallets
 
     agent = session.named(owner, args.agent)
-    network = owner.network(owner.wallet(agent.id, args.network).network)
+    network = owner.network(owner.wallet(agent.id, args.network, args.asset).network)
     asset = network.asset(args.asset)
     amount = asset.show(asset.parse(args.amount))
     await session.unlock(owner)
@@ -106,15 +106,23 @@ async def _fund(owner: Owner, args: Namespace) -> Result:
     return _wallet(owner, agent, network.name)
 
 
+async def _know_address(owner: Owner, network: str) -> None:
+    """The vault shows its EVM address while locked, but not its Xahau one."""
+    if owner.network(network).ledger == XAHAU:
+        await session.unlock(owner)
+
+
 async def _withdraw(owner: Owner, args: Namespace) -> Result:
     from corral.owner import wallets
 
     agent = session.named(owner, args.agent)
+    await _know_address(owner, owner.wallet(agent.id, args.network, args.asset).network)
     plan = await wallets.plan_withdrawal(
-        owner, agent.id, args.network, args.amount, args.asset, args.to or ""
+        owner, agent.id, args.network, args.amount, args.asset, args.to or "", args.tag
     )
+    to = plan.to if plan.tag is None else f"{plan.to} (tag {plan.tag})"
     await session.unlock(owner)
-    confirm(args, f"Withdraw {plan.summary} from {agent.name} to {plan.to}?")
+    confirm(args, f"Withdraw {plan.summary} from {agent.name} to {to}?")
     held = owner.wallet(agent.id, plan.network).view
     units = plan.amount or (held and held.holdings[plan.asset.id].balance)
     tx = await wallets.withdraw(owner, plan, progress)
@@ -124,15 +132,17 @@ async def _withdraw(owner: Owner, args: Namespace) -> Result:
         "amount": plan.asset.plain(units) if units else None,
         "asset": plan.asset.symbol,
         "to": plan.to,
+        "tag": plan.tag,
         "tx": tx,
     }
-    return Result(shown, f"Withdrew {plan.summary} to {plan.to}.\nTransaction {tx}")
+    return Result(shown, f"Withdrew {plan.summary} to {to}.\nTransaction {tx}")
 
 
 async def _account(owner: Owner, args: Namespace) -> Result:
     from corral.owner import wallets
 
-    account = await wallets.fee_account(owner, args.network or owner.store.settings.network)
+    await _know_address(owner, name := args.network or owner.store.settings.network)
+    account = await wallets.fee_account(owner, name)
     network, coin = account.network, account.network.coin
     _qr(args, network, account.address)
     shown = {
@@ -191,6 +201,7 @@ def add(verbs: Verbs) -> None:
     verb.add_argument("amount", metavar="AMOUNT", help="or `all`")
     verb.add_argument("asset", metavar="ASSET")
     verb.add_argument("to", metavar="TO", nargs="?", help="default: your own address")
+    verb.add_argument("--tag", type=int, metavar="N", help="a destination tag, on Xahau")
     verb.add_argument("--network", help=_NETWORK_HELP)
 
     summary = "show your own address, which pays network fees"

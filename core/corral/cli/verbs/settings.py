@@ -16,6 +16,7 @@ def _network_json(network: Network) -> dict[str, object]:
     return {
         "name": network.name,
         "label": network.label,
+        "ledger": network.ledger,
         "chain_id": network.chain_id,
         "testnet": network.testnet,
         "confirmations": network.confirmations,
@@ -64,6 +65,7 @@ async def _add(owner: Owner, args: Namespace) -> Result:
         confirmations=args.confirmations,
         block_seconds=args.block_seconds,
         fee_cap=args.fee_cap,
+        xahau=args.xahau,
     )
     return Result(_network_json(network), _network_table([network]))
 
@@ -121,14 +123,16 @@ def add(verbs: Verbs) -> None:
     verb = network.add(
         "add",
         run(_add),
-        "add an EVM network, or change one",
+        "add an EVM or Xahau network, or change one",
         "corral network add local --rpc http://127.0.0.1:8545 --testnet --confirmations 1",
         "corral network add base --rpc-file my-nodes.txt",
+        "corral network add xahau-testnet --rpc http://127.0.0.1:5005",
     )
     verb.add_argument("name", metavar="NAME")
     verb.add_argument("--rpc", action="append", default=[], metavar="URL", help="can be repeated")
     verb.add_argument("--rpc-file", metavar="FILE", help="for URLs that hold an API key")
     verb.add_argument("--chain-id", type=int, metavar="N", help="refuse a node of any other chain")
+    verb.add_argument("--xahau", action="store_true", help="a new network is Xahau, not EVM")
     verb.add_argument("--coin", metavar="SYMBOL", help="the native coin; default: ETH")
     verb.add_argument("--testnet", action=BooleanOptionalAction, help="its money is play money")
     verb.add_argument("--confirmations", type=int, metavar="N", help="until settled; default: 3")
@@ -138,10 +142,10 @@ def add(verbs: Verbs) -> None:
     verb = network.add("remove", run(_remove), summary, "corral network remove local")
     verb.add_argument("name", metavar="NAME")
 
-    token = verbs.group("token", "add an ERC-20 token")
+    token = verbs.group("token", "add an ERC-20 token, or an issued currency on Xahau")
     example = "corral token add 0x60a3E35Cc302bFA44Cb288Bc5a4F316Fdb1adb42 --network base"
     verb = token.add("add", run(_add_token), "add a token by its address", example)
-    verb.add_argument("address", metavar="ADDRESS")
+    verb.add_argument("address", metavar="ADDRESS", help="on Xahau: CURRENCY.ISSUER")
     verb.add_argument("--network", help="default: the one in `corral settings`")
     verb.add_argument("--symbol", default="", help="default: the token's own")
 

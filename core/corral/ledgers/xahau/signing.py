@@ -49,6 +49,10 @@ class Key:
         signature = keypairs.sign(codec.signing_data(fields), self._private)
         return _signed(fields | {"TxnSignature": signature})
 
+    def sign_message(self, message: bytes) -> bytes:
+        """For a Hook's `util_verify`. It must not start as a transaction's signed bytes do."""
+        return bytes.fromhex(keypairs.sign(message, self._private))
+
     def cosign(self, tx: Mapping[str, Any]) -> dict[str, str]:
         data = codec.signing_data({**tx, "SigningPubKey": ""}, self.address)
         signature = keypairs.sign(data, self._private)

@@ -1,0 +1,91 @@
+"""Giving an agent's identity a new regular key.
+
+A regular key can do nearly all that the master key can, so replacing it is not enough: whatever
+it set up to go on acting for the account, or to turn money away from it, is undone too.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from xrpl.core.keypairs import derive_classic_address
+
+from corral.ledgers.xahau import ids
+from corral.ledgers.xahau.account import Account
+from corral.ledgers.xahau.reading import Fields, Ledger
+
+_OVERRIDE = 1
+# The account's flags, and the number by which AccountSet clears each.
+_FLAGS = {
+    0x00020000: 1,  # requires a tag
+    0x00080000: 3,  # asks for no XAH
+    0x01000000: 9,  # takes money only from listed accounts
+    0x80000000: 16,  # takes no Remits
+}
+_CLOSE_CHANNEL = 0x20000
+_FEE_CAPS = 10  # a Hook that the old key left makes each transaction dearer
+
+
+async def rekey(main: Account, identity: Account, public: str | None, fee_float: int) -> None:
+    """Without a key, only the owner is left. Calling it again goes on where it stopped."""
+    ledger = await Ledger.latest(main.client)
+    root = await ledger.account(identity.address)
+    short = fee_float - await ledger.spare(identity.address) if root else fee_float
+    if root and root.get("Flags", 0) & sum(_FLAGS):  # first, or it would refuse the fee float
+        for tx in _flags(root):
+            await identity.do(tx)
+    if short > fee_float // 2:
+        await main.give(identity.address, short)
+
+    cap = _FEE_CAPS * main.network.fee_cap
+    key = {"RegularKey": derive_classic_address(public)} if public else {}
+    for tx in await _authorities(ledger, identity.address):
+        await identity.do(tx, fee_cap=cap)
+    if (root or {}).get("RegularKey") != key.get("RegularKey"):
+        await identity.do({"TransactionType": "SetRegularKey", **key}, fee_cap=cap)
+    if not root:
+        return
+    # Again, now that the old key can add nothing.
+    ledger = await Ledger.latest(main.client)
+    root = await ledger.account(identity.address) or {}
+    left = [*await _authorities(ledger, identity.address), *_flags(root)]
+    if root.get("RegularKey") != key.get("RegularKey"):
+        left.append({"TransactionType": "SetRegularKey", **key})
+    for owned in await main.client.objects(identity.address):
+        left += _undoing(owned, identity.address)
+    for tx in left:
+        await identity.do(tx, fee_cap=cap)
+
+
+async def _authorities(ledger: Ledger, address: str) -> list[dict[str, Any]]:
+    """What removes the other ways of acting for an account."""
+    undo: list[dict[str, Any]] = []
+    if hooks := await ledger.entry(ids.hooks_id(address)):
+        delete = {"CreateCode": "", "Flags": _OVERRIDE}
+        places = [{"Hook": delete if each["Hook"] else {}} for each in hooks["Hooks"]]
+        undo.append({"TransactionType": "SetHook", "Hooks": places})
+    if await ledger.entry(ids.signer_list_id(address)):
+        undo.append({"TransactionType": "SignerListSet", "SignerQuorum": 0})
+    return undo
+
+
+def _flags(root: Fields) -> Iterator[dict[str, Any]]:
+    for flag, number in _FLAGS.items():
+        if root.get("Flags", 0) & flag:
+            yield {"TransactionType": "AccountSet", "ClearFlag": number}
+
+
+def _undoing(owned: Fields, address: str) -> Iterator[dict[str, Any]]:
+    """What withdraws a standing claim on the account's money or tokens."""
+    match owned:
+        case {"LedgerEntryType": "Offer", "Sequence": sequence}:
+            yield {"TransactionType": "OfferCancel", "OfferSequence": sequence}
+        case {"LedgerEntryType": "Check", "Account": by, "index": index} if by == address:
+            yield {"TransactionType": "CheckCancel", "CheckID": index}
+        case {"LedgerEntryType": "PayChannel", "Account": by, "index": index} if by == address:
+            yield {
+                "TransactionType": "PaymentChannelClaim",
+                "Channel": index,
+                "Flags": _CLOSE_CHANNEL,
+            }
+        case {"LedgerEntryType": "URIToken", "Amount": _, "index": index}:
+            yield {"TransactionType": "URITokenCancelSellOffer", "URITokenID": index}
