@@ -201,7 +201,7 @@ def npm_packages() -> None:
         options = ["--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund"]
         run(CONDA / "bin" / "npm", "ci", "--prefix", TOOLS, *options, env=path_with(CONDA / "bin"))
 
-    step("Installing anvil and the Safe contracts", modules / ".done", manifests, work)
+    step("Installing anvil, and the Safe and ENS contracts", modules / ".done", manifests, work)
     # npm passes over an optional package that it fails to fetch.
     anvil = next(modules.glob("@foundry-rs/anvil-*/bin/anvil"), None)
     if anvil is None:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from itertools import chain, repeat
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -26,12 +25,14 @@ class Tasks:
         """For a loop that has to outlive any one fault: it is logged, and the loop starts again."""
 
         async def run() -> None:
-            for pause in chain((1, 2, 4, 8, 16), repeat(30)):
+            pause = 1
+            while True:
                 try:
                     return await work()
                 except Exception:
                     logging.getLogger("corral").exception("A background task starts again")
                 await asyncio.sleep(pause)
+                pause = min(2 * pause, 30)
 
         return self.spawn(run())
 

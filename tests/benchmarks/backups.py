@@ -1,31 +1,29 @@
 """Checkpoints beside restic: first backup, a minute's changes and restore, on the same homes.
 
-python tests/benchmarks/backups.py [20 200 2000 tiny] [--generator PROGRAM]
+HOME_SHAPES lists sizes in megabytes, or "tiny". HOME_GENERATOR names a program that writes the
+homes instead, run as `PROGRAM DIR --megabytes N` and `PROGRAM DIR --work --seed N`.
 
 Each side writes one durable copy to a local folder. restic starts afresh each time, as it does
 in use; Corral's daemon is already running, and starts its worker each time.
 """
 
-import argparse
 import asyncio
 import filecmp
 import json
 import os
 import random
-import resource
 import shutil
 import sqlite3
 import statistics
 import string
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+from measuring import Row
 
 from support.backups import Rig, spawn
 from support.ipfs import program
@@ -87,16 +85,11 @@ class Home:
                 file.writelines(json.dumps({"text": self.text(950)}) + "\n" for _ in range(count))
 
 
-def _cpu():
-    used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(each.ru_utime + each.ru_stime for each in used)
-
-
 async def _timed(work):
     os.sync()  # so that neither side waits for the other's writes
-    cpu, start = _cpu(), time.perf_counter()
+    start = time.perf_counter()
     await work
-    return time.perf_counter() - start, _cpu() - cpu
+    return time.perf_counter() - start
 
 
 def _sizes(folder):
@@ -128,7 +121,7 @@ async def _round(home, scratch, number, record):
         sum(size for path, size in _sizes(folder).items() if path not in old)
         for folder, old in zip(folders, before, strict=True)
     ]
-    record("bytes of a minute's changes", (added[0], 0), (added[1], 0))
+    record("bytes of a minute's changes", *added)
     theirs = restic("restore", "latest", "--target", scratch / "theirs")
     record("restore", await _timed(restore()), await _timed(theirs))
     for path in _sizes(home.path):
@@ -140,7 +133,7 @@ def _rows(shape, generator, rounds):
     samples = {}
 
     def record(work, ours, theirs):
-        samples.setdefault(work, []).append((*ours, *theirs))
+        samples.setdefault(work, []).append((ours, theirs))
 
     with tempfile.TemporaryDirectory(prefix="corral-backups-") as folder:
         home = Home(Path(folder, "home"), shape, generator)
@@ -149,33 +142,18 @@ def _rows(shape, generator, rounds):
             (scratch := Path(folder, "round")).mkdir()
             asyncio.run(_round(home, scratch, number, record))
             shutil.rmtree(scratch)
+    size = f"{TINY_FILES:,} tiny files" if shape == "tiny" else f"{shape} MB"
     for work, taken in samples.items():
-        ours, our_cpu, theirs, their_cpu = map(statistics.median, zip(*taken, strict=True))
-        yield {
-            "work": f"{work}, {f'{TINY_FILES:,} tiny files' if shape == 'tiny' else f'{shape} MB'}",
-            "unit": "bytes" if work.startswith("bytes") else "s",
-            "corral": ours,
-            "restic": theirs,
-            "ratio": ours / theirs,
-            "target": TARGET,
-            "cpu_ratio": our_cpu / their_cpu if their_cpu else None,
-        }
+        ours, theirs = map(statistics.median, zip(*taken, strict=True))
+        scale, unit = (1 / 1000, "kB") if work.startswith("bytes") else (1000, "ms")
+        yield Row(
+            f"{work.capitalize()}, {size}", ours * scale, "restic", theirs * scale, unit, TARGET
+        )
 
 
-def measure(shapes=("20", "200"), generator=None, rounds=3):
-    """One row for each shape and kind of work, with the medians of `rounds`.
-
-    A shape is a size in megabytes, or "tiny". `generator` is a program that writes the homes
-    instead, run as `PROGRAM DIR --megabytes N` and `PROGRAM DIR --work --seed N`.
-    """
-    return [row for shape in shapes for row in _rows(str(shape), generator, rounds)]
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", default=["20", "200"])
-    parser.add_argument("--generator")
-    parser.add_argument("--rounds", type=int, default=3)
-    for row in measure(**vars(parser.parse_args())):
-        cpu = f"  CPU {row['cpu_ratio']:.2f}x" if row["cpu_ratio"] else ""
-        print("{work:50} {corral:12,.2f} {restic:12,.2f} {unit:5} {ratio:.2f}x".format(**row) + cpu)
+async def rows(_folder):
+    generator = os.environ.get("HOME_GENERATOR")
+    for shape in os.environ.get("HOME_SHAPES", "20 200").split():
+        rounds = 3 if shape.isdigit() and int(shape) <= 200 else 1
+        for row in await asyncio.to_thread(list, _rows(shape, generator, rounds)):
+            yield row

@@ -1,6 +1,6 @@
 """Measure Corral beside its peers and floors, and print a table.
 
-    python tests/benchmarks/run.py [starting] [cards] [spending]
+    python tests/benchmarks/run.py [GROUP ...]
 
 Run it on an idle machine. docs/performance.md explains each row.
 """
@@ -12,7 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-GROUPS = ("starting", "spending", "cards")
+GROUPS = [
+    file.stem
+    for file in sorted(Path(__file__).parent.glob("*.py"))
+    if "\nasync def rows(" in file.read_text(encoding="utf-8")
+]
 HEADINGS = ["Work", "Corral", "Beside", "That", "Ratio", "Target", "Holds"]
 
 
@@ -31,7 +35,7 @@ async def main(groups):
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(GROUPS):
-        sys.exit(__doc__)
+        sys.exit(f"{__doc__}\nGroups: {' '.join(GROUPS)}")
     sys.path.append(str(Path(__file__).parents[1]))
     # An installed program runs from compiled files, as the peers do.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
