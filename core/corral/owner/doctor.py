@@ -15,7 +15,7 @@ from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.networks import Network, node_host
 from corral.model.text import plural, roughly
-from corral.owner import checking, deploy_records, doctor_agent, relay_book
+from corral.owner import checking, deploy_records, doctor_agent, doctor_memory, relay_book
 from corral.owner.context import Owner
 from corral.owner.doctor_findings import Finding, Level
 from corral.owner.records import Agent
@@ -50,8 +50,10 @@ async def examine(owner: Owner) -> list[Finding]:
         *(_network(owner, owner.network(name), agents) for name in used),
         *(_relay(name, relay) for name, relay in _relays_in_use(owner, agents).items()),
         *(doctor_agent.daemon(owner, agent, PATIENCE) for agent in agents),
+        doctor_memory.stores(owner, PATIENCE),
     ):
         findings += found
+    findings += doctor_memory.copies(owner, agents)
     findings += _loose_ends(owner, agents)
     return sorted(findings, key=lambda each: -list(Level).index(each.level))
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, msgpack
 
 from corral.keys.owner import OwnerKeys
-from corral.owner.records import Agent
 from corral.owner.store import Store
 from corral.protocol.memory import KeepCheckpoints, StoreAccess, Target
 from corral.stores.spec import Credentials, StoreSpec
@@ -82,8 +81,8 @@ def instructions(store: Store, keys: OwnerKeys, agent_id: str) -> KeepCheckpoint
     return KeepCheckpoints(agent_id, recipient, automatic(store), tuple(targets))
 
 
-async def instruct(store: Store, keys: OwnerKeys, agent: Agent, connection: "Connection") -> None:
+async def instruct(store: Store, keys: OwnerKeys, agent_id: str, connection: "Connection") -> None:
     """Tell a daemon whom to seal checkpoints to and where to send them, unless it knows."""
-    command = instructions(store, keys, agent.id)
+    command = instructions(store, keys, agent_id)
     if command.digest != connection.info.memory:
         await connection.call(command, keys)

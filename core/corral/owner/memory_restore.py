@@ -266,5 +266,5 @@ async def _push(
 async def share_with(owner: Owner, agent_id: str, recipients: Sequence[str]) -> None:
     """Seal this agent's later checkpoints to these age keys too, such as a starter's, or none."""
     keys, connection = owner.keys.need_owner(), await owner.links.get(agent_id)
-    await memory_book.instruct(owner.store, keys, owner.agent(agent_id), connection)
+    await memory_book.instruct(owner.store, keys, agent_id, connection)
     await connection.call(ShareCheckpoints(tuple(recipients)), keys)

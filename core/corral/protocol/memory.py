@@ -107,3 +107,14 @@ class TakeOver(Command, frozen=True):
 
 class Release(Command, frozen=True):
     """The wallet names this daemon's signer now: spend, and run boot.sh and the harness."""
+
+
+class WriteFile(Command, frozen=True):
+    """One piece of a file for the workspace, in order. The `last` puts it in its place."""
+
+    path: Annotated[bytes, Meta(min_length=1, max_length=4096)]
+    offset: Count
+    data: Blob
+    last: bool
+    mode: Annotated[int, Meta(ge=0, le=0o777)]
+    mtime: int  # nanoseconds

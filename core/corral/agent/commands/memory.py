@@ -2,9 +2,11 @@
 
 import asyncio
 import importlib
+import sys
 from typing import TYPE_CHECKING
 
 from corral.agent.commands.handler import Handlers
+from corral.model.errors import CorralError
 from corral.protocol.memory import (
     Adopt,
     FetchBlob,
@@ -16,6 +18,7 @@ from corral.protocol.memory import (
     TakeCheckpoint,
     Taken,
     TakeOver,
+    WriteFile,
 )
 from corral.stores.folder import FolderStore
 
@@ -74,6 +77,20 @@ async def _release(daemon: "Daemon", _: Release) -> None:
     daemon.release()
 
 
+async def _write_file(daemon: "Daemon", command: WriteFile) -> None:
+    numbers = command.offset, int(command.last), command.mode, command.mtime
+    program = [sys.executable, "-P", "-m", "corral.agent.memory.put_back", command.path.hex()]
+    child = await daemon.harness_user.spawn([*program, *map(str, numbers)])
+    try:
+        child.stdin.write(command.data)
+        child.stdin.close()
+        if await child.wait():
+            said = await child.stderr.read(500)
+            raise CorralError("restore_failed", said.decode(errors="replace").strip())
+    finally:
+        await child.stop()
+
+
 HANDLERS: Handlers = {
     KeepCheckpoints: _keep,
     ShareCheckpoints: _share,
@@ -84,4 +101,5 @@ HANDLERS: Handlers = {
     Adopt: _adopt,
     TakeOver: _take_over,
     Release: _release,
+    WriteFile: _write_file,
 }
