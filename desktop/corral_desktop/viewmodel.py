@@ -8,6 +8,7 @@ from PySide6.QtQml import QQmlPropertyMap
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
+from corral_desktop import wording
 from corral_desktop.session import Session
 
 Progress = Callable[[str], None]
@@ -54,7 +55,10 @@ class ViewModel(QObject):
     def report(self, outcome: str | CorralError = "") -> None:
         self._outcome = outcome
         if isinstance(outcome, CorralError):
-            self.show(result="", error=outcome.message, detail=visible(outcome.detail))
+            message, detail = outcome.message, visible(outcome.detail)
+            if self.session.locked:  # freezing and denying work while locked, and can fail
+                message, detail = wording.without_amounts(self.session, message), ""
+            self.show(result="", error=message, detail=detail)
         else:
             self.show(result=outcome, error="", detail="")
 

@@ -1,5 +1,6 @@
 """How the window words and marks the states of things. Colour never stands alone."""
 
+import re
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -90,6 +91,12 @@ def balance(session: Session, asset: Asset, units: int | None) -> str:
     if session.locked or units is None:
         return f"{HIDDEN if session.locked else UNKNOWN} {asset.symbol}"
     return asset.show(units)
+
+
+def without_amounts(session: Session, text: str) -> str:
+    known = session.owner.store.networks().values()
+    symbols = "|".join({re.escape(asset.symbol) for network in known for asset in network.assets})
+    return re.sub(rf"\b[0-9][0-9.\u202f]*(?=\s(?:{symbols})(?!\w))", HIDDEN, text)
 
 
 def assets(network: Network) -> tuple[Asset, ...]:

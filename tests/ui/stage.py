@@ -12,6 +12,7 @@ import psutil
 import qasync
 from PySide6.QtCore import qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
+from shiboken6 import delete
 
 from corral.sandbox.daemons import DaemonProcess
 from corral.sandbox.world import PASSPHRASE
@@ -90,6 +91,8 @@ def opened(home, passphrase=PASSPHRASE):
     finally:
         loop._QEventLoop__is_running = False  # `stop` would end every later Qt loop too
         loop.close()
+        # Left to the collector, it may die on a worker thread, and its timers then fire at nothing.
+        delete(loop._timer)
         asyncio._set_running_loop(None)
         sys.excepthook = hook
         qInstallMessageHandler(None)

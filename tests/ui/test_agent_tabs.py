@@ -174,7 +174,7 @@ def test_relays_abis_doctor_and_a_contract_call(sandbox, ui, tmp_path):
     ui.see("Collected, in transaction")
 
 
-def test_a_draw_is_never_listed_as_a_payment_to_its_go_between(sandbox, ui):
+def test_a_draw_names_no_payee_and_a_locked_error_no_amount(sandbox, ui):
     sandbox.ask("500")
     (request,) = ui.until(ui.owner.store.inbox)
     spend = request.reported
@@ -185,3 +185,8 @@ def test_a_draw_is_never_listed_as_a_payment_to_its_go_between(sandbox, ui):
     assert wording.gist(session, draw) == "Web charge (x402), unverified: https://shop.example"
     ui.press("Ctrl+L")
     assert wording.gist(session, draw) == "Web charge (x402)"
+
+    sandbox.chain.call("anvil_setBalance", ui.owner.keys.device.evm.address, "0x0")
+    ui.click("Freeze all")
+    ui.click("Freeze now")
+    ui.see(f"Send it at least {wording.HIDDEN} ETH")

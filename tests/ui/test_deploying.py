@@ -1,4 +1,4 @@
-from corral.owner import deploy_checks, deploy_records
+from corral.owner import deploy_checks, deploy_records, deploy_upkeep
 from support import hosts
 from support.hosts import PASSWORD, machine_fixture  # noqa: F401
 from ui.stage import PASSPHRASE
@@ -6,6 +6,7 @@ from ui.stage import PASSPHRASE
 
 def test_a_server_becomes_an_agent_and_is_cleared_again(machine, ui, monkeypatch, tmp_path):
     monkeypatch.setattr(deploy_checks, "this_build", hosts.build)
+    monkeypatch.setattr(deploy_upkeep, "this_build", hosts.build)
     (tmp_path / "bot").mkdir()
     (tmp_path / "bot/bot.sh").write_text('echo "awake as $(id -un)"; sleep 600')
     known = machine.sshd.known_hosts.read_text()
