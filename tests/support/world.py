@@ -68,6 +68,7 @@ class Playground:
         self.anvil = anvil
         self.owner = owner
         self.usdc = world.usdc
+        self.xahau = world.xahau  # the network
 
     def daemon(self, agent=None):
         return next(each for each in self.sandbox.daemons if agent in (None, each.name))
@@ -78,6 +79,9 @@ class Playground:
 
     def wallet(self, agent=None):
         return self.sandbox.wallets[self.daemon(agent).name]
+
+    def treasury(self, agent=None):
+        return self.sandbox.treasuries[self.daemon(agent).name]
 
     async def sdk(self, method, *arguments, agent=None, **options):
         def call():
@@ -119,9 +123,9 @@ class Playground:
 
 
 @asynccontextmanager
-async def playground(folder, anvil, names=("scout",), rpc=None):
-    """`rpc` is a proxy to put between everyone and `anvil`."""
-    async with sandbox.running(folder / "world", names, rpc or anvil.url) as world:
+async def playground(folder, anvil, names=("scout",), rpc=None, xahau=False):
+    """`rpc` is a proxy to put between everyone and `anvil`. `xahau` adds that ledger."""
+    async with sandbox.running(folder / "world", names, rpc or anvil.url, xahau=xahau) as world:
         owner = Owner(world.home)
         try:
             await owner.keys.unlock(sandbox.PASSPHRASE)

@@ -6,7 +6,7 @@ from corral.database import Database
 from corral.model.addresses import in_fours, parse_address
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
-from corral.model.networks import DEFAULT_NETWORK, ETH, PRESETS
+from corral.model.networks import DEFAULT_NETWORK, DEFAULT_XAHAU, ETH, PRESETS
 from corral.model.spends import TRANSITIONS, State, Step, follow, spend_id
 from corral.model.text import parse_duration, visible
 
@@ -28,8 +28,11 @@ def test_a_pasted_private_key_is_not_repeated():
 
 
 def test_every_preset_has_two_nodes_and_a_checksummed_usdc():
-    assert [network.chain_id for network in PRESETS] == [84532, 11155111, 8453, 1]
-    for network in PRESETS:
+    assert [network.chain_id for network in PRESETS] == [84532, 11155111, 8453, 1, 21338, 21337]
+    for network in PRESETS[4:]:
+        assert network.has_form(network.asset("evr").id.removeprefix("EVR."))
+        assert (network.coin.symbol, network.testnet) == ("XAH", network.name == DEFAULT_XAHAU)
+    for network in PRESETS[:4]:
         usdc = network.asset("usdc")
         assert (parse_address(usdc.id), usdc.decimals, len(set(network.nodes))) == (usdc.id, 6, 2)
     assert next(each for each in PRESETS if each.name == DEFAULT_NETWORK).testnet

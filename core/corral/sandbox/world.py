@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
-from corral.model.networks import ETH, Network
+from corral.model.networks import ETH, XAH, Network
 from corral.owner import checking, fleet, wallets
 from corral.owner.context import Owner
 from corral.owner.networks import parse_node
@@ -38,6 +38,8 @@ class World:
     network: Network
     daemons: list[DaemonProcess]
     wallets: dict[str, str]  # by agent name
+    xahau: Network | None = None
+    treasuries: dict[str, str] = field(default_factory=dict)  # on Xahau, by agent name
 
     @property
     def home(self) -> Path:
@@ -64,13 +66,24 @@ class World:
             for daemon in self.daemons
         ]
         rpc = self.network.nodes[0]
-        return {"env": self.env, "evm_rpc": rpc, "usdc": self.usdc.id, "agents": agents}
+        shown = {"env": self.env, "evm_rpc": rpc, "usdc": self.usdc.id, "agents": agents}
+        if not self.xahau:
+            return dict(shown)
+        for agent, daemon in zip(agents, self.daemons, strict=True):
+            agent["treasury"] = self.treasuries[daemon.name]
+        return {**shown, "xahau_rpc": self.xahau.nodes[0], "evr": self.xahau.asset("EVR").id}
 
 
 @asynccontextmanager
 async def running(
-    folder: Path, names: Sequence[str], evm_rpc: str | None = None, progress: Progress = quietly
+    folder: Path,
+    names: Sequence[str],
+    evm_rpc: str | None = None,
+    progress: Progress = quietly,
+    *,
+    xahau: bool = False,
 ) -> AsyncIterator[World]:
+    """With `xahau`, each agent also has a treasury on a stand-in for that ledger."""
     folder = folder.expanduser().absolute()
     if any((folder / part).exists() for part in ("owner", "agents", "passphrase")):
         raise CorralError(
@@ -98,6 +111,11 @@ async def running(
         )
         world = World(folder, network, daemons, {})
         await _populate(world, progress)
+        if xahau:
+            from corral.sandbox import bank_xahau
+
+            world.xahau = await stack.enter_async_context(bank_xahau.serving())
+            await _add_treasuries(world, world.xahau, progress)
         yield world
 
 
@@ -133,4 +151,32 @@ async def _populate(world: World, progress: Progress) -> None:
         await checking.refresh(owner, owner.store.agents())
     finally:
         await rpc.close()
+        await owner.close()
+
+
+async def _add_treasuries(world: World, network: Network, progress: Progress) -> None:
+    from corral.sandbox.bank_xahau import XahauBank
+
+    owner, bank = Owner(world.home), XahauBank(network, world.folder / "bank")
+    try:
+        await owner.keys.unlock(PASSPHRASE)
+        owner.store.save_network(network.name, network)
+        evr = network.asset("EVR")
+        limits = {XAH.id: Limit.parse(XAH, "50", "200"), evr.id: Limit.parse(evr, "5", "20")}
+        await bank.open()
+        await bank.give(wallets.own_address(owner, network), XAH, "100000")
+        for agent in owner.store.agents():
+            progress(f"Giving {agent.name} a treasury on Xahau")
+            address = (await wallets.create(owner, agent.id, network.name, limits)).address
+            spare = await (await owner.custody(network.name)).balance(address)
+            await asyncio.gather(
+                bank.give(address, XAH, XAH.plain(XAH.parse("10000") - spare)),
+                bank.give(address, evr, "500"),
+            )
+            world.treasuries[agent.name] = address
+        if world.treasuries:  # the first of them gave the owner's account its trust line
+            await bank.give(wallets.own_address(owner, network), evr, "5000")
+        await checking.refresh(owner, owner.store.agents())
+    finally:
+        await bank.close()
         await owner.close()

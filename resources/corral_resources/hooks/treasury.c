@@ -59,6 +59,12 @@ INLINE void keep(const void *value, u32 size, const void *key, u32 key_size) {
     NEED(state_set(value, size, key, key_size) >= 0, UNFUNDED);
 }
 
+// A node asks for a spare reserve on writing any key that has not been read, even to delete it.
+INLINE void rewrite(const void *value, u32 size, const void *key, u32 key_size) {
+    static u8 old[256];
+    if ((state(BUF(old), key, key_size) > 0) | (size > 0)) keep(value, size, key, key_size);
+}
+
 INLINE void keep_config(void) { keep(&config, sizeof config, "C", 1); }
 
 INLINE u64 spent(void) {
@@ -189,7 +195,7 @@ INLINE void manage(void) {
             set_limit(edit.key, &edit.limit);
         name[0] = 'R'; // a first byte, then the part; a part of no bytes is deleted
         i64 size = otxn_param(part, sizeof part, name, 2);
-        if (size > 0) keep(part + 1, size - 1, name, 2);
+        if (size > 0) rewrite(part + 1, size - 1, name, 2);
     }
     if (otxn_param(&rotation, sizeof rotation, "signer", 6) == sizeof rotation) {
         NEED(rotation.epoch == config.epoch, STALE);
@@ -197,7 +203,7 @@ INLINE void manage(void) {
         config.epoch++, config.era++;
     }
     i64 size = otxn_param(device + 1, 40, "device", 6); // its name, then its account or nothing
-    if (size >= 20) keep(device + 21, size - 20, device, 21);
+    if (size >= 20) rewrite(device + 21, size - 20, device, 21);
     if (otxn_param(part, 1, "thaw", 4) == 1) config.frozen = 0;
     config.nonce++;
     keep_config();

@@ -172,8 +172,9 @@ class XahauCustody:
             raise CorralError(
                 "busy", "Another wallet was being created at the same moment. Try again."
             )
-        if not config.epoch:  # naming the signer is the last step
-            await self.change(keys, key.address, changes, progress)
+        if config.epoch:  # its rules are set; what follows them may not be
+            changes = [change for change in changes if isinstance(change, SetDevice)]
+        await self.change(keys, key.address, changes, progress)
         return Found(key.address, keeper, b"")
 
     async def write_record(self, keys: OwnerKeys, wallet: Found) -> None:
@@ -190,24 +191,27 @@ class XahauCustody:
         progress(f"Waiting for {self.network.label} to confirm")
         parameters, signer = _rules(changes)
         withdrawals = [change for change in changes if isinstance(change, Withdraw)]
-        if signer and signer.epoch != config.epoch:
+        if signer and _in_place(signer, config):  # asked again after it stopped half-way
+            parameters.pop(b"signer")
+        elif signer and signer.epoch != config.epoch:
             raise CorralError(
                 "reverted", "Its signer was replaced meanwhile. Nothing was changed; look again."
             )
         tx = ""
         for withdrawal in withdrawals:
             tx = await self._withdraw(main, treasury, withdrawal)
-        if not withdrawals:  # taking money out never waits on the main account's fees
-            await treasury_setup.trust(main, treasury, self.network)
-            for device in changes:
-                if isinstance(device, SetDevice):
-                    tx = await self._set_device(keys, device)
         if signer and not config.epoch:
             await self._rekey(keys, wallet, signer, progress)
         if parameters:
             tx = await self._manage(keys, wallet, parameters)
         if signer and config.epoch:  # afterwards: the old key must lose the treasury at once
             await self._rekey(keys, wallet, signer, progress)
+        if not withdrawals:  # taking money out never hangs on the main account's fees
+            await treasury_setup.trust(main, treasury, self.network)
+        for device in changes:
+            if isinstance(device, SetDevice) and not (withdrawals and device.allowed):
+                listed = await self._set_device(keys, device)
+                tx = tx or listed
         return tx
 
     async def _manage(self, keys: OwnerKeys, wallet: str, parameters: dict[bytes, bytes]) -> str:
@@ -279,9 +283,18 @@ class XahauCustody:
         await self.client.close()
 
 
+def _key(signer: SetSigner) -> bytes:
+    return bytes.fromhex(signer.public) if isinstance(signer, SetRegularKey) else hook.NO_KEY
+
+
+def _in_place(signer: SetSigner, config: Config) -> bool:
+    return (config.key, config.epoch) == (_key(signer), signer.epoch + 1)
+
+
 def _rules(changes: Sequence[Change]) -> tuple[dict[bytes, bytes], SetSigner | None]:
     """The parameters of the one Invoke that changes a treasury's rules, and its new signer."""
-    limits, parameters, signer = {}, {}, None
+    parameters: dict[bytes, bytes] = {}
+    limits, signer = {}, None
     for change in changes:
         match change:
             case SetLimit():
@@ -289,9 +302,7 @@ def _rules(changes: Sequence[Change]) -> tuple[dict[bytes, bytes], SetSigner | N
             case SetFeeBudget():
                 limits |= {hook.FEES: change.limit, hook.COUNT: hook.UNASKED}
             case SetSigner():
-                named = isinstance(change, SetRegularKey)
-                key = bytes.fromhex(change.public) if named else hook.NO_KEY
-                parameters |= hook.rotation(change.epoch, key, change.signer)
+                parameters |= hook.rotation(change.epoch, _key(change), change.signer)
                 signer = change
             case Thaw():
                 parameters[b"thaw"] = b"\1"

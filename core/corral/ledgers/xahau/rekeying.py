@@ -12,8 +12,10 @@ from xrpl.core.keypairs import derive_classic_address
 from corral.ledgers.xahau import ids
 from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.reading import Fields, Ledger
+from corral.model.errors import CorralError
 
 _OVERRIDE = 1
+_ROUNDS = 4
 # The account's flags, and the number by which AccountSet clears each.
 _FLAGS = {
     0x00020000: 1,  # requires a tag
@@ -27,33 +29,38 @@ _FEE_CAPS = 10  # a Hook that the old key left makes each transaction dearer
 
 async def rekey(main: Account, identity: Account, public: str | None, fee_float: int) -> None:
     """Without a key, only the owner is left. Calling it again goes on where it stopped."""
-    ledger = await Ledger.latest(main.client)
-    root = await ledger.account(identity.address)
-    short = fee_float - await ledger.spare(identity.address) if root else fee_float
-    if root and root.get("Flags", 0) & sum(_FLAGS):  # first, or it would refuse the fee float
-        for tx in _flags(root):
-            await identity.do(tx)
-    if short > fee_float // 2:
-        await main.give(identity.address, short)
-
-    cap = _FEE_CAPS * main.network.fee_cap
     key = {"RegularKey": derive_classic_address(public)} if public else {}
-    for tx in await _authorities(ledger, identity.address):
-        await identity.do(tx, fee_cap=cap)
-    if (root or {}).get("RegularKey") != key.get("RegularKey"):
-        await identity.do({"TransactionType": "SetRegularKey", **key}, fee_cap=cap)
-    if not root:
-        return
-    # Again, now that the old key can add nothing.
+    naming = {"TransactionType": "SetRegularKey", **key}
     ledger = await Ledger.latest(main.client)
-    root = await ledger.account(identity.address) or {}
-    left = [*await _authorities(ledger, identity.address), *_flags(root)]
-    if root.get("RegularKey") != key.get("RegularKey"):
-        left.append({"TransactionType": "SetRegularKey", **key})
-    for owned in await main.client.objects(identity.address):
-        left += _undoing(owned, identity.address)
-    for tx in left:
-        await identity.do(tx, fee_cap=cap)
+    if not (account := await main.client.account(identity.address, ledger.index)):
+        await main.give(identity.address, fee_float)
+        await identity.do(naming)
+        return
+    if account.balance < ledger.account_reserve:
+        # This much, and with a tag, gets past whatever flags the account was left with.
+        fees = {"Amount": str(ledger.account_reserve), "DestinationTag": 0}
+        await main.do({"TransactionType": "Payment", "Destination": identity.address, **fees})
+
+    # The old key can act until it is replaced, so look again until there is nothing to undo.
+    for _ in range(_ROUNDS):
+        ledger = await Ledger.latest(main.client)
+        root = await ledger.account(identity.address) or {}
+        undo = await _authorities(ledger, identity.address)
+        undo += [naming] * (root.get("RegularKey") != key.get("RegularKey"))
+        undo += _flags(root)
+        for owned in await main.client.objects(identity.address, ledger=ledger.index):
+            undo += _undoing(owned, identity.address)
+        if not undo:
+            if (short := fee_float - await ledger.spare(identity.address)) > fee_float // 2:
+                await main.give(identity.address, short)
+            return
+        for tx in undo:
+            await identity.do(tx, fee_cap=_FEE_CAPS * main.network.fee_cap)
+    raise CorralError(
+        "identity_contested",
+        f"Someone keeps changing the identity {identity.address}. The old key has lost the "
+        "treasury all the same. Stop the old machine, then try again.",
+    )
 
 
 async def _authorities(ledger: Ledger, address: str) -> list[dict[str, Any]]:
@@ -81,7 +88,9 @@ def _undoing(owned: Fields, address: str) -> Iterator[dict[str, Any]]:
             yield {"TransactionType": "OfferCancel", "OfferSequence": sequence}
         case {"LedgerEntryType": "Check", "Account": by, "index": index} if by == address:
             yield {"TransactionType": "CheckCancel", "CheckID": index}
-        case {"LedgerEntryType": "PayChannel", "Account": by, "index": index} if by == address:
+        case {"LedgerEntryType": "PayChannel", "Account": by, "index": index} if (
+            by == address and "Expiration" not in owned  # with one, it is closing already
+        ):
             yield {
                 "TransactionType": "PaymentChannelClaim",
                 "Channel": index,

@@ -12,7 +12,7 @@ from corral.model.networks import Network
 
 _DROPS_A_BYTE = 500  # of code, for whoever first installs it on a network
 _FEE_ROOM = 100_000  # for the treasury's own few transactions
-_OWNED = 7  # the Hook, its configuration, two meters, a record of two parts, and a device
+_OWNED = 8  # the Hook, its configuration, two meters, two record parts, a device, and one spare
 _NO_RIPPLE = 0x20000
 _CODE = compiled_hook("treasury")
 _TRUST = "1000000000000000"
@@ -48,7 +48,8 @@ async def install(main: Account, treasury: Account, config: Config) -> None:
 
 async def make_room(main: Account, ledger: Ledger, treasury: str, entries: int) -> None:
     """See to it that a treasury has the reserves for this many more things."""
-    if entries and (short := entries * ledger.entry_reserve - await ledger.spare(treasury)) > 0:
+    needed = (entries + 1) * ledger.entry_reserve  # a node counts a Hook's first read as one too
+    if entries and (short := needed - await ledger.spare(treasury)) > 0:
         await main.give(treasury, short + _FEE_ROOM)
 
 
