@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from corral.model.draws import draw_id, draw_reason
+from corral.model.errors import CorralError
 from corral.owner import calls, computer
 from corral.protocol.messages import Said
 from corral_desktop import wording
@@ -101,10 +102,11 @@ def test_a_skill_keeps_its_key_until_it_succeeds(sandbox, ui, tmp_path):
     ui.click("Remove skill")
     ui.gone("greet")
 
-    (tmp_path / "notes.txt").write_text("kept")
+    notes = Path(ui.owner.store.agents()[0].info.workspace, "notes.txt")
+    notes.write_text("kept")
     with sandbox.agent() as sdk:
         sdk.write_journal("Dear diary")
-        sdk.upload(tmp_path / "notes.txt")
+        sdk.upload(notes)
     ui.click("Journal")
     ui.see("Dear diary")
     ui.click("Stored files")
@@ -186,7 +188,6 @@ def test_a_draw_names_no_payee_and_a_locked_error_no_amount(sandbox, ui):
     ui.press("Ctrl+L")
     assert wording.gist(session, draw) == "Web charge (x402)"
 
-    sandbox.chain.call("anvil_setBalance", ui.owner.keys.device.evm.address, "0x0")
-    ui.click("Freeze all")
-    ui.click("Freeze now")
-    ui.see(f"Send it at least {wording.HIDDEN} ETH")
+    ui.desktop.shell.report(CorralError("no_gas", "Send it at least 1\u202f000.05 ETH.", "want 77"))
+    ui.see(f"Send it at least {wording.HIDDEN} ETH.")
+    assert not ui.shows("want 77")
