@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
@@ -36,6 +36,7 @@ from corral.sandbox.memory import set_up
 from corral.sdk import Agent
 from support import users
 from support.ipfs import program
+from support.memory import dial
 from support.world import until
 
 
@@ -142,15 +143,6 @@ async def test_damage_is_mended_or_named_and_old_ones_are_thinned(world):
     assert "sandbox has only an older" in found.warnings[0] and made[3] in found.warnings[1]
     assert not (await memory_drill.drill(owner, agent_id)).ok
     assert "drill_failed" in [each.code for each in doctor_memory.copies(owner, [world.agent()])]
-
-
-async def dial(owner, code):
-    async def attempt():
-        with suppress(CorralError):
-            return await owner.links.open(code.route, code.daemon_key, code.secret)
-
-    connection = await until(attempt)
-    return connection, asyncio.create_task(connection.run(lambda _: None, lambda _: None))
 
 
 @pytest.mark.parametrize("source", ["words", "mirror"])

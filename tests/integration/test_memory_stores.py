@@ -1,6 +1,7 @@
 """Checkpoints in real S3 and IPFS servers, and between real Unix users."""
 
 import asyncio
+import json
 import os
 import shutil
 import subprocess
@@ -8,12 +9,16 @@ from contextlib import suppress
 
 import pytest
 
+from corral.backup.format import Pointer
+from corral.channel.pairing import PairingCode
 from corral.model.errors import CorralError
 from corral.owner import memory, memory_files, memory_restore, memory_stores
 from corral.owner.memory_records import MIRROR
+from corral.protocol.memory import Release, TakeCheckpoint, Taken
 from corral.stores.spec import parse_store
 from support import users
 from support.ipfs import running_ipfs
+from support.memory import dial
 from support.s3 import running_s3
 from support.world import until
 
@@ -67,8 +72,11 @@ async def test_the_harness_gets_at_nothing_of_the_daemons_through_a_checkpoint(w
             with suppress(CorralError):
                 return await memory.backup(owner, agent_id)
 
-        env = os.environ | {"CORRAL_AGENT_HOME": str(home)}
-        keeper = subprocess.Popen(host.keep_command(), env=env)
+        def keep(folder):
+            env = os.environ | {"CORRAL_AGENT_HOME": str(folder)}
+            return subprocess.Popen(host.keep_command(), env=env)
+
+        keepers = [keep(home)]
         try:
             first = await until(backed_up)
             items = await memory_files.browse(owner, agent_id)
@@ -84,6 +92,30 @@ async def test_the_harness_gets_at_nothing_of_the_daemons_through_a_checkpoint(w
             assert "hard" not in [each.path for each in await memory_files.browse(owner, agent_id)]
             for path in (home / "state/memory").rglob("*"):
                 assert host.run(host.harness, "test", "-r", path, home=home).returncode
+
+            fresh = host.folder / "fresh"
+            keepers.append(keep(fresh))
+            await until((fresh / "agent.sock").exists)
+            pair = [host.python, "-m", "corral.cli.agent", "pair", "--json"]
+            code = PairingCode.parse(
+                json.loads(host.run(host.daemon, *pair, home=fresh).stdout)["code"]
+            )
+            found = await memory_restore.find(owner, agent_id)
+            for _ in range(2):  # the second time it has restarted, under the same keeper
+                connection, reading = await dial(owner, code)
+                held = connection.info.held
+                await memory_restore.restore_into(
+                    owner, connection, world.agent(), found.checkpoint, 2
+                )
+                await reading
+            assert held and (fresh / "workspace/link").is_symlink()
+            connection, reading = await dial(owner, code)
+            await connection.call(Release(), owner.keys.need_owner())
+            taken = await connection.ask(TakeCheckpoint(), Taken)
+            assert Pointer.decode(taken.pointer)[:2] == (2, 1)
+            await connection.close()
+            await reading
         finally:
-            keeper.terminate()
-            await asyncio.to_thread(keeper.wait, 60)
+            for keeper in keepers:
+                keeper.terminate()
+                await asyncio.to_thread(keeper.wait, 60)

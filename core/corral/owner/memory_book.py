@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, msgpack
 
 from corral.keys.owner import OwnerKeys
+from corral.owner.records import Agent, Wallet
 from corral.owner.store import Store
 from corral.protocol.memory import KeepCheckpoints, StoreAccess, Target
 from corral.stores.spec import Credentials, StoreSpec
@@ -66,6 +67,12 @@ def take(store: Store, more: Iterable[Entry]) -> None:
 def automatic(store: Store) -> bool:
     """Always, but in a sandbox, whose agents wait to be asked unless it is the demo."""
     return store.fact("automatic_checkpoints", bool, not store.settings.demo)
+
+
+def anchor(store: Store, agent: Agent) -> Wallet | None:
+    """The wallet that keeps its signers and its pointer: its first on an EVM network."""
+    networks = store.networks()
+    return next((each for each in agent.wallets if networks[each.network].ledger == "evm"), None)
 
 
 def secret(keys: OwnerKeys, agent_id: str) -> bytes:

@@ -1,6 +1,7 @@
 """The drill: proof that an agent could come back, made without touching the agent."""
 
 import asyncio
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -36,7 +37,7 @@ async def drill(owner: Owner, agent_id: str, progress: Progress = quietly) -> Dr
     A failure is a result too: it is kept, and shown until the next drill.
     """
     owner.keys.need_owner()
-    began, name = time.monotonic(), ""
+    began, name, scratch = time.monotonic(), "", owner.home / "drills" / agent_id
     try:
         async with memory_copies.turn(owner, agent_id), memory_places.opened(owner) as places:
             progress("Reading every copy")
@@ -44,7 +45,7 @@ async def drill(owner: Owner, agent_id: str, progress: Progress = quietly) -> Dr
             name = memory_places.name_of(checkpoint.pointer)
             progress("Restoring into a scratch folder")
             opened = Opened(list(places.values()), memory_restore.manifest(owner, checkpoint))
-            broken = [*await _try(owner, opened.workspace), *await _try(owner, opened.private)]
+            broken = await _try(scratch, opened.workspace) + await _try(scratch, opened.private)
         head, ok = checkpoint.head, ok and not broken
         notes += (f"The database {quoted(path)} is damaged in it." for path in broken[:5])
         if missed := opened.workspace.notes:
@@ -90,9 +91,11 @@ async def _read_copies(
     return checkpoint, len(whole) == len(newest.copies), notes
 
 
-async def _try(owner: Owner, files: Files) -> list[str]:
+async def _try(folder: Path, files: Files) -> list[str]:
     """The databases that do not open whole. The scratch folder is gone when this returns."""
-    scratch = tempfile.TemporaryDirectory(dir=owner.home, prefix="drill-")
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)  # what a crash left
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    scratch = tempfile.TemporaryDirectory(dir=folder)
     try:
         await files.restore(Path(scratch.name))
         return await asyncio.to_thread(_check, Path(scratch.name), await files.entries())

@@ -32,8 +32,8 @@ def _decode(keys: OwnerKeys, sealed: bytes) -> list[Entry]:
 
 
 def _factories(owner: Owner) -> list[tuple[str, str]]:
-    wallets = (wallet for agent in owner.store.agents() for wallet in agent.wallets[:1])
-    return sorted({(wallet.network, wallet.factory) for wallet in wallets})
+    wallets = (memory_book.anchor(owner.store, agent) for agent in owner.store.agents())
+    return sorted({(wallet.network, wallet.factory) for wallet in wallets if wallet})
 
 
 def _state(owner: Owner) -> str:

@@ -75,13 +75,12 @@ def trust(owner: Owner, agent_id: str) -> Trust:
 
 
 async def ask_chain(owner: Owner, agent_id: str, *, agreed: bool = False) -> list[Pointer]:
-    """Renew `trust` from the agent's first wallet, and give what that says is the latest."""
-    if not owner.agent(agent_id).wallets:
+    """Renew `trust` from the agent's wallet, and give what that says is the latest."""
+    if not (wallet := memory_book.anchor(owner.store, owner.agent(agent_id))):
         return []
     await loader.load(signing=False)
     from corral.ledgers.evm.memory import lineage
 
-    wallet = owner.wallet(agent_id)
     found = await lineage(owner.network(wallet.network), wallet.address, agreed=agreed)
     signers = dict(trust(owner, agent_id).signers) | found.signers
     if signers != owner.store.memory(agent_id).signers:

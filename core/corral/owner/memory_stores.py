@@ -153,16 +153,21 @@ async def remove(owner: Owner, name: str, progress: Progress = quietly) -> Chang
     return Changed(_listed(entry), summary, tuple(await spread(owner, progress)))
 
 
-async def spread(owner: Owner, progress: Progress = quietly) -> list[str]:
-    """Bring the fleet record and every daemon up to date. Gives a warning for what must wait."""
-    keys, warnings = owner.keys.need_owner(), []
+async def record(owner: Owner, progress: Progress = quietly) -> list[str]:
+    """Bring the fleet record up to date, as after a first wallet. Warns if that must wait."""
     try:
         await memory_fleet_record.reconcile(owner, progress)
     except CorralError as error:
-        warnings.append(
+        return [
             "Your stores are not in the fleet record yet, so the words alone would not find them. "
             f"{error.message} Then run `corral memory sync`."
-        )
+        ]
+    return []
+
+
+async def spread(owner: Owner, progress: Progress = quietly) -> list[str]:
+    """Bring the fleet record and every daemon up to date. Gives a warning for what must wait."""
+    keys, warnings = owner.keys.need_owner(), await record(owner, progress)
     waiting = {agent.id: agent for agent in owner.store.agents()}
 
     async def tell(agent_id: str) -> None:
