@@ -1,5 +1,7 @@
 """An agent's checkpoints: taking one now, and their timeline."""
 
+import asyncio
+import importlib
 import time
 from contextlib import suppress
 
@@ -8,7 +10,7 @@ from msgspec import Struct
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.sizes import format_size
-from corral.owner import memory_book, memory_copies, memory_health
+from corral.owner import memory_book, memory_health
 from corral.owner.context import Owner, finishing
 from corral.owner.memory_records import Received
 from corral.protocol.memory import TakeCheckpoint, Taken
@@ -30,6 +32,11 @@ def timeline(owner: Owner, agent_id: str) -> list[Received]:
     return list(owner.store.checkpoints(agent_id))
 
 
+def _load_verifying() -> None:
+    for module in ("corral.owner.memory_copies", "eth_keys"):
+        importlib.import_module(module)
+
+
 @finishing
 async def backup(owner: Owner, agent_id: str, progress: Progress = quietly) -> BackedUp:
     """A checkpoint now. It succeeds only once a whole copy is off the agent's machine."""
@@ -39,13 +46,18 @@ async def backup(owner: Owner, agent_id: str, progress: Progress = quietly) -> B
         await memory_book.instruct(owner.store, owner.keys.need_owner(), agent_id, connection)
     progress("Making the checkpoint")
     try:
-        taken = await connection.ask(TakeCheckpoint(), Taken, timeout=_TAKE_TIMEOUT)
+        taken, _ = await asyncio.gather(  # these imports take as long as a small checkpoint
+            connection.ask(TakeCheckpoint(), Taken, timeout=_TAKE_TIMEOUT),
+            asyncio.to_thread(_load_verifying),
+        )
     except CorralError as error:
         if error.code != "daemon_refused":
             raise
         cause = memory_health.fault_text(error.detail.partition(":")[0])
         message = f"{name} made no checkpoint, and its last one still stands. {cause}"
         raise CorralError("backup_failed", message, error.detail) from None
+    from corral.owner import memory_copies
+
     progress("Verifying its copies")
     checkpoint = await memory_copies.follow(owner, agent_id, connection, mirror=False)
     pointer = checkpoint.pointer.encode() if checkpoint else b""
@@ -68,6 +80,9 @@ async def backup(owner: Owner, agent_id: str, progress: Progress = quietly) -> B
 
 async def sync(owner: Owner, agent_id: str) -> int:
     """What the window does by itself: mirror, read the stores, thin. Gives how many were let go."""
+    await asyncio.to_thread(_load_verifying)
+    from corral.owner import memory_copies
+
     owner.keys.need_owner()
     with suppress(CorralError):  # the stores need no daemon
         await memory_copies.follow(owner, agent_id, await owner.links.get(agent_id))
