@@ -13,6 +13,7 @@ from corral.model.errors import CorralError
 from corral.protocol.messages import Hello
 
 CODE_LIFETIME = 900
+RETIRED = "local/retired"
 _CODES_KEPT = 20
 
 
@@ -43,6 +44,11 @@ class Admission:
     def revoked(self) -> set[str]:
         return self._journal.fact("revoked_devices", set[str], set())
 
+    @property
+    def retired(self) -> bool:
+        """Its signer has been replaced. It must not pass for the agent with anyone again."""
+        return self._journal.fact(RETIRED, bool, False)
+
     def revoke(self, devices: tuple[str, ...]) -> None:
         """For good: a laptop that has not heard of a revocation cannot undo it."""
         self._journal.save_fact("revoked_devices", self.revoked.union(devices))
@@ -60,6 +66,8 @@ class Admission:
         certificate = read_certificate(hello.certificate)
         if certificate.noise_key != peer_key:
             raise CorralError("bad_certificate", "The certificate is another device's.")
+        if self.retired:
+            raise CorralError("retired", "Another daemon has taken this one's place.")
         with self._journal.database.transaction():
             if hello.secret:
                 self._use_code(hello.secret, certificate)

@@ -3,7 +3,7 @@
 import sys
 
 from corral import __version__
-from corral.cli.agent_verbs import daemon, pairing, skills, wallet
+from corral.cli.agent_verbs import daemon, pairing, skills, starter, wallet
 from corral.cli.terminal import Parser, Verbs, run
 
 
@@ -16,7 +16,7 @@ def parser() -> Parser:
     root.add_argument("--version", action="version", version=f"Corral {__version__}")
     verbs = Verbs(root)
 
-    for subject in (daemon, pairing, wallet, skills):
+    for subject in (daemon, pairing, wallet, skills, starter):
         subject.add(verbs)
     return root
 

@@ -1,6 +1,7 @@
 """From what the owner typed to a host."""
 
 import sys
+from collections.abc import Callable
 from contextlib import aclosing
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec import Struct
 from corral.channel.ssh_client import AskSecret, SshTarget, Trust
 from corral.hosts.interface import Host
 from corral.hosts.linux import LinuxHost
+from corral.hosts.sandbox import SandboxHost, is_sandbox
 from corral.hosts.shells import LocalShell, SshShell
 from corral.model.errors import CorralError
 
@@ -19,10 +21,15 @@ class Prompts(Struct, frozen=True):
     secret: AskSecret | None = None  # the password for sudo
 
 
+Opener = Callable[[str, str], aclosing[Host]]  # from an address and a Python
+
+
 def open_host(address: str, prompts: Prompts, python: str = "") -> aclosing[Host]:
     """For `async with`. Nothing is contacted until the host is first used."""
     if python and not (python.startswith("/") and python.isprintable()):
         raise CorralError("no_python", "Give that Python's whole path, such as /usr/bin/python3.")
+    if is_sandbox(address):
+        return aclosing(SandboxHost(address))
     if address.strip().lower() != "local":
         shell = SshShell(SshTarget.parse(address), prompts.trust)
         return aclosing(LinuxHost(shell, prompts.secret, python))

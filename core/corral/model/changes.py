@@ -28,6 +28,15 @@ class SetDevice(Struct, frozen=True):
     fee_float: int = 0
 
 
+class Arm(Struct, frozen=True):
+    """Let a starter restart the agent once. Amounts are in the network's coin."""
+
+    starter: str  # the zero address disarms
+    reserve: int = 0
+    bounty: int = 0
+    stale_after: int = 0
+
+
 class Thaw(Struct, frozen=True):
     pass
 
@@ -44,4 +53,4 @@ class Collect(Struct, frozen=True):
     asset: str
 
 
-Change = SetLimit | SetFeeBudget | SetSigner | SetDevice | Thaw | Withdraw | Collect
+Change = SetLimit | SetFeeBudget | SetSigner | SetDevice | Arm | Thaw | Withdraw | Collect

@@ -1,14 +1,16 @@
 """The journal of deployments: what was asked for, how far it got, and where the agent lives."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
 from corral.owner.context import Owner
+from corral.owner.records import Place
 
 _FACT = "deployments"
 
@@ -77,12 +79,29 @@ def get(owner: Owner, slot: str) -> Deployment | None:
 def save(owner: Owner, deployment: Deployment) -> Deployment:
     with owner.store.writing():
         owner.store.save_fact(_FACT, _all(owner) | {deployment.slot: deployment})
+        # The agent carries its place, and from there it gets into the fleet record.
+        if (agent := owner.store.agent(deployment.agent_id)) and not agent.place:
+            place = Place(deployment.host, deployment.python, deployment.slot)
+            owner.store.update_agent(agent.id, place=place)
     return deployment
+
+
+def moved(owner: Owner, agent_id: str) -> None:
+    """The agent has another place now, or none that Corral manages."""
+    if deployment := of_agent(owner, agent_id):
+        drop(owner, deployment.slot)
+        if place := owner.agent(agent_id).place:
+            save(owner, replace(deployment, host=place.host, python=place.python, slot=place.slot))
 
 
 def drop(owner: Owner, slot: str) -> None:
     with owner.store.writing():
         owner.store.save_fact(_FACT, {key: d for key, d in _all(owner).items() if key != slot})
+
+
+def working_on(owner: Owner, agent_id: str) -> AbstractContextManager[None]:
+    deployment = of_agent(owner, agent_id)
+    return exclusively(owner, deployment.plan.name if deployment else owner.agent(agent_id).name)
 
 
 @contextmanager

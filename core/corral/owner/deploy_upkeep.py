@@ -15,9 +15,12 @@ from corral.owner import checking, deploying, fleet, freezing, wallets
 from corral.owner import deploy_records as records
 from corral.owner.context import Owner, finishing
 from corral.owner.deploy_records import Deployment, Stage
+from corral.owner.records import Place
 from corral.protocol.messages import Recheck
+from corral.protocol.recovery import ReturnFloat
 
 ANSWER_SECONDS = 30.0
+_LEDGER_SECONDS = 900.0
 
 
 class Upgraded(Struct, frozen=True):
@@ -43,13 +46,13 @@ class Removed(Struct, frozen=True):
     notes: list[str]
 
 
-def placement(owner: Owner, agent_id: str) -> Deployment:
+def placement(owner: Owner, agent_id: str) -> Place:
     """Where an agent lives: open its `host`, with its `python`."""
-    if deployment := records.of_agent(owner, agent_id):
-        return deployment
+    if place := owner.agent(agent_id).place:
+        return place
     raise CorralError(
         "not_deployed",
-        f"{owner.agent(agent_id).name} was not deployed from this computer, so Corral does not "
+        f"{owner.agent(agent_id).name} was not deployed by Corral, so Corral does not "
         "manage its machine. `corral forget` drops it from here.",
     )
 
@@ -64,14 +67,14 @@ async def upgrade(
 ) -> Upgraded:
     """To this very build, unless another is given. It also starts a daemon that has stopped."""
     owner.keys.need_owner()
-    deployment, name = placement(owner, agent_id), owner.agent(agent_id).name
+    place, name = placement(owner, agent_id), owner.agent(agent_id).name
     build = build or await asyncio.to_thread(this_build)
-    with records.exclusively(owner, deployment.plan.name):
-        changed = await host.upgrade(deployment.slot, build, progress)
+    with records.working_on(owner, agent_id):
+        changed = await host.upgrade(place.slot, build, progress)
         progress("Waiting for it to answer")
         if error := await _silence(owner, agent_id):
             progress("Going back to the old version")
-            if not await host.roll_back(deployment.slot):
+            if not await host.roll_back(place.slot):
                 raise error
             raise CorralError(
                 "rolled_back",
@@ -79,7 +82,7 @@ async def upgrade(
                 f"{error.message}",
                 error.detail,
             )
-        await host.settle(deployment.slot)
+        await host.settle(place.slot)
     return Upgraded(name, build.id, changed)
 
 
@@ -118,6 +121,11 @@ async def review_removal(
     owner: Owner, agent_id: str, *, withdraw: bool, delete_workspace: bool
 ) -> list[str]:
     """What `remove` would do, for the owner to confirm."""
+    if (agent := owner.agent(agent_id)).starter:
+        raise CorralError(
+            "starter_exists",
+            f"{agent.name} has a starter. Nothing was changed. Use `corral starter remove` first.",
+        )
     held = await holdings(owner, agent_id)
     if held and not withdraw:
         raise CorralError(
@@ -144,21 +152,23 @@ async def remove(
 ) -> Removed:
     """Freeze, take the money home, clear the host and forget the agent. It can be repeated."""
     owner.keys.need_owner()
-    deployment, agent = placement(owner, agent_id), owner.agent(agent_id)
-    with records.exclusively(owner, deployment.plan.name):
+    place, agent = placement(owner, agent_id), owner.agent(agent_id)
+    deployment = records.of_agent(owner, agent_id)
+    with records.working_on(owner, agent_id):
         await review_removal(owner, agent_id, withdraw=withdraw, delete_workspace=delete_workspace)
         await host.reach()
-        held = await _empty(owner, agent_id, progress) if agent.wallets else []
+        returned = await _stop_spending(owner, agent_id, progress) if agent.wallets else set()
+        held = await _empty(owner, agent_id, progress)
         notes = [f"Withdrew {describe(held)} to your own address."] if held else []
-        floats = _floats(owner, agent_id)
+        floats = [each for each in _floats(owner, agent_id) if each.network not in returned]
         keep: list[Part] = [] if delete_workspace else ["workspace"]
         # Only the signer's own key can move its float. A run that was cut off may have sent one.
-        if floats or deployment.stage is Stage.WALLET:
+        if floats or (deployment and deployment.stage is Stage.WALLET):
             keep.append("state")
         progress("Clearing the host")
-        kept_at = await host.remove(deployment.slot, keep)
+        kept_at = await host.remove(place.slot, keep)
         if kept_at and not delete_workspace:
-            notes.append(f"Its workspace is kept in {kept_at} on {deployment.host}.")
+            notes.append(f"Its workspace is kept in {kept_at} on {place.host}.")
         if kept_at and floats:
             notes.append(
                 f"Its signer {agent.info.signer} still holds {describe(floats)} for fees, so its "
@@ -167,16 +177,26 @@ async def remove(
         if agent.wallets:
             notes.append("The wallet stays yours, frozen: `corral discover` finds it again.")
         await fleet.forget(owner, agent_id)
-        records.drop(owner, deployment.slot)
+        records.drop(owner, place.slot)
     return Removed(agent.name, held, kept_at, notes)
 
 
-async def _empty(owner: Owner, agent_id: str, progress: Progress) -> list[Held]:
-    """Frozen first, so that nothing is spent meanwhile or from what arrives later."""
+async def _stop_spending(owner: Owner, agent_id: str, progress: Progress) -> set[str]:
+    """So that nothing is spent meanwhile, or from what arrives later.
+
+    Gives the networks on which the daemon has sent its fee float back to the wallet.
+    """
     progress("Freezing the wallet")
     (frozen,) = await freezing.freeze(owner, [owner.agent(agent_id)])
     if not frozen.ledger:
         raise CorralError("not_frozen", f"Nothing was removed or withdrawn. {frozen.summary}")
+    with suppress(CorralError):
+        connection, keys = await owner.links.get(agent_id), owner.keys.need_owner()
+        return await connection.ask(ReturnFloat(), set[str], keys, timeout=_LEDGER_SECONDS)
+    return set()
+
+
+async def _empty(owner: Owner, agent_id: str, progress: Progress) -> list[Held]:
     held, home = await holdings(owner, agent_id), owner.keys.need_owner().evm.address
     for network in dict.fromkeys(each.network for each in held):
         progress("Withdrawing its funds")

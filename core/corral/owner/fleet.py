@@ -7,7 +7,7 @@ from corral.channel.pairing import PairingCode
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.text import MAX_NAME, parse_name
-from corral.owner import checking, fleet_record, wallets
+from corral.owner import checking, fleet_record, recovery_records, recovery_sites, wallets
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Agent, Wallet
 from corral.protocol.messages import DaemonInfo
@@ -70,6 +70,7 @@ async def forget(owner: Owner, agent_id: str) -> None:
             )
     owner.links.drop(agent_id)
     owner.store.remove_agent(agent_id)
+    recovery_records.drop(owner, agent_id)
 
 
 @finishing
@@ -89,15 +90,20 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
             continue
         wallet = Wallet(network=network, address=found.address, factory=found.factory)
         if agent:
-            owner.store.update_agent(agent.id, durable=True, wallets=(*agent.wallets, wallet))
+            first = record.first in ("", network)
+            ordered = (wallet, *agent.wallets) if first else (*agent.wallets, wallet)
+            owner.store.update_agent(agent.id, durable=True, wallets=ordered)
         else:
             agent = Agent(
                 id=record.agent_id.hex(),
                 name=_unused_name(owner, record.name),
                 daemon_key=record.daemon_key.hex(),
                 route=record.route,
-                info=DaemonInfo(version="", signer=view.signer),
+                info=DaemonInfo(version="", signer=record.signer),
                 wallets=(wallet,),
+                rhythm=record.rhythm,
+                place=record.place,
+                starter=record.starter,
             )
             owner.store.save_agent(agent)
         added.append(agent.id)
@@ -108,6 +114,9 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
             if await wallets.device_upkeep(owner, custody, factory):
                 await wallets.change(owner, added[0], network, [])
         await checking.refresh(owner, [owner.agent(each) for each in added])
+    for agent_id in added:
+        if owner.agent(agent_id).replaced:  # by its starter, perhaps
+            await recovery_sites.follow(owner, agent_id)
     return [owner.agent(each) for each in added]
 
 

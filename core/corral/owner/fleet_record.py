@@ -7,7 +7,9 @@ import msgspec
 from corral.keys.owner import OwnerKeys
 from corral.ledgers.interface import Found
 from corral.model.errors import CorralError
-from corral.owner.records import Agent
+from corral.model.life import Rhythm
+from corral.owner.context import Owner
+from corral.owner.records import Agent, Place, Site, Starter
 
 _PURPOSE = "fleet-record"
 
@@ -21,11 +23,22 @@ class FleetRecord(msgspec.Struct, frozen=True, array_like=True):
     name: str
     daemon_key: bytes
     route: str
+    signer: str
+    first: str  # the network of the agent's first wallet; empty if that is this one
+    rhythm: Rhythm
+    place: Place | None
+    starter: Starter | None
+
+    @property
+    def site(self) -> Site:
+        return Site(self.daemon_key.hex(), self.route, self.signer, self.place)
 
 
 def seal(keys: OwnerKeys, agent: Agent, wallet: str) -> bytes:
     identity, key = bytes.fromhex(agent.id), bytes.fromhex(agent.daemon_key)
-    record = FleetRecord(1, wallet, identity, agent.name, key, agent.route)
+    first = agent.wallets[0].network if agent.wallets else ""
+    life = agent.info.signer, first, agent.rhythm, agent.place, agent.starter
+    record = FleetRecord(1, wallet, identity, agent.name, key, agent.route, *life)
     return keys.seal(_PURPOSE, msgspec.msgpack.encode(record))
 
 
@@ -36,3 +49,11 @@ def unseal(keys: OwnerKeys, found: Found) -> FleetRecord | None:
     except (CorralError, msgspec.DecodeError):
         return None
     return record if record.wallet == found.address else None
+
+
+async def write(owner: Owner, agent_id: str) -> None:
+    """The agent as this computer knows it, beside each of its wallets."""
+    for wallet in owner.agent(agent_id).wallets:
+        keys, custody = owner.keys.need_owner(), await owner.custody(wallet.network, signing=True)
+        record = seal(keys, owner.agent(agent_id), wallet.address)
+        await custody.write_record(keys, Found(wallet.address, wallet.factory, record))

@@ -10,7 +10,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from corral.model.errors import CorralError
-from corral.model.spends import State
+from corral.model.spends import IN_FLIGHT, State
 from corral.owner import relay_book
 from corral.owner.connection import Connection
 from corral.owner.keyholder import KeyHolder
@@ -26,6 +26,7 @@ from corral.protocol.messages import (
     Subscribe,
     WalletSetup,
 )
+from corral.protocol.recovery import Reconcile
 from corral.tasks import Tasks, nap
 
 FIRST_RETRY = 0.5
@@ -33,6 +34,11 @@ LAST_RETRY = 30.0
 _DIALS_AT_ONCE, _TURN = 32, 0.1
 _CATCH_UP_TIMEOUT = 600.0
 log = logging.getLogger(__name__)
+
+
+def reconciling_fact(agent_id: str) -> str:
+    """The name under which a `Reconcile` waits for an agent's new daemon."""
+    return f"reconcile/{agent_id}"
 
 
 class Links:
@@ -72,9 +78,12 @@ class Links:
 
     async def renew(self, agent_id: str) -> Connection:
         """Like `get`, but never one that was dialled before now: the route has changed."""
+        await self.hang_up(agent_id)
+        return await self.get(agent_id)
+
+    async def hang_up(self, agent_id: str) -> None:
         if dial := self._dials.get(agent_id):
             await _hang_up(dial)
-        return await self.get(agent_id)
 
     async def visit(self, agents: Iterable[Agent], patience: float) -> None:
         """Catch up with those that answer in time. The store shows how each fared."""
@@ -126,8 +135,10 @@ class Links:
             return CorralError("unknown_agent", "That agent has been removed.")
         try:
             connection = await self.open(agent.route, bytes.fromhex(agent.daemon_key))
-            self._tasks.spawn(self._read(agent_id, connection))
+            self._tasks.spawn(self._read(agent, connection))
             try:
+                with suppress(CorralError):  # it is kept, and tried again at the next connection
+                    await self.reconcile(agent_id, connection)
                 await connection.call(Subscribe(agent.cursor), timeout=_CATCH_UP_TIMEOUT)
                 if connection.ended:
                     raise connection.ended
@@ -137,7 +148,10 @@ class Links:
         except CorralError as error:
             self._down(agent_id, error, agent.link.seen)
             return error.bare()
-        self._take_info(agent_id, connection.info)
+        if not self._still(agent):
+            await connection.close()
+            return await self._dial(agent_id)
+        self._take_info(agent, connection.info)
         self._store.update_agent(agent_id, link=Link(up=True, seen=time.time()))
         self.retry(agent_id)
         try:
@@ -146,32 +160,37 @@ class Links:
             log.warning("%s missed an update: %s", agent.name, error.message)
         return connection
 
-    async def _read(self, agent_id: str, connection: Connection) -> None:
+    def _still(self, dialled: Agent) -> bool:
+        """Once an agent has a new daemon, what its old one says no longer counts."""
+        agent = self._store.agent(dialled.id)
+        return agent is not None and agent.daemon_key == dialled.daemon_key
+
+    async def _read(self, dialled: Agent, connection: Connection) -> None:
         self._tasks.spawn(
             connection.run(
-                lambda events: self._take_events(agent_id, events),
-                lambda info: self._take_info(agent_id, info),
+                lambda events: self._take_events(dialled, events),
+                lambda info: self._take_info(dialled, info),
             )
         )
         # Not after `run` returns: hanging up takes a while, in which the next link may come up.
         await connection.over.wait()
         if connection.ended:
-            self._down(agent_id, connection.ended, time.time())
+            self._down(dialled.id, connection.ended, time.time())
 
     def _down(self, agent_id: str, error: CorralError, seen: float) -> None:
         link = Link(seen=seen, code=error.code, message=error.message)
         with suppress(CorralError):  # a full disk must not also end the redialling
             self._store.update_agent(agent_id, link=link)
 
-    def _take_info(self, agent_id: str, info: DaemonInfo) -> None:
-        agent = self._store.agent(agent_id)
-        if agent and (pinned := replace(info, signer=agent.info.signer)) != agent.info:
-            self._store.update_agent(agent_id, info=pinned)
+    def _take_info(self, dialled: Agent, info: DaemonInfo) -> None:
+        agent, pinned = self._store.agent(dialled.id), replace(info, signer=dialled.info.signer)
+        if agent and agent.daemon_key == dialled.daemon_key and pinned != agent.info:
+            self._store.update_agent(agent.id, info=pinned)
 
-    def _take_events(self, agent_id: str, events: list[Event]) -> None:
-        store = self._store
+    def _take_events(self, dialled: Agent, events: list[Event]) -> None:
+        store, agent_id = self._store, dialled.id
         with store.writing(durable=False):  # a daemon can always send them again
-            if not events or not store.agent(agent_id):
+            if not events or not self._still(dialled):
                 return
             latest = {}
             for event in events:
@@ -187,6 +206,19 @@ class Links:
                     # Other terms under a known id are dropped: a card never changes under a hand.
                     store.save_request(replace(known, reported=spend))
             store.update_agent(agent_id, cursor=events[-1].cursor)
+
+    async def reconcile(self, agent_id: str, connection: Connection) -> None:
+        """Tell a restored daemon what it has missed, and close the requests that it never had."""
+        store, fact = self._store, reconciling_fact(agent_id)
+        for command in store.fact(fact, list[Reconcile], []):
+            lost = await connection.ask(command, set[str], timeout=_CATCH_UP_TIMEOUT)
+            with store.writing():
+                for spend_id in lost.intersection(command.asked):
+                    request = store.request(agent_id, spend_id)
+                    if request and request.reported.state in (State.PENDING, *IN_FLIGHT):
+                        spend = replace(request.reported, state=State.CANCELLED, problem=None)
+                        store.save_request(replace(request, reported=spend))
+                store.save_fact(fact, [])
 
     async def bring_up_to_date(self, agent_id: str, connection: Connection) -> None:
         """Send what this daemon missed while it was out of reach or the vault was locked."""

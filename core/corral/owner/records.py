@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from corral.model.amounts import Asset
+from corral.model.life import Rhythm
 from corral.model.limits import WalletView
 from corral.model.networks import DEFAULT_NETWORK, Network
 from corral.model.reports import spend_json
@@ -19,6 +20,7 @@ from corral.model.spends import (
     Spend,
     State,
 )
+from corral.model.text import roughly
 from corral.protocol.messages import Cursor, DaemonInfo
 
 
@@ -44,7 +46,35 @@ class Link(Struct, frozen=True, kw_only=True):
 class AgentState(StrEnum):
     ALIVE = "alive"
     UNREACHABLE = "unreachable"  # says nothing of whether it runs
+    STOPPED = "stopped"  # the ledger has had no beat for too long
     FROZEN = "frozen"
+
+
+class Place(Struct, frozen=True, array_like=True):
+    """Where Corral has put a daemon: open `host`, with its `python`."""
+
+    host: str
+    python: str
+    slot: str
+
+
+class Site(Struct, frozen=True, array_like=True):
+    """One daemon: how it is reached, and the key that it signs with."""
+
+    daemon_key: str
+    route: str
+    signer: str
+    place: Place | None = None
+
+
+class Starter(Struct, frozen=True, array_like=True):
+    """A spare daemon that stands by for an agent. Amounts are in the network's coin."""
+
+    site: Site
+    recipient: str  # for age: checkpoints are sealed to it too
+    reserve: int
+    bounty: int
+    bounty_to: str
 
 
 class Agent(Struct, frozen=True, kw_only=True):
@@ -57,6 +87,9 @@ class Agent(Struct, frozen=True, kw_only=True):
     link: Link = Link()
     cursor: Cursor = Cursor()
     freeze_queued: bool = False  # asked for, and not yet known to hold on every ledger
+    rhythm: Rhythm = Rhythm()
+    place: Place | None = None  # None: it was paired by hand
+    starter: Starter | None = None
 
     def wallet(self, network: str) -> Wallet | None:
         return next((wallet for wallet in self.wallets if wallet.network == network), None)
@@ -68,9 +101,64 @@ class Agent(Struct, frozen=True, kw_only=True):
 
     @property
     def state(self) -> AgentState:
-        if self.frozen:
-            return AgentState.FROZEN
-        return AgentState.ALIVE if self.link.up else AgentState.UNREACHABLE
+        return AgentState.FROZEN if self.frozen else self.life
+
+    @property
+    def site(self) -> Site:
+        return Site(self.daemon_key, self.route, self.info.signer, self.place)
+
+    @property
+    def pulse_wallet(self) -> Wallet | None:
+        """Its first on an EVM network."""
+        return next((each for each in self.wallets if each.address.startswith("0x")), None)
+
+    @property
+    def replaced(self) -> bool:
+        """Whether the ledger was last seen to name another signer than this daemon's."""
+        wallet = self.pulse_wallet
+        return bool(wallet and wallet.view and wallet.view.signer != self.info.signer)
+
+    @property
+    def silence(self) -> int | None:
+        """Seconds since the last beat, by the ledger's clock.
+
+        None unless its node answered when last asked, and that was after the channel went down.
+        """
+        wallet = self.pulse_wallet
+        if not wallet or not wallet.view or wallet.trouble or wallet.checked < self.link.seen:
+            return None
+        return max(0, wallet.view.time - wallet.view.last_pulse)
+
+    @property
+    def life(self) -> AgentState:
+        """Alive, unreachable or stopped, whether or not it is frozen."""
+        if self.link.up:
+            return AgentState.ALIVE
+        stopped = (self.silence or 0) > self.rhythm.stopped_after
+        return AgentState.STOPPED if stopped else AgentState.UNREACHABLE
+
+    @property
+    def recoverable(self) -> bool:
+        """Whether to offer Recover: two beats missed, with the channel down."""
+        return not self.link.up and (self.silence or 0) > 2 * self.rhythm.every
+
+    @property
+    def evidence(self) -> str:
+        """How `life` is known."""
+        if self.link.up:
+            return "Its daemon answers on the channel."
+        down, wallet = "Its daemon does not answer", self.pulse_wallet
+        if not wallet:
+            return f"{down}, and it has no wallet that keeps a pulse."
+        if (silence := self.silence) is None:
+            why = "its node does not answer" if wallet.trouble else "it has not been read since"
+            return f"{down}. Its pulse on {wallet.network} is unknown: {why}."
+        last = f"its last beat on {wallet.network} was {roughly(silence)} ago"
+        if self.life is AgentState.STOPPED:
+            return f"{down}, and {last} by the ledger's clock."
+        if self.recoverable:
+            return f"{down}, and it has missed two beats or more: {last}."
+        return f"{down}, but {last}, so it may well be running."
 
 
 class Request(Struct, frozen=True, kw_only=True):

@@ -42,6 +42,9 @@ def statuses(owner: Owner, agents: Sequence[Agent]) -> list[dict[str, Any]]:
         {
             "name": agent.name,
             "state": agent.state.value,
+            "life": agent.life.value,
+            "known_by": agent.evidence,
+            "recoverable": agent.recoverable,
             "home": agent.info.home,
             "workspace": agent.info.workspace,
             "signer": agent.info.signer,
@@ -79,12 +82,22 @@ def _listing(owner: Owner, agents: Sequence[Agent], empty: str) -> Result:
         ),
         empty,
     )
-    problems = [f"\n{row['name']}: {row['problem']}" for row in rows if row["problem"]]
+    problems = [
+        f"\n{row['name']}: {row['known_by']} "
+        + ("`corral recover` brings it back." if row["recoverable"] else row["problem"])
+        for row in rows
+        if row["problem"]
+    ]
     return Result(rows, text + "\n" * bool(problems) + "".join(problems[:5]))
 
 
 async def _status(owner: Owner, args: Namespace) -> Result:
     await session.catch_up(owner, session.chosen(owner, args.agent))
+    silent = [agent for agent in session.chosen(owner, args.agent) if not agent.link.up]
+    if silent and not owner.store.watched_elsewhere:  # only then is the ledger worth the wait
+        from corral.owner import recovery_pulse
+
+        await recovery_pulse.check(owner, silent, 5)
     empty = "No agents yet. Add one with `corral pair`, or see `corral demo`."
     return _listing(owner, session.chosen(owner, args.agent), empty)
 

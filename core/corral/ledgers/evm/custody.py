@@ -139,7 +139,7 @@ class EvmCustody:
         return Found(address, at, b"")
 
     async def write_record(self, keys: OwnerKeys, wallet: Found) -> None:
-        page = _record_page(wallet.address)
+        page = record_page(wallet.address)
         revision, _ = await self._read(FACTORY.records, wallet.factory, self._owner, page)
         arguments = self._owner, page, revision, wallet.record, await self._deadline(), b""
         await self._transact(keys, FACTORY.set_record(wallet.factory, *arguments))
@@ -157,7 +157,7 @@ class EvmCustody:
         views = zip(listed, await self.views(at, list(listed)), strict=True)
         owned = [address for address, view in views if view and view.owner == self._owner]
         answers = await self._rpc.batch(
-            [FACTORY.records(at, self._owner, _record_page(address)).call() for address in owned]
+            [FACTORY.records(at, self._owner, record_page(address)).call() for address in owned]
         )
         return [
             Found(address, at, FACTORY.records.result(answer)[0][1])
@@ -202,5 +202,5 @@ async def _standing(rpc: Rpc, address: str, payments: Sequence[Payment]) -> Stan
     return wallet_codec.read_standing(payments, answers)
 
 
-def _record_page(address: str) -> bytes:
+def record_page(address: str) -> bytes:
     return bytes.fromhex(address[2:]).rjust(32, b"\0")

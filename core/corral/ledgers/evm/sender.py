@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from corral.keys.evm import EvmKey
 from corral.ledgers.evm.contracts import Transaction
@@ -52,11 +53,12 @@ class Sender:
         ceiling: Callable[[int], int],
         *,
         spare: bool = False,
+        sweep: bool = False,
     ) -> Sending:
         """Simulate, sign, record and broadcast. If this raises, nothing was signed.
 
         `ceiling` gives the highest price for so much gas. `spare` leaves enough coin behind for
-        one more transaction like this one.
+        one more transaction like this one. `sweep` sends along all the coin that its fee leaves.
         """
         network, sender = self._rpc.network, self._key.address
         *price, nonce, balance, estimate = await self._rpc.batch(
@@ -81,6 +83,8 @@ class Sender:
                 f"Fees on {network.label} are above Corral's cap, so nothing was sent. "
                 "Try again when they have fallen.",
             )
+        if sweep:  # less a margin, since a rollup charges for data on top of gas
+            transaction = replace(transaction, value=max(1, free - gas * offer.most * 5 // 4))
         self._afford(transaction.value + gas * offer.most * (2 if spare else 1), free)
         nonce = max(int(read(nonce, Quantity)), ours[-1].nonce + 1 if ours else 0)
         sending = Sending(label, nonce, transaction, gas, ceiling(gas), [])

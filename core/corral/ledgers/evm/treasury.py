@@ -16,12 +16,14 @@ from corral.ledgers.evm.rpc import Reverted, Rpc, read
 from corral.ledgers.evm.sender import Sender
 from corral.ledgers.evm.wallet_codec import WALLET
 from corral.ledgers.interface import News, Order, Standing
+from corral.ledgers.life import Landing
 from corral.model.errors import CorralError
 from corral.model.limits import Cause, WalletView
 from corral.model.networks import Network
 from corral.model.spends import Entry, Outcome, Payment, Problem, Step
 
 _CHORE = "chore/"
+_BEAT, _RESTART, _GIVE_BACK = "beat/", "restart/", "give-back/"
 _HOLD_UPS = {"no_gas": Problem.FEES, "fee_cap": Problem.FEE_CAP}
 
 
@@ -37,6 +39,7 @@ class EvmTreasury:
         self._rpc = Rpc(network)
         self._sender = Sender(self._rpc, signer, home)
         self._sendings = self._sender.outbox.sendings
+        self._drawing = True
         self._report = WALLET.report(address, wallet_codec.reported_assets(network)).call()
 
     async def view(self) -> WalletView:
@@ -179,6 +182,42 @@ class EvmTreasury:
         if (label := _CHORE + name) not in self._sendings:
             await self._sender.send(label, Transaction(to, data), self._ceiling)
 
+    async def beat(self, pointer: bytes) -> Landing:
+        return await self._one_at_a_time(_BEAT, WALLET.pulse(self.address, pointer))
+
+    async def restart(self, bounty_to: str) -> Landing:
+        transaction = WALLET.restart(self.address, self._signer.address, bounty_to)
+        return await self._one_at_a_time(_RESTART, transaction)
+
+    async def give_back(self) -> Landing | None:
+        self._drawing = False
+        try:
+            return await self._one_at_a_time(_GIVE_BACK, Transaction(self.address), sweep=True)
+        except CorralError as error:
+            if error.code != "no_gas":
+                raise
+            return None
+
+    async def _one_at_a_time(
+        self, kind: str, transaction: Transaction, *, sweep: bool = False
+    ) -> Landing:
+        await self._sender.tend()
+        label = _CHORE + kind
+        waiting = (s for s in self._sendings.values() if s.label.startswith(label) and not s.mined)
+        sending = next(waiting, None) or await self._sender.send(
+            label + secrets.token_hex(8), transaction, self._ceiling, sweep=sweep
+        )
+
+        async def landing() -> str | None:
+            await self._sender.tend()
+            if not (sending.mined and sending.mined.tx and self._sender.confirmed(sending)):
+                return None
+            if not sending.mined.ok:
+                raise CorralError("reverted", f"{self.network.label} did not carry it out.")
+            return sending.mined.tx
+
+        return landing
+
     def _chore(self, view: WalletView, freeze: bool) -> Transaction | None:
         if view.frozen or view.signer != self._signer.address:
             return None
@@ -193,7 +232,7 @@ class EvmTreasury:
         )
         # Small top-ups would spend more on their own fees than they bring.
         wanted = view.signer_float < full * 3 // 4 and amount >= full // 8
-        return WALLET.refuel(self.address, amount) if wanted else None
+        return WALLET.refuel(self.address, amount) if wanted and self._drawing else None
 
     async def close(self) -> None:
         await self._rpc.close()

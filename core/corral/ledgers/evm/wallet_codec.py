@@ -12,7 +12,16 @@ from corral.ledgers.evm.contracts import Transaction, contract
 from corral.ledgers.evm.rpc import Request, malformed
 from corral.ledgers.interface import Order, Standing
 from corral.model.addresses import ZERO_ADDRESS
-from corral.model.changes import Change, Collect, SetDevice, SetFeeBudget, SetLimit, SetSigner, Thaw
+from corral.model.changes import (
+    Arm,
+    Change,
+    Collect,
+    SetDevice,
+    SetFeeBudget,
+    SetLimit,
+    SetSigner,
+    Thaw,
+)
 from corral.model.limits import Holding, Limit, WalletView
 from corral.model.networks import Network
 from corral.model.spends import Entry, Outcome, Payment
@@ -38,6 +47,8 @@ def action(change: Change) -> Action:
             return 6, ZERO_ADDRESS, ZERO_ADDRESS, 0, 0, 0
         case SetSigner(signer, fee_float, epoch):
             return 7, ZERO_ADDRESS, signer, fee_float, epoch, 0
+        case Arm(starter, reserve, bounty, stale_after):
+            return 11, ZERO_ADDRESS, starter, reserve, bounty, stale_after
         case SetDevice(address, allowed, fee_float):
             return 12, ZERO_ADDRESS, address, fee_float, int(allowed), 0
         case Collect(asset):

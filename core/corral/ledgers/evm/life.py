@@ -1,0 +1,92 @@
+"""Reading a wallet's pulse."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from corral.ledgers.evm import rpc as node
+from corral.ledgers.evm.custody import record_page
+from corral.ledgers.evm.deployment import FACTORY
+from corral.ledgers.evm.fees import ASK_PRICE, going_price
+from corral.ledgers.evm.queries import connected
+from corral.ledgers.evm.wallet_codec import WALLET, checksummed
+from corral.model.addresses import ZERO_ADDRESS
+from corral.model.errors import CorralError
+from corral.model.life import Life
+from corral.model.networks import Network
+
+BEAT_GAS = 42_000  # with a new pointer in place of an old one
+_EPOCHS_BACK = 64
+
+
+class _Transaction(Struct, rename={"sender": "from"}):
+    sender: str
+    to: str
+    input: str
+
+
+class _Receipt(Struct):
+    status: node.Quantity
+
+
+async def read(network: Network, wallet: str, *, agreed: bool) -> Life:
+    each = [replace(network, nodes=(url,)) for url in network.nodes] if agreed else [network]
+    lives = [await _read(one, wallet) for one in each]
+    if len({(life.signer, life.epoch) for life in lives}) > 1:
+        raise CorralError(
+            "nodes_disagree",
+            f"The nodes of {network.label} disagree about this wallet's signer, so nothing was "
+            "done. Try again in a minute.",
+        )
+    # So that no single node can make a living agent look stopped.
+    return replace(
+        lives[0],
+        last_pulse=max(life.last_pulse for life in lives),
+        time=min(life.time for life in lives),
+        frozen=any(life.frozen for life in lives),
+    )
+
+
+async def _read(network: Network, wallet: str) -> Life:
+    async with connected(network) as rpc:
+        calls = [WALLET.report(wallet, []).call(), WALLET.restart_terms(wallet).call()]
+        report, terms = await rpc.batch(calls)
+        _, signer, frozen, _, epoch, _, _, _, pulse, _, time = WALLET.report.result(report)[0]
+        epochs = range(max(1, epoch - _EPOCHS_BACK), epoch)
+        earlier = await rpc.batch([WALLET.signers(wallet, each).call() for each in epochs])
+    starter, *_, stale_after = WALLET.restart_terms.result(terms)[0]
+    return Life(
+        signer=checksummed(signer),
+        earlier_signers=frozenset(checksummed(WALLET.signers.result(a)[0]) for a in earlier),
+        epoch=epoch,
+        frozen=frozen,
+        last_pulse=pulse,
+        time=time,
+        starter="" if starter == ZERO_ADDRESS else checksummed(starter),
+        stale_after=stale_after,
+    )
+
+
+async def has_beaten(network: Network, wallet: str, signer: str, tx: str) -> bool:
+    """Naming a signer also sets the time of the last pulse, so only the transaction tells."""
+    async with connected(network) as rpc:
+        calls = [("eth_getTransactionByHash", [tx]), ("eth_getTransactionReceipt", [tx])]
+        transaction, receipt = await rpc.batch(calls)
+    if not transaction or not receipt:
+        return False
+    sent, selector = node.read(transaction, _Transaction), WALLET.pulse(wallet, b"").data[:4]
+    return (
+        (checksummed(sent.sender), checksummed(sent.to)) == (signer, wallet)
+        and sent.input.startswith("0x" + selector.hex())
+        and node.read(receipt, _Receipt).status == 1
+    )
+
+
+async def fleet_record(network: Network, factory: str, owner: str, wallet: str) -> bytes:
+    async with connected(network) as rpc:
+        answer = await rpc.one(FACTORY.records(factory, owner, record_page(wallet)).call())
+    return bytes(FACTORY.records.result(answer)[0][1])
+
+
+async def beat_cost(network: Network) -> int:
+    async with connected(network) as rpc:
+        return BEAT_GAS * going_price(await rpc.batch(ASK_PRICE)).most

@@ -1,0 +1,69 @@
+"""The pulse and restarts. An agent's first EVM wallet keeps them; other ledgers only follow."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from types import ModuleType
+from typing import Protocol, runtime_checkable
+
+from corral.ledgers import loader
+from corral.model.errors import CorralError
+from corral.model.life import Life
+from corral.model.networks import Network
+
+# Pushes one transaction on, and gives its hash once it is confirmed. Raises if it has failed.
+Landing = Callable[[], Awaitable[str | None]]
+
+
+@runtime_checkable
+class Living(Protocol):
+    """A `Treasury` that keeps a pulse."""
+
+    async def beat(self, pointer: bytes) -> Landing:
+        """While one beat is on its way, that one stands for the next."""
+
+    async def restart(self, bounty_to: str) -> Landing:
+        """As the wallet's starter, name this very key its signer."""
+
+    async def give_back(self) -> Landing | None:
+        """Send the fee float to the wallet, and draw no more. None if there is too little."""
+
+
+async def landed(landing: Landing, network: Network, turn: asyncio.Lock) -> str:
+    """Wait for it. `turn` is held for each look, so that payments go on in between."""
+    pause = network.block_seconds / 100
+    give_up = time.monotonic() + max(30, 60 * network.block_seconds)
+    while time.monotonic() < give_up:
+        async with turn:
+            if tx := await landing():
+                return tx
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, network.block_seconds / 2)
+    raise CorralError("outcome_unknown", f"{network.label} has not confirmed it yet.")
+
+
+async def _evm() -> ModuleType:
+    await loader.load(signing=False)
+    from corral.ledgers.evm import life
+
+    return life
+
+
+async def read(network: Network, wallet: str, *, agreed: bool = False) -> Life:
+    """With `agreed`, every node must answer and name the same signer. The latest beat counts."""
+    life: Life = await (await _evm()).read(network, wallet, agreed=agreed)
+    return life
+
+
+async def has_beaten(network: Network, wallet: str, signer: str, tx: str) -> bool:
+    return bool(await (await _evm()).has_beaten(network, wallet, signer, tx))
+
+
+async def fleet_record(network: Network, factory: str, owner: str, wallet: str) -> bytes:
+    """The sealed record of one wallet."""
+    return bytes(await (await _evm()).fleet_record(network, factory, owner, wallet))
+
+
+async def beat_cost(network: Network) -> int:
+    """In the network's coin, at today's price."""
+    return int(await (await _evm()).beat_cost(network))
