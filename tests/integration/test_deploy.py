@@ -48,7 +48,7 @@ async def host(machine):
 
 
 def plan(**fields):
-    return Plan(**{"name": "scout", "network": "sandbox"} | fields)
+    return Plan(**{"name": "scout", "network": "sandbox", "without_store": True} | fields)
 
 
 async def deploy(world, host, wanted, harness=IDLE, progress=lambda _step: None):
@@ -72,6 +72,7 @@ async def test_one_command_makes_an_agent_that_pays_and_another_removes_it(
     (tmp_path / "password").write_text(PASSWORD + "\n")
     monkeypatch.setenv("CORRAL_SUDO_PASSWORD_FILE", str(tmp_path / "password"))
     command = ["deploy", machine.sshd.target("test-careful"), "--name", NAME, "--json", "--yes"]
+    command.append("--without-store")
     command += ["--folder", folder, "--command", '''sh "it's here.sh"''']
     command += ["--env-file", tmp_path / "env", "--limit", "usdc", "10", "20"]
     command += ["--fund", "100", "USDC", "--fund", "1", "eth"]

@@ -17,10 +17,20 @@ from msgspec.structs import replace
 
 from corral.channel.pairing import PairingCode
 from corral.hosts.interface import Host, Needs, new_slot
+from corral.hosts.sandbox import is_sandbox
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.text import quoted
-from corral.owner import checking, computer, deploy_checks, deploy_folder, fleet, relays, wallets
+from corral.owner import (
+    checking,
+    computer,
+    deploy_checks,
+    deploy_folder,
+    fleet,
+    memory_stores,
+    relays,
+    wallets,
+)
 from corral.owner import deploy_records as records
 from corral.owner.context import Owner
 from corral.owner.deploy_records import Deployment, Plan, Stage
@@ -96,6 +106,8 @@ async def review(owner: Owner, host: Host, plan: Plan, harness: HarnessSettings)
     plan, harness = deploy_checks.tidied(owner, plan), computer.checked(harness)
     if None in harness.environment.values():
         raise CorralError("bad_settings", "Each of a new harness's variables needs a value.")
+    if host.address != "local" and not is_sandbox(host.address):
+        memory_stores.need_store_elsewhere(owner, waived=plan.without_store)
     deployment = _earlier(owner, host, plan, harness) or Deployment(
         slot=new_slot(plan.name),
         host=host.address,
@@ -187,6 +199,7 @@ class _Run:
                 except CorralError as error:
                     raise await self._stopped(error) from None
         self._save(stage=Stage.DONE, trouble="")
+        self._notes += await memory_stores.record(self._owner)
         return Deployed(self._owner.agent(self._record.agent_id), self._record.host, self._notes)
 
     async def _stopped(self, error: CorralError) -> CorralError:

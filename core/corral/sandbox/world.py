@@ -22,6 +22,7 @@ from corral.owner import checking, fleet, wallets
 from corral.owner.context import Owner
 from corral.owner.networks import parse_node
 from corral.owner.records import Settings
+from corral.sandbox import memory
 from corral.sandbox.daemons import DaemonProcess
 
 PASSPHRASE = "play money"
@@ -82,10 +83,11 @@ async def running(
     progress: Progress = quietly,
     *,
     xahau: bool = False,
+    demo: bool = False,
 ) -> AsyncIterator[World]:
     """With `xahau`, each agent also has a treasury on a stand-in for that ledger."""
     folder = folder.expanduser().absolute()
-    if any((folder / part).exists() for part in ("owner", "agents", "passphrase")):
+    if any((folder / part).exists() for part in ("owner", "agents", "passphrase", "store")):
         raise CorralError(
             "folder_in_use",
             f"{folder} already holds a sandbox, or files with its names. Choose a new folder.",
@@ -110,7 +112,7 @@ async def running(
             block_seconds=0.2,
         )
         world = World(folder, network, daemons, {})
-        await _populate(world, progress)
+        await _populate(world, progress, demo=demo)
         if xahau:
             from corral.sandbox import bank_xahau
 
@@ -123,7 +125,7 @@ async def _stop(daemons: Sequence[DaemonProcess]) -> None:
     await asyncio.gather(*(daemon.stop() for daemon in daemons))
 
 
-async def _populate(world: World, progress: Progress) -> None:
+async def _populate(world: World, progress: Progress, *, demo: bool) -> None:
     from corral.ledgers.evm.rpc import Rpc
     from corral.sandbox.bank import Bank
 
@@ -148,6 +150,7 @@ async def _populate(world: World, progress: Progress) -> None:
             await bank.give_coin(wallet.address, ETH.parse("100"))
             await bank.give_token(usdc.id, wallet.address, usdc.parse("10000"))
             world.wallets[daemon.name] = wallet.address
+        await memory.set_up(owner, world.folder, automatic=demo)
         await checking.refresh(owner, owner.store.agents())
     finally:
         await rpc.close()

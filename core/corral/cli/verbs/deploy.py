@@ -102,6 +102,7 @@ async def _deploy(owner: Owner, args: Namespace) -> Result:
             funding=tuple(Funding(*each) for each in args.fund),
             relay=args.relay,
             pixi=bool(pixi),
+            without_store=args.without_store,
         )
         progress("Checking")
         return await _carry_out(
@@ -275,6 +276,9 @@ def _add_deploy(verbs: Verbs) -> Parser:
     verb.add_argument("--relay", default="", metavar="NAME", help="reach it through this relay")
     verb.add_argument(
         "--pixi", action=BooleanOptionalAction, help="install pixi, for packages without root"
+    )
+    verb.add_argument(
+        "--without-store", action="store_true", help="keep its checkpoints on this computer alone"
     )
     verb.add_argument("--python", default="", metavar="PATH", help="default: the host's own")
     return verb

@@ -23,7 +23,8 @@ def _up(args: Namespace) -> int:
     names = script.CAST if args.demo else world.agent_names(args.agents)
 
     async def serve() -> None:
-        async with world.running(Path(args.folder), names, args.evm_rpc, progress) as running:
+        folder = Path(args.folder)
+        async with world.running(folder, names, args.evm_rpc, progress, demo=args.demo) as running:
             print(json.dumps(running.to_json()), flush=True)
             await (script.play(running) if args.demo else asyncio.Future())
 
