@@ -9,7 +9,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from corral.model.errors import CorralError
-from corral.model.text import quoted
+from corral.model.text import plural, quoted
 
 MAX_SEATS = 32
 MAX_MEMBERS = 48
@@ -17,7 +17,6 @@ MAX_ENDPOINT = 60
 MIN_STAKE = 10**6  # enough for the fees of a member's payouts
 MAX_DROPS = 10**17
 MAX_MOMENTS = MAX_MOMENT_LEDGERS = 10**6
-IDLE_MOMENTS = 4  # of silence, after which anyone may pay a candidate out
 DEFAULT_THRESHOLD = 80
 VOTES = ("synced", "desync", "unreliable", "unknown")
 
@@ -171,6 +170,19 @@ class Reading(Struct, frozen=True, kw_only=True):
         )
         return max(spare, -1)
 
+    @property
+    def concern(self) -> str:
+        """The worst that is wrong with it now, if anything is."""
+        diverging = sum(each.standing is Standing.DIVERGES for each in self.members)
+        running = self.phase is Phase.EXECUTING
+        concerns = {
+            "Its Hook is not Corral's, or it holds less than it owes.": not self.genuine,
+            "Too few nodes are in step to close a ledger.": running and _halted(self),
+            "No checkpoint had a majority in the last moment.": self.quorum_lost,
+            f"The state of {plural(diverging, 'member')} diverged.": running and diverging > 0,
+        }
+        return next((text for text, present in concerns.items() if present), "")
+
     def member(self, account: str) -> Member | None:
         return next((each for each in self.members if each.account == account), None)
 
@@ -198,10 +210,10 @@ class Cluster(Struct, frozen=True, kw_only=True):
     network: str
     address: str
     name: str
-    purpose: str = ""  # derives the key of an account that the owner founded
     reading: Reading | None = None
     read_at: float = 0
-    rotation_at: float | None = None  # an estimate, from the network's pace
+    first_read: tuple[int, float] | None = None  # a ledger and its time, to measure the pace by
+    rotation_at: float | None = None  # an estimate, from that pace
     trouble: str = ""  # why the last refresh failed
     history: tuple[Sample, ...] = ()
     alerts: tuple[Alert, ...] = ()  # oldest first
