@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from msgspec.structs import replace
 
 from corral.agent.home import Home
 from corral.keys.evm import EvmKey
@@ -64,6 +65,16 @@ async def test_an_over_limit_payment_is_approved_from_the_same_inbox(world):
     with pytest.raises(CorralError) as refusal:
         await approvals.approve(owner, waiting, acknowledged=True)
     assert refusal.value.code == "tag_needed"
+    for said in ({"network": "sandbox"}, {"call": "0x"}, {"to": PAYEE, "asset": world.usdc.id}):
+        terms = replace(waiting.reported.payment, id=os.urandom(32).hex(), **said)
+        crossed = replace(waiting, reported=replace(waiting.reported, payment=terms))
+        owner.store.save_request(crossed)
+        with pytest.raises(CorralError) as refusal:
+            await approvals.approve(owner, crossed, acknowledged=True)
+        assert refusal.value.code in ("bad_payee", "unknown_asset")
+        sent = replace(crossed.reported, state=State.SENT)
+        owner.store.save_request(replace(crossed, reported=sent))
+        await checking.confirm(owner, world.agent())
     assert (await approvals.deny(owner, waiting)).state is State.DENIED
     assert (await world.spend("1.5", "EVR", payee))["problem"]["code"] == "no_trust_line"
     assert (await world.spend("1.5", "EVR", main.address, tag=1))["state"] == "settled"
@@ -105,7 +116,15 @@ async def test_the_owner_keeps_control_with_the_daemon_gone(world, tmp_path):
     try:
         laptop.keys.vault.create(keys.words, "another laptop", cheap=True, use_keyring=False)
         await laptop.keys.unlock("another laptop")
-        laptop.store.save_network(network, world.xahau)
+        for name, is_xahau, code in (
+            ("xahau", False, "wrong_chain"),
+            ("my", True, "network_exists"),
+        ):
+            with pytest.raises(CorralError) as refusal:
+                await networks.add(laptop, name, world.xahau.nodes, xahau=is_xahau)
+            assert refusal.value.code == code
+        own = await networks.add(laptop, "Xahau Testnet", world.xahau.nodes, block_seconds=0.1)
+        network = own.name
         (found,) = await fleet.discover(laptop, network)
         assert (found.name, found.info.signer) == ("scout", agent.info.signer)
         assert found.wallet(network).address == world.treasury()

@@ -127,6 +127,8 @@ class Payment(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __post_init__(self) -> None:
         if not 0 <= self.amount <= MAX_UNITS:
             raise ValueError("amount out of range")
+        if self.to.startswith("0x") != (self.asset.startswith("0x") and "." not in self.asset):
+            raise ValueError("the asset and the payee are of different ledgers")
 
 
 class Approval(Struct, frozen=True):

@@ -65,6 +65,8 @@ async def approve(
     wallet = owner.wallet(agent_id, payment.network)
     custody = await owner.custody(payment.network, signing=True)
     await checking.current_view(owner, agent_id, payment.network)
+    if not custody.network.has_form(payment.to):
+        raise cards.bad_payee()
     if custody.network.ledger == XAHAU and not cards.card(owner, shown).obstacle:
         await xahau.require_payable(owner, payment)
     # A daemon and a node that both deny an earlier payment could have it approved twice.

@@ -284,6 +284,10 @@ def undecidable(request: Request) -> CorralError | None:
     return CorralError("already_decided", f"This request is already {request.state}.")
 
 
+def bad_payee() -> CorralError:
+    return CorralError("bad_payee", "Money sent this way would be lost. Deny this.")
+
+
 def _obstacle(
     request: Request, agent: Agent, network: Network | None, holding: Holding | None
 ) -> CorralError | None:
@@ -301,7 +305,7 @@ def _obstacle(
     lost = {ZERO_ADDRESS, wallet.address.lower(), *(each.id.lower() for each in network.assets)}
     lost |= {ZERO_ACCOUNT.lower(), ONE_ACCOUNT.lower()}
     if not _fits(network, payment) or (payment.call is None and payment.to.lower() in lost):
-        return CorralError("bad_payee", "Money sent this way would be lost. Deny this.")
+        return bad_payee()
     if agent.freeze_queued or (wallet.view and wallet.view.frozen):
         return CorralError("frozen", f"{agent.name} is frozen. Unfreeze it to approve.")
     if not agent.link.up:

@@ -68,7 +68,13 @@ async def confirm(owner: Owner, agent: Agent) -> None:
     """Hold this agent's reports, and the owner's approvals, against its ledgers."""
     watched = owner.store.watched(agent.id)
     for wallet in agent.wallets:
-        requests = [each for each in watched if each.reported.payment.network == wallet.network]
+        network = owner.network(wallet.network)
+        requests = [
+            each
+            for each in watched
+            if (payment := each.reported.payment).network == network.name
+            and network.has_form(payment.to)  # a daemon can report anything
+        ]
         if requests:
             custody = await owner.custody(wallet.network)
             payments = [request.reported.payment for request in requests]

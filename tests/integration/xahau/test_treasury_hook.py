@@ -93,8 +93,10 @@ async def test_each_sender_can_do_only_its_own_part(bench):
         assert await bench.ask(hook.refuelling(at, bench.identity.address, 19 * 10**5)) is expected
     assert await held.spent() == 0
 
-    owned = (await bench.node.client.account(at)).owner_count
+    # The costs that the manual states: four things of its own, a limit and a trust line.
+    assert (owned := (await bench.node.client.account(at)).owner_count) == 4 + 2
     assert await bench.pay(terms) is None
+    assert bench.last.fee < 6500
     assert (await bench.node.client.account(at)).owner_count == owned + 1
     assert await bench.pay(terms) is Refusal.USED
     assert await bench.pay(bench.payment("5.000001")) is Refusal.OVER_LIMIT
@@ -176,7 +178,7 @@ async def test_a_new_key_clears_what_the_old_one_left(bench):
     for _ in range(2):
         await bench.change(held.naming(signer, 1))
     account = await node.client.account(at)
-    assert (account.regular_key, account.flags & 0xFFFE0000) == (local_key(signer).address, 0)
+    assert (account.regular_key, account.flags & 0x81020000) == (local_key(signer).address, 0)
     (token,) = await node.client.objects(at)
     assert (token["index"], token.get("Amount")) == (ids.uritoken_id(at, b"A"), None)
 

@@ -94,7 +94,7 @@ class XahauTreasury:
             if cause or count.cause(1, len(unasked)):
                 return News(Step.ASK, cause=cause or Cause.COUNT)
         unpaid.append(payment)
-        # Each takes a reserve for its id, and another while it is on its way. A node wants one spare.
+        # Each takes a reserve for its id and one while on its way, and a node wants one spare.
         overhead = len(unpaid) * (2 * ledger.entry_reserve + _EMISSION_FEE) + ledger.entry_reserve
         short = _total(unpaid, payment.asset) > (holding.balance or 0)
         if short or _total(unpaid, XAH.id) + overhead > coin:
