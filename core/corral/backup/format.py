@@ -12,14 +12,13 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from msgspec import DecodeError, Meta, Struct, msgpack
 
 from corral.backup.tree import MAX_PACKS, MAX_SIZE, Count, Extent, Note, malformed
-from corral.keys.evm import EvmKey, signer_of
+from corral.keys.evm import SIGNATURE_SIZE, EvmKey, signer_of
 from corral.model.errors import CorralError
 
 VERSION = 1
 _HEAD = b"corral-head" + bytes([VERSION])
 _PACK = b"corral-pack" + bytes([VERSION])
 _POINTER = struct.Struct(">BQQ32s")
-_SIGNATURE = 65
 _NONCE = bytes(12)  # each key encrypts one pack, once
 
 Bytes32 = Annotated[bytes, Meta(min_length=32, max_length=32)]
@@ -145,7 +144,7 @@ def sign(head: Head, signer: EvmKey) -> Checkpoint:
 
 
 def verify(blob: bytes, trust: Trust) -> Checkpoint:
-    body, signature = blob[:-_SIGNATURE], blob[-_SIGNATURE:]
+    body, signature = blob[:-SIGNATURE_SIZE], blob[-SIGNATURE_SIZE:]
     if body.startswith(_HEAD[:-1]) and body[: len(_HEAD)] > _HEAD:
         raise _too_new()
     try:

@@ -10,6 +10,7 @@ from corral.model.errors import CorralError
 if TYPE_CHECKING:
     from eth_keys.datatypes import PrivateKey
 
+SIGNATURE_SIZE = 128
 _CURVE_ORDER = 0xFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFEBAAEDCE6AF48A03BBFD25E8CD0364141
 
 
@@ -25,7 +26,7 @@ class EvmKey:
 
     @cached_property
     def address(self) -> str:
-        return str(self._key.public_key.to_checksum_address())
+        return address_of(self._key.public_key.to_bytes())
 
     def sign_transaction(self, tx: dict[str, Any]) -> tuple[str, str]:
         """The raw transaction and its hash, as lower-case hex with 0x."""
@@ -41,8 +42,12 @@ class EvmKey:
         return bytes(Account.sign_typed_data(self._key, full_message=typed_data).signature)
 
     def sign_sha256(self, message: bytes) -> bytes:
-        """For `signer_of`. A chain hashes with Keccak, so this can never pass as a payment."""
-        return self._key.sign_msg_hash(hashlib.sha256(message).digest()).to_bytes()
+        """For `signer_of`. A chain hashes with Keccak, so this can never pass as a payment.
+
+        It is r, s and the public key, so that checking it takes none of the slow imports.
+        """
+        signed = self._key.sign_msg_hash(hashlib.sha256(message).digest())
+        return signed.to_bytes()[:64] + self._key.public_key.to_bytes()
 
     @cached_property
     def _key(self) -> "PrivateKey":
@@ -54,15 +59,25 @@ class EvmKey:
 
 def signer_of(message: bytes, signature: bytes) -> str | None:
     """The address behind a `sign_sha256`, or None for what is no signature in its one form."""
-    from eth_keys.datatypes import Signature
-    from eth_keys.exceptions import BadSignature, ValidationError
+    from cryptography.exceptions import InvalidSignature
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric import ec, utils
 
-    if len(signature) != 65 or int.from_bytes(signature[32:64]) > _CURVE_ORDER // 2:
+    r, s, public = int.from_bytes(signature[:32]), int.from_bytes(signature[32:64]), signature[64:]
+    if len(signature) != SIGNATURE_SIZE or s > _CURVE_ORDER // 2:
         return None
     try:
-        key = Signature(signature).recover_public_key_from_msg_hash(
-            hashlib.sha256(message).digest()
-        )
-    except (BadSignature, ValidationError):
+        key = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256K1(), b"\x04" + public)
+        key.verify(utils.encode_dss_signature(r, s), message, ec.ECDSA(hashes.SHA256()))
+    except (InvalidSignature, ValueError):
         return None
-    return str(key.to_checksum_address())
+    return address_of(public)
+
+
+def address_of(public_key: bytes) -> str:
+    """Checksummed as EIP-55 says."""
+    from eth_hash.auto import keccak
+
+    digits = keccak(public_key)[12:].hex()
+    marks = keccak(digits.encode()).hex()
+    return "0x" + "".join(d.upper() if m > "7" else d for d, m in zip(digits, marks, strict=False))

@@ -33,7 +33,7 @@ def timeline(owner: Owner, agent_id: str) -> list[Received]:
 
 
 def _load_verifying() -> None:
-    for module in ("corral.owner.memory_copies", "eth_keys"):
+    for module in ("corral.owner.memory_copies", "eth_hash.backends.pycryptodome"):
         importlib.import_module(module)
 
 

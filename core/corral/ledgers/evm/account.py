@@ -25,12 +25,16 @@ def patience(rpc: Rpc) -> float:
     return max(30, _PATIENCE_BLOCKS * rpc.network.block_seconds)
 
 
+def key_lock(rpc: Rpc, key: EvmKey, home: Path) -> AsyncFileLock:
+    """The window and the CLI share one outbox and one run of nonces."""
+    lock = home / "outbox" / f"{rpc.network.chain_id}-{key.address}.lock"
+    return AsyncFileLock(lock, run_in_executor=False)
+
+
 async def transact(rpc: Rpc, key: EvmKey, home: Path, transaction: Transaction) -> str:
     """The hash of the confirmed transaction."""
     network = rpc.network
-    # The window and the CLI share one outbox and one run of nonces.
-    lock = home / "outbox" / f"{network.chain_id}-{key.address}.lock"
-    async with AsyncFileLock(lock, run_in_executor=False):
+    async with key_lock(rpc, key, home):
         sender = Sender(rpc, key, home)
         try:
             sending = await _send(sender, transaction, network.fee_cap // _GAS_THAT_THE_CAP_BUYS)
@@ -47,15 +51,36 @@ async def transact(rpc: Rpc, key: EvmKey, home: Path, transaction: Transaction) 
     return sending.mined.tx
 
 
-async def _send(sender: Sender, transaction: Transaction, ceiling: int) -> Sending:
-    earlier = sender.outbox.sendings
-    if earlier:
-        await sender.tend()
-    for sending in list(earlier.values()):
-        if sending.mined:
+async def clear_leftovers(sender: Sender, wanted: Transaction | None = None) -> Sending | None:
+    """Deal with what was left without an outcome, and give the one that `wanted` repeats.
+
+    Nothing goes out that the owner has stopped waiting for. A transfer that went through unseen is
+    remembered until it is asked for again.
+    """
+    if sender.outbox.sendings:
+        await sender.learn()
+    repeated = None
+    for sending in list(sender.outbox.sendings.values()):
+        mined = sending.mined
+        if mined and not (mined.ok and sending.transaction.pays):
             sender.outbox.drop(sending.label)
-        elif sending.transaction.intent == transaction.intent:
-            return sending  # asked again after a time-out: wait for it, never do it twice
+        elif wanted and sending.transaction.intent == wanted.intent and (mined or not sending.void):
+            repeated = sending
+        elif not mined and not sending.void:
+            await sender.give_up(sending)
+    return repeated
+
+
+async def _send(sender: Sender, transaction: Transaction, ceiling: int) -> Sending:
+    if earlier := await clear_leftovers(sender, transaction):
+        if not earlier.mined:
+            return earlier
+        sender.outbox.drop(earlier.label)
+        raise CorralError(
+            "already_done",
+            f"An earlier attempt at this very transfer did go through, as {earlier.mined.tx}, so "
+            "nothing was sent now. Repeat it only if you want a second one.",
+        )
     sending = await sender.send(secrets.token_hex(8), transaction, lambda _gas: ceiling)
     if sending.refusal:  # kept, it would hold up every later transaction, a freeze included
         sender.outbox.drop(sending.label)
@@ -83,5 +108,5 @@ async def _confirm(rpc: Rpc, sender: Sender, sending: Sending) -> None:
         raise CorralError(
             "outcome_unknown",
             f"{sending.attempts[-1].hash} was sent, but {rpc.network.label} has not confirmed it "
-            "yet. It may still go through: check the wallet before you repeat it.",
+            "yet. It may still go through. Repeating it is safe; any other action calls it off.",
         )

@@ -17,6 +17,7 @@ class Transaction(Struct, frozen=True):
     to: str | None  # None deploys `data`
     data: bytes = b""
     value: int = 0
+    pays: bool = False  # doing it twice would move money twice
     purpose: str = ""  # equal for two transactions that differ only in their deadlines
 
     @property

@@ -20,7 +20,7 @@ from corral.ledgers.evm.rpc import Fault, Quantity, Rpc, malformed, read
 from corral.ledgers.evm.wallet_codec import WALLET, checksummed
 from corral.ledgers.interface import Found, Progress, Standing
 from corral.model.amounts import Asset
-from corral.model.changes import Change
+from corral.model.changes import Change, SetDevice, Withdraw
 from corral.model.errors import CorralError
 from corral.model.limits import WalletView
 from corral.model.networks import Network
@@ -77,7 +77,7 @@ class EvmCustody:
                 f"The nodes of {self.network.label} disagree about this wallet's payments, so "
                 "nothing was signed. Try again in a minute.",
             )
-        return standings[0]
+        return min(standings, key=lambda each: each.time)  # no one node ends an approval early
 
     async def balance(self, address: str, asset: Asset | None = None) -> int:
         if asset and asset != self.network.coin:
@@ -172,8 +172,8 @@ class EvmCustody:
 
     async def transfer(self, keys: OwnerKeys, asset: Asset, amount: int, to: str) -> str:
         if asset == self.network.coin:
-            return await self._transact(keys, Transaction(to, value=amount))
-        return await self._transact(keys, _ERC20.transfer(asset.id, to, amount))
+            return await self._transact(keys, Transaction(to, value=amount, pays=True))
+        return await self._transact(keys, replace(_ERC20.transfer(asset.id, to, amount), pays=True))
 
     async def knows_device(self, factory: str, device: str) -> bool:
         return bool(await self._read(FACTORY.devices, factory, self._owner, device))
@@ -194,7 +194,10 @@ class EvmCustody:
 def _managing(address: str, changes: Sequence[Change], deadline: int) -> Transaction:
     actions = [wallet_codec.action(change) for change in changes]
     transaction = WALLET.manage(address, actions, deadline, b"", value=wallet_codec.floats(changes))
-    return replace(transaction, purpose=repr(actions))
+    # A top-up of this device may ride along with one attempt and not with the next.
+    purpose = repr([change for change in changes if not isinstance(change, SetDevice)] or changes)
+    pays = any(isinstance(change, Withdraw) for change in changes)
+    return replace(transaction, purpose=purpose, pays=pays)
 
 
 async def _standing(rpc: Rpc, address: str, payments: Sequence[Payment]) -> Standing:

@@ -7,10 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import AsyncFileLock
-
 from corral.keys.evm import EvmKey
-from corral.ledgers.evm.account import patience
+from corral.ledgers.evm.account import clear_leftovers, key_lock, patience
 from corral.ledgers.evm.contracts import Transaction
 from corral.ledgers.evm.fees import Price
 from corral.ledgers.evm.outbox import Sending
@@ -98,13 +96,12 @@ class Courier:
         return await errand.outcome
 
     async def _run(self) -> None:
-        lock = self._home / "outbox" / f"{self.rpc.network.chain_id}-{self.key.address}.lock"
         failure = CorralError(
             "outcome_unknown", "Sending was cut short. It may still go through: check first."
         )
         try:
             while self._queue:
-                async with AsyncFileLock(lock, run_in_executor=False):
+                async with key_lock(self.rpc, self.key, self._home):
                     sender = _PinningSender(self.rpc, self.key, self._home)
                     try:
                         await self._drain(sender)
@@ -119,8 +116,7 @@ class Courier:
 
     async def _drain(self, sender: _PinningSender) -> None:
         block_seconds = self.rpc.network.block_seconds
-        if sender.outbox.sendings:
-            await sender.tend()
+        await clear_leftovers(sender)
         pause = 0.0
         while self._queue or self._flying:
             while self._queue:
@@ -159,7 +155,7 @@ class Courier:
         if errand and mined and not mined.tx:  # more often a late receipt
             errand.looks += 1
             confirmed &= errand.looks >= _LOOKS
-        if confirmed:
+        if confirmed and not sending.transaction.pays:
             sender.outbox.drop(sending.label)
         if not errand:
             return

@@ -18,6 +18,7 @@ class Attempt(Struct, frozen=True):
     raw: str
     hash: str
     price: Price
+    void: bool = False  # does nothing but use the nonce up
 
 
 class Mined(Struct, frozen=True):
@@ -37,7 +38,8 @@ class Sending(Struct):
     ceiling: int
     attempts: list[Attempt]
     accepted: bool = False  # a node is known to have the last attempt
-    refusal: str = ""  # what a node said as it turned the last attempt away
+    refusal: str = ""  # why a node will certainly not take the last attempt
+    void: bool = False  # given up on: each attempt from now on is a void one
     capped: bool = False  # stuck, with its fees at the ceiling
     mined: Mined | None = None
     final: bool = False

@@ -99,7 +99,7 @@ async def _post(http: aiohttp.ClientSession, node: str, requests: Sequence[Reque
                 ):
                     return [answers[n].error or answers[n].result for n in range(len(requests))]
                 cause = "is limiting requests"
-    except (aiohttp.ClientError, TimeoutError, ValueError, KeyError):
+    except (aiohttp.ClientError, TimeoutError, ValueError, KeyError, RecursionError):
         pass  # Their texts hold the URL, which may hold an API key.
     raise CorralError(
         "node_unreachable",

@@ -19,6 +19,13 @@ from corral.model.errors import CorralError
 _RESEND_BLOCKS = 2
 _STUCK_BLOCKS = 10
 _FINAL_DEPTH = 256  # for a chain without the `finalized` tag
+_WIDEST_GAP = 16
+# Any other error leaves the outcome unknown: a gateway may fail after it has passed the bytes on.
+_REFUSES = re.compile(
+    "insufficient funds|underpriced|fee cap|less than block base fee|intrinsic gas|"
+    "exceeds block gas limit|not supported|invalid (sender|chain)",
+    re.IGNORECASE,
+)
 _HAS_IT = re.compile("already (known|imported|exists)|known transaction|nonce too low", re.I)
 
 
@@ -62,12 +69,7 @@ class Sender:
         """
         network, sender = self._rpc.network, self._key.address
         *price, nonce, balance, estimate = await self._rpc.batch(
-            [
-                *ASK_PRICE,
-                ("eth_getTransactionCount", [sender, "pending"]),
-                ("eth_getBalance", [sender, "latest"]),
-                ("eth_estimateGas", [transaction.fields() | {"from": sender}]),
-            ],
+            [*self._ask_account(), ("eth_estimateGas", [transaction.fields() | {"from": sender}])],
             signing=True,
         )
         ours = list(self.outbox.sendings.values())
@@ -91,6 +93,13 @@ class Sender:
         await self._attempt(sending, offer)
         return sending
 
+    def _ask_account(self) -> list[Request]:
+        return [
+            *ASK_PRICE,
+            ("eth_getTransactionCount", [self._key.address, "pending"]),
+            ("eth_getBalance", [self._key.address, "latest"]),
+        ]
+
     def _afford(self, cost: int, free: int) -> None:
         if cost > free:
             network = self._rpc.network
@@ -101,20 +110,25 @@ class Sender:
                 f"{network.coin.show(max(cost - free, network.fee_cap))} and try again.",
             )
 
-    async def _attempt(self, sending: Sending, price: Price) -> None:
-        transaction = sending.transaction
-        raw, tx = self._key.sign_transaction(
+    def _sign(
+        self, transaction: Transaction, nonce: int, gas: int, price: Price
+    ) -> tuple[str, str]:
+        return self._key.sign_transaction(
             {
                 "chainId": self._rpc.network.chain_id,
-                "nonce": sending.nonce,
-                "gas": sending.gas,
+                "nonce": nonce,
+                "gas": gas,
                 "to": transaction.to or "",
                 "data": transaction.data,
                 "value": transaction.value,
                 **price.fields(),
             }
         )
-        sending.attempts.append(Attempt(raw, tx, price))
+
+    async def _attempt(self, sending: Sending, price: Price) -> None:
+        transaction = Transaction(self._key.address) if sending.void else sending.transaction
+        raw, tx = self._sign(transaction, sending.nonce, sending.gas, price)
+        sending.attempts.append(Attempt(raw, tx, price, sending.void))
         sending.accepted = False
         try:
             self.outbox.save(sending, durable=True)
@@ -133,11 +147,28 @@ class Sender:
             self._offered_at.pop(sending.label, None)
             return
         self._offered_at.setdefault(sending.label, time.monotonic())
-        refused = isinstance(answer, Fault) and not _HAS_IT.search(answer.message)
-        sending.accepted, sending.refusal = not refused, answer.message[:300] if refused else ""
+        said = answer.message[:300] if isinstance(answer, Fault) else None
+        sending.accepted = said is None or bool(_HAS_IT.search(said))
+        sending.refusal = said if said and _REFUSES.search(said) else ""
+
+    async def give_up(self, sending: Sending) -> None:
+        """Outbid it with a transaction that does nothing. It may still win the race."""
+        price, last = await self._rpc.batch(ASK_PRICE, signing=True), sending.attempts[-1].price
+        sending.void = True
+        sending.ceiling = max(sending.ceiling, 2 * last.most + 1)
+        await self._attempt(sending, last.raised(going_price(price), sending.ceiling) or last)
 
     async def tend(self, *, deep: bool = False) -> None:
         """Learn what was mined, and push the rest. `deep` also learns what is final."""
+        await self.learn(deep=deep)
+        for sending in list(self.outbox.sendings.values()):
+            if sending.mined:
+                self._broadcast_at.pop(sending.label, None)
+                self._offered_at.pop(sending.label, None)
+            else:
+                await self._push(sending)
+
+    async def learn(self, *, deep: bool = False) -> None:
         if deep:
             block = await self._rpc.one(("eth_getBlockByNumber", ["finalized", False]))
             tagged = block is not None and not isinstance(block, Fault)
@@ -155,12 +186,6 @@ class Sender:
         elif deep:
             for sending in doubtful:
                 sending.final = self._ripe(sending)
-        for sending in everything:
-            if sending.mined:
-                self._broadcast_at.pop(sending.label, None)
-                self._offered_at.pop(sending.label, None)
-            else:
-                await self._push(sending)
 
     def _ripe(self, sending: Sending) -> bool:
         return sending.mined is not None and sending.mined.block <= self.finalized
@@ -181,11 +206,10 @@ class Sender:
         moved = False
         for sending in sendings:
             mined = None
-            if tx := next((each.hash for each in sending.attempts if each.hash in found), None):
-                receipt = found[tx]
-                mined = Mined(
-                    tx, receipt.status == 1, int(receipt.block_number), receipt.block_hash
-                )
+            if won := next((each for each in sending.attempts if each.hash in found), None):
+                receipt = found[won.hash]
+                ok = receipt.status == 1 and not won.void
+                mined = Mined(won.hash, ok, int(receipt.block_number), receipt.block_hash)
             elif sending.nonce < read(nonce, Quantity):
                 # Either another transaction took the nonce, or the receipt is late.
                 mined = sending.mined or Mined(None, False, self.head)
@@ -201,12 +225,23 @@ class Sender:
         if now - self._broadcast_at.get(sending.label, -math.inf) < _RESEND_BLOCKS * block_seconds:
             return None
         if now - self._offered_at.get(sending.label, now) > _STUCK_BLOCKS * block_seconds:
-            *price, balance = await self._rpc.batch(
-                [*ASK_PRICE, ("eth_getBalance", [self._key.address, "latest"])], signing=True
-            )
+            *price, nonce, balance = await self._rpc.batch(self._ask_account(), signing=True)
+            gap = range(read(nonce, Quantity), sending.nonce)
+            if gap and not any(each.nonce in gap for each in self.outbox.sendings.values()):
+                return await self._bridge(sending, gap, going_price(price))
             affordable = (read(balance, Quantity) - sending.transaction.value) // sending.gas
             raised = last.price.raised(going_price(price), min(sending.ceiling, affordable))
             sending.capped = raised is None
             if raised:
                 return await self._attempt(sending, raised)
         return await self._broadcast(sending)
+
+    async def _bridge(self, sending: Sending, gap: range, going: Price) -> None:
+        """It waits behind nonces that nobody holds: a node miscounted, or dropped another app's."""
+        self._offered_at.pop(sending.label, None)
+        if len(gap) > _WIDEST_GAP:  # it can never be mined, so it is as good as unsigned
+            self.outbox.drop(sending.label)
+        elif price := going.offer(sending.ceiling):
+            for nonce in gap:
+                raw, _ = self._sign(Transaction(self._key.address), nonce, sending.gas, price)
+                await self._rpc.one(("eth_sendRawTransaction", [raw]))

@@ -244,4 +244,4 @@ def _on_the_way(sending: Sending) -> News:
     tx = mined.tx if mined and mined.tx else sending.attempts[-1].hash
     if mined or sending.accepted:
         return News(Step.SEND, tx, Problem.FEE_CAP if sending.capped and not mined else None)
-    return News(Step.LOSE, tx)
+    return News(Step.LOSE, tx, Problem.FEES if "funds" in sending.refusal else None)

@@ -1,0 +1,75 @@
+"""The owner's own transactions go through once, or not at all, whatever the node does."""
+
+import pytest
+
+from corral.ledgers.evm import account
+from corral.model.errors import CorralError
+from corral.owner import freezing, wallets
+from support.node import Drop, flaky_node
+from support.world import PAYEE, USDC, playground
+
+
+@pytest.fixture
+async def world(tmp_path, anvil):
+    async with flaky_node(anvil.url) as node, playground(tmp_path, anvil, rpc=node.url) as played:
+        played.node = node
+        yield played
+
+
+async def withdraw(world):
+    plan = await wallets.plan_withdrawal(world.owner, world.agent().id, None, "100", "USDC", PAYEE)
+    return await wallets.withdraw(world.owner, plan)
+
+
+async def left_unknown(world, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(CorralError) as raised:
+        patch.setattr(account, "patience", lambda _rpc: 0.3)
+        await withdraw(world)
+    assert raised.value.code == "outcome_unknown"
+    world.node.mend()
+
+
+async def test_no_withdrawal_happens_twice_or_behind_the_owners_back(world, monkeypatch):
+    world.kill()
+
+    def gateway_fails(call, answer):
+        if call["method"] == "eth_sendRawTransaction":
+            answer.pop("result", None)
+            answer["error"] = {"code": -32603, "message": "upstream request timed out"}
+
+    world.node.after = gateway_fails
+    await withdraw(world)
+    assert world.balance() == 100 * USDC
+
+    def vanishes(call, _answer):
+        if call["method"] == "eth_sendRawTransaction":
+            world.node.down()
+
+    world.node.after = vanishes
+    await left_unknown(world, monkeypatch)
+    await freezing.freeze(world.owner, [world.agent()])
+    with pytest.raises(CorralError) as raised:
+        await withdraw(world)
+    assert (raised.value.code, world.balance()) == ("already_done", 200 * USDC)
+
+    def never_arrives(call):
+        if call["method"] == "eth_sendRawTransaction":
+            raise Drop
+
+    world.node.before = never_arrives
+    await left_unknown(world, monkeypatch)
+    await freezing.unfreeze(world.owner, [world.agent()])
+    assert (world.agent().frozen, world.balance()) == (False, 200 * USDC)
+
+
+async def test_a_miscounted_nonce_holds_nothing_up_for_good(world):
+    def miscount(call, answer):
+        if call["method"] == "eth_getTransactionCount" and call["params"][1] == "pending":
+            answer["result"] = hex(int(answer["result"], 16) + 2)
+            world.node.mend()
+
+    world.node.after = miscount
+    await withdraw(world)
+    world.node.after = miscount
+    assert (await world.spend("1"))["state"] == "settled"
+    assert world.balance() == 101 * USDC
