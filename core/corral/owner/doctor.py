@@ -15,7 +15,7 @@ from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.networks import Network, node_host
 from corral.model.text import plural, roughly
-from corral.owner import checking, deploy_records, doctor_agent, doctor_memory, relay_book
+from corral.owner import checking, deploy_records, doctor_agent, doctor_memory, relay_book, wallets
 from corral.owner.context import Owner
 from corral.owner.doctor_findings import Finding, Level
 from corral.owner.records import Agent
@@ -79,7 +79,7 @@ async def _node(network: Network, url: str) -> Finding:
     name, remedy = node_host(url), "Check your connection, or replace it with `corral network add`."
     try:
         async with asyncio.timeout(PATIENCE):
-            chain = await loader.chain_id(url)
+            chain = await loader.chain_id(url, network.ledger)
     except (CorralError, TimeoutError):
         return Finding(Level.WARNING, network.label, "node_down", f"{name} is silent.", remedy)
     if chain != network.chain_id:
@@ -107,7 +107,7 @@ async def _network(owner: Owner, network: Network, agents: Sequence[Agent]) -> l
     for user in users:
         with suppress(CorralError):  # removed meanwhile
             agent, wallet = owner.agent(user.id), owner.wallet(user.id, network.name)
-            found += doctor_agent.wallet(agent, wallet, network, owner.keys.vault.owner_address)
+            found += doctor_agent.wallet(agent, wallet, network, wallets.own_address(owner, network))
             newest = max(newest, wallet.view.time if wallet.view and not wallet.trouble else 0)
     return [*found, _clock(network, newest)] if newest else found
 
@@ -127,7 +127,7 @@ def _clock(network: Network, newest: int) -> Finding:
 
 async def _fees(owner: Owner, network: Network, users: Sequence[Agent]) -> list[Finding]:
     custody, coin, label = await owner.custody(network.name), network.coin, network.label
-    address = owner.keys.vault.owner_address
+    address = wallets.own_address(owner, network)
     balance = await custody.balance(address)
     message = f"Your address has {coin.show(balance)} for fees."
     found = [Finding(Level.OK, label, "fees", message)]
@@ -142,6 +142,7 @@ async def _fees(owner: Owner, network: Network, users: Sequence[Agent]) -> list[
         message = "This device cannot freeze your agents while Corral is locked."
         remedy = "Your next change to a wallet, such as `corral limits`, mends that."
         return [*found, Finding(Level.PROBLEM, label, "device_unknown", message, remedy)]
+    device = wallets.device_address(owner, network)
     if await custody.balance(device) < network.fee_cap:
         message = "This device may lack the fee to freeze your agents while Corral is locked."
         remedy = f"Send {coin.show(network.fee_float)} to {device}."

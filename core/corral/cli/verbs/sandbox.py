@@ -23,8 +23,10 @@ def _up(args: Namespace) -> int:
     names = script.CAST if args.demo else world.agent_names(args.agents)
 
     async def serve() -> None:
-        folder = Path(args.folder)
-        async with world.running(folder, names, args.evm_rpc, progress, demo=args.demo) as running:
+        folder, xahau = Path(args.folder), args.xahau or args.demo
+        async with world.running(
+            folder, names, args.evm_rpc, progress, demo=args.demo, xahau=xahau
+        ) as running:
             print(json.dumps(running.to_json()), flush=True)
             await (script.play(running) if args.demo else asyncio.Future())
 
@@ -93,6 +95,7 @@ def add(verbs: Verbs) -> None:
     )
     verb.add_argument("--agents", type=int, default=1, metavar="N", help="default: 1")
     verb.add_argument("--evm-rpc", metavar="URL", help="a development chain, such as anvil")
+    verb.add_argument("--xahau", action="store_true", help="also a Xahau treasury for each agent")
     verb.add_argument("--demo", action="store_true", help=SUPPRESS)
     verb = sandbox.add(
         "xahau",
