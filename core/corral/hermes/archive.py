@@ -10,6 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from corral.database import Database
+from corral.keys import box
+from corral.model.errors import CorralError
 
 _MIGRATIONS = [
     [
@@ -63,13 +65,18 @@ class Notice(Struct, frozen=True):
     name: str
 
 
-def _message(seq: int, body: bytes) -> Message:
-    return msgspec.structs.replace(msgspec.json.decode(body, type=Message), seq=seq)
-
-
 class Archive(Database):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, key: bytes | None = None) -> None:
+        """`key` seals each message. Who wrote to whom and when is public anyway."""
         super().__init__(path, _MIGRATIONS)
+        self._key = key
+
+    def _message(self, seq: int, body: bytes) -> Message:
+        if (plain := box.unseal(self._key, body) if self._key else body) is None:
+            raise CorralError(
+                "storage", f"{self._path} is damaged. Move it away, and mail is fetched again."
+            )
+        return msgspec.structs.replace(msgspec.json.decode(plain, type=Message), seq=seq)
 
     def keep(self, message: Message, nonce: bytes | None) -> Message | None:
         """None if it is here already. The nonce is noted only now, after every check."""
@@ -78,7 +85,7 @@ class Archive(Database):
             seq = self.value(
                 "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING seq",
                 *(message.root, message.sender, nonce, message.peer, message.thread, message.ts),
-                body,
+                box.seal(self._key, body) if self._key else body,
             )
         return msgspec.structs.replace(message, seq=seq) if seq else None
 
@@ -90,7 +97,7 @@ class Archive(Database):
             root,
             sender,
         )
-        return _message(*rows[0]) if rows else None
+        return self._message(*rows[0]) if rows else None
 
     def messages(
         self,
@@ -107,7 +114,7 @@ class Archive(Database):
             f" AND (?2 IS NULL OR thread = ?2) AND seq > ?3 ORDER BY {order} LIMIT ?4",
             *(peer, thread, after or 0, limit),
         )
-        return [_message(*row) for row in (reversed(rows) if after is None else rows)]
+        return [self._message(*row) for row in (reversed(rows) if after is None else rows)]
 
     def threads(self) -> list[Thread]:
         """The most recently active first."""
@@ -116,7 +123,9 @@ class Archive(Database):
             " row_number() OVER (talk ORDER BY ts DESC, seq DESC) AS place FROM messages WINDOW"
             " talk AS (PARTITION BY peer, thread)) WHERE place = 1 ORDER BY ts DESC, seq DESC"
         )
-        return [Thread(peer, thread, count, _message(*last)) for peer, thread, count, *last in rows]
+        return [
+            Thread(peer, thread, count, self._message(*last)) for peer, thread, count, *last in rows
+        ]
 
     def head(self, peer: str, thread: str | None) -> str | None:
         query = "SELECT root FROM heads WHERE peer = ? AND thread = ?"

@@ -68,6 +68,7 @@ class Mailbox:
         *,
         vouchers: Collection[str] = (),
         per_minute: int = PER_MINUTE,
+        archive_key: bytes | None = None,
     ) -> None:
         self.me, self.office = me, office
         self._send_transaction = send_transaction or office.courier.send
@@ -77,7 +78,7 @@ class Mailbox:
         self._chains: dict[tuple[str, str | None], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._tasks = Tasks()
         self._started = False
-        self.archive = Archive(path)
+        self.archive = Archive(path, archive_key)
         self.pins = Pins(self.archive, me, self._tell)
         self.peers = Peers(office.directory, self.pins, self._vouched)
         self.rooms = Rooms(self.archive, me, office, self.pins, self.peers, self._tell)
@@ -117,6 +118,11 @@ class Mailbox:
     def waiting(self) -> dict[str, int]:
         """Posts not yet opened: `new` ones, and those `held` for a changed key."""
         return {state: self._intake.waiting(state) for state in ("new", "held")}
+
+    def has_seen(self, block: int) -> bool:
+        """Whether every post up to this block, for us or our biomes, is opened or waits."""
+        watches = [self._watches.get(name) for name in (self.me.name, *self.rooms.joined)]
+        return all(watch and watch.next_block > block for watch in watches)
 
     def accept(self, card: Card) -> None:
         """Trust exactly these keys, as `pins.changes()` showed them, and open what waited."""

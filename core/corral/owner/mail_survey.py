@@ -1,0 +1,143 @@
+"""Working out the overview that the window paints."""
+
+import time
+from contextlib import suppress
+
+from msgspec import json
+from msgspec.structs import replace
+
+from corral.hermes import souls
+from corral.hermes.biomes import Edition
+from corral.hermes.cards import root_in
+from corral.hermes.editing import review
+from corral.hermes.envelopes import MAX_ENVELOPE
+from corral.hermes.wire import Rejected
+from corral.model.errors import CorralError
+from corral.owner import mail_handover, mail_keys, mail_views
+from corral.owner.mail_desk import Desk
+from corral.owner.mail_views import Biome, KeyChange, Member, NamedAgent, Overview, key_mark
+
+
+def _biome(desk: Desk, edition: Edition, changed: set[str], animus: str | None) -> Biome:
+    doc, me = edition.doc, desk.setup.name
+    ours = {named.name: agent_id for agent_id, named in desk.book.index.agents.items()}
+    members = tuple(
+        Member(
+            name=name,
+            holds_key=name in doc.wraps,
+            is_you=name == me,
+            agent_id=ours.get(name, ""),
+            key_changed=name in changed,
+        )
+        for name in doc.roster
+    )
+    return Biome(
+        name=doc.name,
+        owner=doc.owner_ens,
+        ours=doc.owner_ens == me,
+        goal=doc.goal,
+        rules=json.encode(doc.rules).decode(),
+        version=doc.version,
+        members=members,
+        animus=animus,
+    )
+
+
+def repaint(desk: Desk, *, animus: dict[str, str | None] | None = None) -> Overview:
+    """From local data. What only a node can say stays as it was last heard."""
+    owner, box, old = desk.owner, desk.box, mail_views.overview(desk.owner)
+    changes = tuple(
+        KeyChange(
+            each.pinned.name, *(key_mark(c.addr, c.pubkey) for c in (each.pinned, each.offered))
+        )
+        for each in box.pins.changes()
+    )
+    changed = {each.name for each in changes}
+    texts = {each.name: each.animus for each in old.biomes} | (animus or {})
+    known, index = {each.agent_id: each for each in old.agents}, desk.book.index
+    waiting, agents = {agent.id for agent, _ in mail_handover.owed(desk)}, []
+    for agent in owner.store.agents():
+        if named := index.agents.get(agent.id):
+            was = known.get(agent.id)
+            agents.append(
+                NamedAgent(
+                    agent_id=agent.id,
+                    agent=agent.name,
+                    name=named.name,
+                    address=desk.fleet.identity(agent.id, named).wallet.address,
+                    epoch=named.epoch,
+                    waiting=agent.id in waiting,
+                    fees=was.fees if was else None,
+                    fees_low=was.fees_low if was else False,
+                    anima=was.anima if was else None,
+                )
+            )
+    editions = sorted(box.biomes(), key=lambda each: each.doc.name)
+    new = replace(
+        old,
+        name=desk.setup.name,
+        parent=desk.setup.parent,
+        network=desk.office.settings.network.label,
+        agents=tuple(agents),
+        biomes=tuple(_biome(desk, each, changed, texts.get(each.doc.name)) for each in editions),
+        key_changes=changes,
+        held=box.waiting()["held"],
+        dropped=box.archive.dropped(),
+    )
+    mail_views.save(owner, new)
+    return new
+
+
+async def read_anima(desk: Desk, agent_id: str) -> str | None:
+    named = desk.book.index.agents[agent_id]
+    (listing,) = await desk.office.directory.read([named.name], ["hermes.anima"])
+    if not (root := root_in(named.name, listing.records, "hermes.anima")):
+        return None
+    signers = [
+        mail_keys.agent_wallet(desk.keys, agent_id, n).address for n in range(1, named.epoch)
+    ]
+    blob = await desk.office.blobs.get(root, MAX_ENVELOPE)
+    return souls.open_anima(blob, desk.fleet.identity(agent_id, named), signers)
+
+
+async def look_at_agent(desk: Desk, agent_id: str) -> None:
+    network = desk.office.settings.network
+    address = desk.fleet.identity(agent_id, desk.book.index.agents[agent_id]).wallet.address
+    left, anima = await mail_handover.balance(desk.office.rpc, address), None
+    with suppress(Rejected):
+        anima = await read_anima(desk, agent_id)
+    now, low = repaint(desk), left < network.fee_cap // 2
+    agents = tuple(
+        replace(each, fees=network.coin.show(left), fees_low=low, anima=anima)
+        if each.agent_id == agent_id
+        else each
+        for each in now.agents
+    )
+    mail_views.save(desk.owner, replace(now, agents=agents))
+
+
+async def look_at_biome(desk: Desk, name: str) -> Biome:
+    """Follow it, and learn its version, its Animus and whose keys have changed."""
+    ours = name in desk.book.index.biomes
+    edition, animus = await desk.box.join(name, owner=desk.setup.name if ours else None), None
+    await review(desk.box, edition.doc.roster)
+    with suppress(Rejected):
+        animus = await desk.box.animus(name)
+    return next(each for each in repaint(desk, animus={name: animus}).biomes if each.name == name)
+
+
+async def survey(desk: Desk) -> Overview:
+    """Ask about everything. One room or name in trouble holds up no other."""
+    trouble, followed = "", (each.doc.name for each in desk.box.biomes())
+    looks = [(look_at_biome, name) for name in {*desk.book.index.biomes, *followed}]
+    for look, name in [*looks, *((look_at_agent, e.agent_id) for e in repaint(desk).agents)]:
+        try:
+            await look(desk, name)
+        except CorralError as error:
+            trouble = error.message
+            if error.code == "node_unreachable":
+                break
+    now = repaint(desk)
+    now = replace(now, checked=now.checked if trouble else time.time(), trouble=trouble)
+    mail_views.save(desk.owner, now)
+    return now
