@@ -18,6 +18,7 @@ from corral.owner import (
     computer,
     deploy_upkeep,
     fleet,
+    fleet_record,
     memory,
     recovery,
     recovery_records,
@@ -28,16 +29,12 @@ from corral.owner.recovery_records import STEPS, Kind, Step
 from corral.protocol.computer import HarnessSettings, Preset
 from corral.sandbox.world import PASSPHRASE
 from corral.sdk import Agent
-from support.recovery import add_store, destroy, lose, pass_time, recover, spare_fixture  # noqa: F401
+from support.recovery import coin, destroy, lose, pass_time, recover, spare_fixture  # noqa: F401
 from support.world import PAYEE, USDC, run, until
 
 
 class Cut(BaseException):
     """As a kill: nothing of ours handles it."""
-
-
-def coin(world, address):
-    return int(world.anvil.call("eth_getBalance", address, "latest"), 16)
 
 
 async def sdk(home, method, *arguments, **options):
@@ -119,9 +116,9 @@ async def test_a_killed_agent_comes_back_with_its_files_budget_and_requests(worl
 
 
 async def test_the_words_alone_bring_it_back(world, spare, tmp_path):
-    await add_store(world, tmp_path / "store")
     (world.daemon().home / "workspace/note").write_text("kept")
     waiting = await world.spend("60")
+    await fleet_record.write(world.owner, world.agent().id)
     await lose(world)
     pass_time(world, 11_000)
     words = world.owner.keys.need_owner().words
@@ -133,12 +130,17 @@ async def test_the_words_alone_bring_it_back(world, spare, tmp_path):
         return done.json
 
     await corral("init", "--restore", stdin=words)
-    await corral("network", "add", "sandbox", world.anvil.url)
-    (found,) = await corral("discover", "--network", "sandbox")
+    await corral("network", "add", "mine", "--rpc", world.anvil.url, "--confirmations", "1")
+    (found,) = await corral("discover", "--network", "mine")
     assert found["state"] == "stopped"
     status = await corral("recover", "scout", "--host", spare.address)
     assert (Path(status["workspace"]) / "note").read_text() == "kept"
-    assert [each["id"] for each in await corral("pending")] == [waiting["id"]]
+    (pending,) = await corral("pending")
+    assert (pending["id"], pending["asset"], pending["network"]) == (
+        waiting["id"],
+        "USDC",
+        "sandbox",
+    )
 
     # The first laptop finds the new daemon by itself, and can manage its machine.
     await world.owner.start()
@@ -150,7 +152,6 @@ async def test_the_words_alone_bring_it_back(world, spare, tmp_path):
 
 async def test_it_resumes_at_every_step_and_two_laptops_make_one_agent(world, spare, tmp_path):
     owner, agent_id = world.owner, world.agent().id
-    await add_store(world, tmp_path / "store")
     note = world.daemon().home / "workspace/note"
     note.write_text("sound")
     sound = await memory.backup(owner, agent_id)

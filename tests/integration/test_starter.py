@@ -6,28 +6,35 @@ import pytest
 
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
-from corral.owner import memory, recovery_pulse, recovery_records, recovery_sites, starter
+from corral.owner import (
+    memory,
+    memory_stores,
+    recovery_pulse,
+    recovery_records,
+    recovery_sites,
+    starter,
+)
 from corral.owner.starter import Terms
-from support.recovery import add_store, destroy, pass_time, spare_fixture  # noqa: F401
+from support.recovery import coin, destroy, pass_time, spare_fixture  # noqa: F401
+from support.s3 import running_s3
 from support.world import PAYEE, run, until
 
 
-def coin(world, address):
-    return int(world.anvil.call("eth_getBalance", address, "latest"), 16)
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    with running_s3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
 
 
-async def test_it_restarts_the_agent_and_the_owner_finds_it(world, spare, tmp_path):
+async def test_it_restarts_the_agent_and_the_owner_finds_it(world, spare):
     owner, before = world.owner, world.agent()
-    with pytest.raises(CorralError, match="needs a store"):
-        await starter.name(owner, before.id, spare, Terms(), {})
-    await add_store(world, tmp_path / "store")
+    await recovery_pulse.set_rhythm(owner, before.id, Rhythm(2, 15))
     command = "starter", "add", "scout", "--host", spare.address, "--json", "--yes"
     named = (await world.corral(*command, "--bounty", "0.5", "--bounty-to", PAYEE)).json
     assert named["armed"] and named["bounty"] == "0.5"
     (daemon,) = spare.daemons
     assert (await run("corral-agent", "starter", "--json", env=daemon.env)).json["agent"] == "scout"
     await recovery_pulse.set_rhythm(owner, before.id, Rhythm(2, 20))
-    await starter.arm(owner, before.id, Terms(), {})
     assert (await recovery_sites.agreed_life(owner, before.id)).stale_after == 20
 
     (world.daemon().home / "workspace/boot.sh").write_text("echo up >booted")
@@ -52,22 +59,20 @@ async def test_it_restarts_the_agent_and_the_owner_finds_it(world, spare, tmp_pa
     assert not (await starter.standing(owner, before.id)).armed
 
 
-async def test_one_that_cannot_read_is_not_armed_and_one_can_be_dismissed(world, spare, tmp_path):
+async def test_one_that_cannot_read_is_not_armed_and_one_can_be_dismissed(world, spare, s3):
     owner, agent_id = world.owner, world.agent().id
-    await add_store(world, tmp_path / "store")
+    await memory_stores.remove(owner, "sandbox")
+    with pytest.raises(CorralError, match="needs a store"):
+        await starter.name(owner, agent_id, spare, Terms(), {})
+    await memory_stores.add(owner, "cloud", s3.spec, s3.owner, s3.daemon)
     with pytest.raises(CorralError, match="Fund it first"):
         await starter.name(owner, agent_id, spare, Terms(reserve="100"), {})
     assert not spare.daemons
 
-    def take_the_store_away(step):
-        if step.startswith("Checking"):
-            (tmp_path / "store").rename(tmp_path / "away")
-
     with pytest.raises(CorralError, match="cannot read"):
-        await starter.name(owner, agent_id, spare, Terms(), {}, take_the_store_away)
+        await starter.name(owner, agent_id, spare, Terms(), {})  # with the daemons' add-only login
     assert not (await starter.standing(owner, agent_id)).armed
-    (tmp_path / "away").replace(tmp_path / "store")
-    standing = await starter.arm(owner, agent_id, Terms(), {})
+    standing = await starter.arm(owner, agent_id, Terms(), {"cloud": s3.owner})
     assert standing.armed
 
     await starter.dismiss(owner, spare, agent_id)

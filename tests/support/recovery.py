@@ -7,9 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from corral.hosts.sandbox import SandboxHost, address_of
-from corral.owner import memory, memory_stores, recovery
+from corral.owner import memory, recovery
 from corral.sandbox import host as sandbox_host
-from corral.stores.spec import parse_store
 
 
 @asynccontextmanager
@@ -27,15 +26,14 @@ async def hosting(folder):
         assert "Traceback" not in log.read_text(), log.read_text()
 
 
+def coin(world, address):
+    return int(world.anvil.call("eth_getBalance", address, "latest"), 16)
+
+
 @pytest.fixture(name="spare")
 async def spare_fixture(tmp_path, world):
     async with hosting(tmp_path / "spare") as host:
         yield host
-
-
-async def add_store(world, folder):
-    folder.mkdir()
-    await memory_stores.add(world.owner, "disk", parse_store(str(folder)), None, None)
 
 
 async def lose(world):

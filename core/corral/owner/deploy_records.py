@@ -28,6 +28,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     funding: tuple[Funding, ...] = ()  # from the owner's own address
     relay: str = ""
     pixi: bool = False
+    without_store: bool = False  # the owner's word that this computer's mirror is enough
 
 
 class Stage(StrEnum):

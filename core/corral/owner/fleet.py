@@ -3,9 +3,12 @@
 from contextlib import suppress
 from itertools import count
 
+from msgspec.structs import replace
+
 from corral.channel.pairing import PairingCode
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
+from corral.model.networks import MAX_ASSETS, Network
 from corral.model.text import MAX_NAME, parse_name
 from corral.owner import checking, fleet_record, recovery_records, recovery_sites, wallets
 from corral.owner.context import Owner, finishing
@@ -82,17 +85,22 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
     added = []
     for found in await custody.discover(keys):
         record = fleet_record.unseal(keys, found)
-        agent = owner.store.agent(record.agent_id.hex()) if record else None
-        if not record or (agent and agent.wallet(network)):
+        if not record:
+            continue
+        network = _as_recorded(owner, owner.network(network), record)
+        agent = owner.store.agent(record.agent_id.hex())
+        if agent and agent.wallet(network):
             continue
         (view,) = await custody.views(found.factory, [found.address])
         if not view:
             continue
         wallet = Wallet(network=network, address=found.address, factory=found.factory)
-        if agent:
-            first = record.first in ("", network)
-            ordered = (wallet, *agent.wallets) if first else (*agent.wallets, wallet)
-            owner.store.update_agent(agent.id, durable=True, wallets=ordered)
+        if agent and record.keeps_pulse:
+            life = {"rhythm": record.rhythm, "place": record.place, "starter": record.starter}
+            ordered = wallet, *agent.wallets
+            owner.store.update_agent(agent.id, durable=True, wallets=ordered, **life)
+        elif agent:
+            owner.store.update_agent(agent.id, durable=True, wallets=(*agent.wallets, wallet))
         else:
             agent = Agent(
                 id=record.agent_id.hex(),
@@ -108,6 +116,7 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
             owner.store.save_agent(agent)
         added.append(agent.id)
     if added:
+        custody = await owner.custody(network, signing=True)
         progress("Letting this device freeze them")
         with suppress(CorralError):  # with no coin for fees it waits for the owner's next change
             factory = owner.wallet(added[0], network).factory
@@ -118,6 +127,27 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
         if owner.agent(agent_id).replaced:  # by its starter, perhaps
             await recovery_sites.follow(owner, agent_id)
     return [owner.agent(each) for each in added]
+
+
+def _as_recorded(owner: Owner, network: Network, record: fleet_record.FleetRecord) -> str:
+    """A network that was added again gets back the name and the tokens that its agents know."""
+    store, name = owner.store, record.network or network.name
+    taken = {text.casefold() for each in network.assets for text in (each.id, each.symbol)}
+    new = [a for a in record.assets if not {a.id.casefold(), a.symbol.casefold()} & taken]
+    with store.writing():
+        if name != network.name:
+            if name in store.networks() or any(a.wallet(network.name) for a in store.agents()):
+                raise CorralError(
+                    "network_differs",
+                    f"{record.name} knows {network.label} as {name}. Add it under that name.",
+                )
+            store.save_network(network.name, None)
+            if store.settings.network == network.name:
+                store.save_settings(replace(store.settings, network=name))
+        if new or name != network.name:
+            assets = (*network.assets, *new)[:MAX_ASSETS]
+            store.save_network(name, replace(network, name=name, assets=assets))
+    return name
 
 
 def _unused_name(owner: Owner, name: str) -> str:

@@ -3,11 +3,14 @@
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from corral.keys.owner import OwnerKeys
 from corral.ledgers.interface import Found
+from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
+from corral.model.networks import PRESETS, Network
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Place, Site, Starter
 
@@ -24,21 +27,34 @@ class FleetRecord(msgspec.Struct, frozen=True, array_like=True):
     daemon_key: bytes
     route: str
     signer: str
-    first: str  # the network of the agent's first wallet; empty if that is this one
-    rhythm: Rhythm
-    place: Place | None
-    starter: Starter | None
+    network: str  # the name that the daemon's journal knows it by
+    tokens: tuple[tuple[str, str, int], ...]  # that the owner added to it
+    keeps_pulse: bool  # only then are the next three given
+    rhythm: Rhythm = Rhythm()
+    place: Place | None = None
+    starter: Starter | None = None
 
     @property
     def site(self) -> Site:
         return Site(self.daemon_key.hex(), self.route, self.signer, self.place)
 
+    @property
+    def assets(self) -> list[Asset]:
+        return [Asset(*token) for token in self.tokens]
 
-def seal(keys: OwnerKeys, agent: Agent, wallet: str) -> bytes:
+
+def seal(keys: OwnerKeys, agent: Agent, wallet: str, network: Network | None = None) -> bytes:
     identity, key = bytes.fromhex(agent.id), bytes.fromhex(agent.daemon_key)
-    first = agent.wallets[0].network if agent.wallets else ""
-    life = agent.info.signer, first, agent.rhythm, agent.place, agent.starter
-    record = FleetRecord(1, wallet, identity, agent.name, key, agent.route, *life)
+    pulse, name = agent.pulse_wallet, network.name if network else ""
+    evm = wallet.startswith("0x")  # other ledgers have little room, and their tokens are left out
+    keeps_pulse = evm and (not pulse or name in ("", pulse.network))
+    listed = {asset for preset in PRESETS if preset.name == name for asset in preset.assets}
+    added = [each for each in network.assets[1:] if each not in listed] if network and evm else []
+    tokens = tuple((each.id, each.symbol, each.decimals) for each in added)
+    daemon = key, agent.route, agent.info.signer
+    record = FleetRecord(1, wallet, identity, agent.name, *daemon, name, tokens, keeps_pulse)
+    if keeps_pulse:
+        record = replace(record, rhythm=agent.rhythm, place=agent.place, starter=agent.starter)
     return keys.seal(_PURPOSE, msgspec.msgpack.encode(record))
 
 
@@ -55,5 +71,5 @@ async def write(owner: Owner, agent_id: str) -> None:
     """The agent as this computer knows it, beside each of its wallets."""
     for wallet in owner.agent(agent_id).wallets:
         keys, custody = owner.keys.need_owner(), await owner.custody(wallet.network, signing=True)
-        record = seal(keys, owner.agent(agent_id), wallet.address)
+        record = seal(keys, owner.agent(agent_id), wallet.address, custody.network)
         await custody.write_record(keys, Found(wallet.address, wallet.factory, record))

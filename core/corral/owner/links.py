@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from corral.model.errors import CorralError
 from corral.model.spends import IN_FLIGHT, State
-from corral.owner import relay_book
+from corral.owner import relay_book, remarks_keys
 from corral.owner.connection import Connection
 from corral.owner.keyholder import KeyHolder
 from corral.owner.records import Agent, Link, Request
@@ -235,6 +235,11 @@ class Links:
         )
         if configure.digest != connection.info.configuration:
             await connection.call(configure, keys)
+        await remarks_keys.hand_over(self._store, keys, agent, connection)
+        if not connection.info.memory:
+            from corral.owner import memory_book  # slow to import, and needed once for a daemon
+
+            await memory_book.instruct(self._store, keys, agent_id, connection)
         for request in self._store.watched(agent_id):
             undelivered = request.live and request.reported.state is State.PENDING
             if undelivered and request.approval and not request.withheld:

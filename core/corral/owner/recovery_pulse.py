@@ -33,11 +33,14 @@ class Cost(Struct, frozen=True):
 
 async def cost(owner: Owner, agent_id: str, rhythm: Rhythm | None = None) -> Cost:
     """Of the agent's pulse, or of another pace."""
-    network = owner.network(recovery_sites.pulse_wallet(owner, agent_id).network)
+    wallet = recovery_sites.pulse_wallet(owner, agent_id)
+    network = owner.network(wallet.network)
     beats = MONTH // (rhythm or owner.agent(agent_id).rhythm).every
     month = beats * await life.beat_cost(network)
     month = round(month, min(0, 2 - len(str(month))))  # two figures: it is only an estimate
-    return Cost(network.coin, month, beats, month > 30 * network.fee_budget)
+    fees = wallet.view.fees.limit if wallet.view else None
+    over = fees is not None and month * fees.period > fees.per_period * MONTH
+    return Cost(network.coin, month, beats, over)
 
 
 async def check(owner: Owner, agents: Sequence[Agent], patience: float) -> None:

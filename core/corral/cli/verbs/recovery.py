@@ -123,7 +123,7 @@ def _logins(args: Namespace) -> "dict[str, Credentials]":
     login = _credentials(args.key, args.secret_file, "--secret-file")
     if bool(login) != bool(args.store):
         raise UsageError("--store and --secret-file go together.")
-    return {args.store.strip(): login} if login else {}
+    return {" ".join(args.store.split()).lower(): login} if login else {}
 
 
 async def _add_starter(owner: Owner, args: Namespace) -> Result:

@@ -18,14 +18,11 @@ BEAT_GAS = 42_000  # with a new pointer in place of an old one
 _EPOCHS_BACK = 64
 
 
-class _Transaction(Struct, rename={"sender": "from"}):
+class _Receipt(Struct, rename={"sender": "from"}):
     sender: str
     to: str
-    input: str
-
-
-class _Receipt(Struct):
     status: node.Quantity
+    logs: list[object]
 
 
 async def read(network: Network, wallet: str, *, agreed: bool) -> Life:
@@ -69,16 +66,13 @@ async def _read(network: Network, wallet: str) -> Life:
 async def has_beaten(network: Network, wallet: str, signer: str, tx: str) -> bool:
     """Naming a signer also sets the time of the last pulse, so only the transaction tells."""
     async with connected(network) as rpc:
-        calls = [("eth_getTransactionByHash", [tx]), ("eth_getTransactionReceipt", [tx])]
-        transaction, receipt = await rpc.batch(calls)
-    if not transaction or not receipt:
+        answer = await rpc.one(("eth_getTransactionReceipt", [tx]))
+    if not answer:
         return False
-    sent, selector = node.read(transaction, _Transaction), WALLET.pulse(wallet, b"").data[:4]
-    return (
-        (checksummed(sent.sender), checksummed(sent.to)) == (signer, wallet)
-        and sent.input.startswith("0x" + selector.hex())
-        and node.read(receipt, _Receipt).status == 1
-    )
+    receipt = node.read(answer, _Receipt)
+    parties = checksummed(receipt.sender), checksummed(receipt.to)
+    # A payment or a refuel would have logged.
+    return parties == (signer, wallet) and receipt.status == 1 and not receipt.logs
 
 
 async def fleet_record(network: Network, factory: str, owner: str, wallet: str) -> bytes:
