@@ -15,6 +15,7 @@ from corral.agent.mail.service import Mail
 from corral.agent.memory.service import Memory
 from corral.agent.memory.takeover import take_over
 from corral.agent.pulse import Pulse
+from corral.agent.remarks import Remarks
 from corral.agent.skills import BUILT_IN
 from corral.agent.skills.registry import Registry
 from corral.agent.spending import Spending
@@ -48,6 +49,7 @@ class Daemon:
         self.xahau = XahauAccounts(self)
         self.memory = Memory(self)
         self.pulse = Pulse(self)
+        self.remarks = Remarks(self)
         self.mail = Mail(self)
         self.skills = Registry(self, BUILT_IN)
         self.name = journal.fact("name", str, "")
@@ -79,6 +81,7 @@ class Daemon:
     def start_work(self) -> None:
         for service in (self.spending, self.charges, self.supervisor, self.memory, self.mail):
             service.start()
+        self.remarks.start()
 
     def info(self) -> DaemonInfo:
         return DaemonInfo(
@@ -128,6 +131,7 @@ async def running(
             daemon.supervisor,
             daemon.memory,
             daemon.pulse,
+            daemon.remarks,
             daemon.mail,
         ):
             stack.push_async_callback(service.close)

@@ -1,9 +1,19 @@
 """What the daemon does for each command of the owner's. Its authority has been checked by then."""
 
-from corral.agent.commands import computer, fleet, mail, memory, recovery, relays, skills, xahau
+from corral.agent.commands import (
+    computer,
+    fleet,
+    mail,
+    memory,
+    recovery,
+    relays,
+    remarks,
+    skills,
+    xahau,
+)
 
 HANDLERS = {
     command: handler
-    for subject in (fleet, computer, relays, skills, memory, recovery, mail, xahau)
+    for subject in (fleet, computer, relays, skills, memory, recovery, mail, xahau, remarks)
     for command, handler in subject.HANDLERS.items()
 }

@@ -1,6 +1,17 @@
 """What the harness can ask for. Nothing here can approve or loosen."""
 
-from corral.agent.skills import contracts, journal, messages, meta, storage, wallet, web
+from corral.agent.skills import (
+    clusters,
+    contracts,
+    journal,
+    mail,
+    messages,
+    meta,
+    remarks,
+    storage,
+    wallet,
+    web,
+)
 
 BUILT_IN = [
     *wallet.SKILLS,
@@ -8,6 +19,9 @@ BUILT_IN = [
     *web.SKILLS,
     *storage.SKILLS,
     *messages.SKILLS,
+    *mail.SKILLS,
     *journal.SKILLS,
+    *remarks.SKILLS,
+    *clusters.SKILLS,
     *meta.SKILLS,
 ]

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple, Self
 
 from corral.ledgers.interface import Standing
-from corral.ledgers.xahau import ids
+from corral.ledgers.xahau import ids, remarks
 from corral.ledgers.xahau import treasury_codec as hook
 from corral.ledgers.xahau.client import Client, Server
 from corral.ledgers.xahau.treasury_codec import Config, Status, Use
@@ -113,6 +113,10 @@ class Ledger:
         limit, spent = hook.read_meter(await self.state(treasury, key), self.time)
         return Holding(balance=None, limit=limit, spent=spent)
 
+    async def last_pulse(self, identity: str) -> int:
+        entries = await asyncio.gather(*map(self.entry, remarks.places(identity)))
+        return remarks.last_pulse(entries, self.time)
+
     async def view(self, treasury: str) -> WalletView | None:
         assets = [asset.id for asset in self._client.network.assets]
         config, fees, holdings = await asyncio.gather(
@@ -122,6 +126,9 @@ class Ledger:
         )
         if not config:
             return None
+        signer_float, last_pulse = await asyncio.gather(
+            self.coin(config.identity), self.last_pulse(config.identity)
+        )
         return WalletView(
             owner=config.owner,
             signer="0x" + config.signer.decode("ascii", "replace"),
@@ -130,8 +137,8 @@ class Ledger:
             epoch=config.epoch,
             era=config.era,
             nonce=config.nonce,
-            signer_float=await self.coin(config.identity),
-            last_pulse=0,
+            signer_float=signer_float,
+            last_pulse=last_pulse,
             holdings=dict(zip(assets, holdings, strict=True)),
             fees=fees,
             block=self.index,

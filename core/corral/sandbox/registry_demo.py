@@ -1,0 +1,40 @@
+"""The demo's story of an identity: a registry is installed, an agent registers and remembers."""
+
+import asyncio
+import importlib
+from pathlib import Path
+
+from corral.ledgers.interface import Progress, quietly
+from corral.model.registry import Entry
+from corral.owner.context import Owner
+from corral.sdk import Agent
+
+VALUES = {
+    "mission": "Find the cheapest reliable source of weather data, and report each morning.",
+    "lessons": "Paying by the call beats the monthly plan below 400 calls. Ask before any trial.",
+    "promise": "I never pay an invoice that I did not ask for.",
+}
+
+
+async def play(
+    owner: Owner, agent_id: str, agent_home: Path, progress: Progress = quietly
+) -> Entry:
+    """For an unlocked owner, and an agent with a Xahau treasury whose daemon is in `agent_home`."""
+    await asyncio.to_thread(importlib.import_module, "corral.owner.registry")
+    from corral.owner import registry, xahau
+
+    network = xahau.treasury(owner, agent_id).network
+    found = await registry.install(owner, network, progress=progress)
+    await registry.make_permanent(owner, found.address, network)
+    quote = await registry.quote(owner, agent_id, found.address, "Finds things out", network)
+    entry = await registry.register(owner, quote, progress)
+    await owner.links.update(agent_id)
+
+    def remember() -> None:
+        with Agent(agent_home) as agent:
+            agent.call("remarks.write", values=VALUES)
+            agent.call("remarks.seal", name="promise")
+
+    progress("Writing its memory to its token")
+    await asyncio.to_thread(remember)
+    return entry
