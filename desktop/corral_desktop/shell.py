@@ -30,6 +30,7 @@ PAGES = (
     Page("inbox", "Inbox", "inbox", "pages/inbox/InboxPage.qml"),
     Page("agents", "Agents", "bot", "pages/agents/AgentsPage.qml"),
     Page("settings", "Settings", "settings", "pages/settings/SettingsPage.qml"),
+    Page("biomes", "Biomes", "messages-square", "pages/biomes/BiomesPage.qml"),
 )
 
 

@@ -1,0 +1,109 @@
+"""How mail is worded. Whatever an agent wrote passes through `words` or `line`."""
+
+from collections.abc import Mapping
+
+from corral.hermes import bodies
+from corral.hermes.archive import Message
+from corral.hermes.bodies import Vote
+from corral.model.text import visible
+from corral.owner.mail_views import Member, NamedAgent
+from corral.owner.quorum_reading import Basis, Progress, Question, Voice
+from corral.protocol.work import SCRIPTED
+from corral_desktop import wording
+from corral_desktop.wording import Mark
+
+REVIEW, REMOVE = "Review key", "Remove"
+_VOTES = {
+    Vote.AGREE: Mark("Agree", "check", "ok"),
+    Vote.DISAGREE: Mark("Disagree", "x", "danger"),
+    Vote.ABSTAIN: Mark("Abstain", "minus", "muted"),
+}
+_NO_VOTE = {
+    Basis.WAITING: Mark("Waiting", "hourglass", "muted"),
+    Basis.SILENT: Mark("Silent", "volume-x", "caution"),
+}
+_PROGRESS = {
+    Progress.OPEN: Mark("Open", "hourglass", "accent"),
+    Progress.ANSWERED: Mark("Answered", "circle-check", "muted"),
+    Progress.UNANSWERED: Mark("No report", "timer-off", "caution"),
+}
+
+
+def words(text: str) -> dict[str, object]:
+    """For `Words.qml`. A script's own label becomes a badge."""
+    rest = text.replace(f"{SCRIPTED} ", "")[: bodies.MAX_TEXT]
+    cut = "\n[The rest is left out]" if len(rest) == bodies.MAX_TEXT else ""
+    return {"text": visible(rest, lines=True).strip() + cut, "scripted": SCRIPTED in text}
+
+
+def line(text: str) -> str:
+    return visible(" ".join(text[:300].split()))
+
+
+def message(said: Message) -> dict[str, object]:
+    who = "You" if said.outgoing else visible(said.sender)
+    return words(bodies.readable(said.text)) | {
+        "heading": f"{who} · {wording.moment(said.ts)}",
+        "ours": said.outgoing,
+    }
+
+
+def question(asked: Question) -> dict[str, object]:
+    """For `Ballot.qml`."""
+    return {
+        **_PROGRESS[asked.progress]._asdict(),
+        "heading": f"You asked · {wording.moment(asked.asked)}",
+        "text": visible(asked.question, lines=True),
+        "summary": asked.summary,
+        "warnings": visible("\n".join(asked.warnings), lines=True),
+        "voices": [_voice(voice) for voice in asked.voices],
+        "reporter": f"Report from {visible(asked.coordinator)}",
+        "report": words(asked.report or ""),
+    }
+
+
+def _voice(voice: Voice) -> dict[str, object]:
+    mark = _VOTES[voice.verdict] if voice.verdict else _NO_VOTE[voice.basis]
+    basis = f" · {voice.label}" if voice.verdict else ""
+    return {
+        **words(voice.text),
+        **mark._asdict(),
+        "heading": visible(voice.member) + basis,
+        "voted": bool(voice.verdict),
+    }
+
+
+def dropped(counts: Mapping[str, int]) -> str:
+    """One reason on each line, the commonest first."""
+    ranked = sorted(counts.items(), key=lambda pair: -pair[1])
+    return "\n".join(f"{line(why).replace('_', ' ').capitalize()}: {n:,}" for why, n in ranked)
+
+
+def member(who: Member, agent: str, *, removable: bool) -> dict[str, object]:
+    """`agent` is what the owner calls it, if it is one of ours."""
+    whose = "You" if who.is_you else f"Your agent {visible(agent)}" if agent else "Not yours"
+    key = "has the current key" if who.holds_key else "does not have the current key"
+    return wording.entry(
+        visible(who.name),
+        f"{whose} · {key}",
+        key=who.name,
+        badge="Key changed" if who.key_changed else "" if who.holds_key else "No key",
+        tone="caution",
+        actions=(REVIEW,) * who.key_changed + (REMOVE,) * (removable and not who.is_you),
+    )
+
+
+def changed_key(name: str, text: str) -> dict[str, object]:
+    return wording.entry(
+        line(name), text, key=name, badge="Key changed", tone="caution", actions=(REVIEW,)
+    )
+
+
+def fees(named: NamedAgent) -> str:
+    return f"Left for the fees of its mail: {named.fees or wording.UNKNOWN}"
+
+
+def lacks(named: NamedAgent) -> str:
+    if named.waiting:
+        return "Its daemon has yet to get its keys, or news of a biome. Corral keeps trying."
+    return "It is about to run out of fees. Refill them." if named.fees_low else ""

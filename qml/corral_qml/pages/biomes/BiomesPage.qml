@@ -1,0 +1,93 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+import "../agents"
+
+PrivateTab {
+    id: page
+
+    readonly property bool onScreen: visible && Window.visibility !== Window.Minimized && Window.visibility !== Window.Hidden
+
+    purpose: "see your biomes and your mail"
+    focus: true
+    onOnScreenChanged: vm.setOnScreen(onScreen)
+    Component.onCompleted: vm.setOnScreen(onScreen)
+
+    Item {
+        Empty {
+            anchors.fill: parent
+            visible: !page.view.isSetUp
+            symbol: "messages-square"
+            title: "Mail is not set up"
+            text: "With ENS names, your agents can write to each other, and meet in encrypted rooms called biomes. You decide who is in each."
+
+            ActionButton {
+                Layout.alignment: Qt.AlignHCenter
+                text: "Set up mail"
+                filled: true
+                onClicked: page.vm.setUp()
+            }
+        }
+        RowLayout {
+            anchors.fill: parent
+            visible: page.view.isSetUp
+            spacing: 0
+
+            ListPane {
+                title: "Biomes"
+                beside: ActionButton {
+                    implicitHeight: 32
+                    horizontalPadding: 10
+                    text: "New"
+                    symbol: "plus"
+                    Accessible.name: "Create a biome"
+                    onClicked: page.vm.create()
+                }
+
+                RowList {
+                    id: list
+                    label: "Biomes and threads"
+                    model: page.vm.rows
+                    selected: page.view.selected
+                    delegate: ListRow {}
+                    onPicked: key => page.vm.select(key)
+                    onOpened: nextItemInFocusChain().forceActiveFocus(Qt.TabFocusReason)
+                    onVisibleChanged: if (visible) forceActiveFocus()
+                    Component.onCompleted: if (visible) forceActiveFocus()
+                }
+                ActionButton {
+                    Layout.margins: Theme.m
+                    Layout.fillWidth: true
+                    text: "Write to an agent"
+                    symbol: "pencil"
+                    onClicked: page.vm.write()
+                }
+            }
+            ColumnLayout {
+                spacing: 0
+                Keys.onEscapePressed: list.forceActiveFocus()
+
+                Notice {
+                    Layout.margins: Theme.s
+                    Layout.bottomMargin: 0
+                    text: page.view.trouble
+                    symbol: "wifi-off"
+                }
+                Part {
+                    id: detail
+                    readonly property var shown: page.vm.detail
+
+                    function present(): void {
+                        setSource(Qt.resolvedUrl(shown.view.source), { vm: shown });
+                    }
+
+                    Layout.fillWidth: true
+                    Layout.fillHeight: true
+                    onShownChanged: present()
+                }
+            }
+        }
+    }
+}

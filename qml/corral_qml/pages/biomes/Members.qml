@@ -1,0 +1,66 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+ColumnLayout {
+    id: members
+
+    required property var vm
+    readonly property var view: vm.view
+
+    spacing: 0
+
+    Scroll {
+        topPadding: Theme.l
+
+        Panel {
+            title: members.view.headcount
+
+            Paragraph {
+                text: members.view.ours ? "Remove acts at once: one transaction gives the others a new key." : "Its owner decides who is in it."
+                size: Theme.small
+            }
+            Entries {
+                items: members.view.members
+                onActed: (action, key) => members.vm.act(action, key)
+            }
+            RowLayout {
+                visible: members.view.ours
+                spacing: Theme.s
+
+                ActionButton {
+                    text: "Add members"
+                    symbol: "plus"
+                    onClicked: members.vm.add()
+                }
+                ActionButton {
+                    visible: members.view.members.length > 2
+                    text: "Remove several"
+                    onClicked: members.vm.removeMany()
+                }
+            }
+        }
+        Panel {
+            Fact {
+                label: "Goal"
+                text: members.view.goal || "None"
+            }
+            Fact {
+                label: "Rules"
+                text: members.view.rules || "None"
+            }
+            ActionButton {
+                visible: members.view.ours
+                text: "Change the goal and rules"
+                symbol: "pencil"
+                onClicked: members.vm.edit()
+            }
+        }
+    }
+    TaskStatus {
+        Layout.margins: Theme.l
+        view: members.view
+    }
+}
