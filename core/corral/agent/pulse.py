@@ -54,7 +54,7 @@ class Pulse:
 
     def set_rhythm(self, rhythm: Rhythm) -> None:
         self._journal.save_fact("pulse", rhythm.checked())
-        self._wake.set()
+        self.look()
 
     async def _run(self) -> None:
         failing = False
@@ -102,7 +102,7 @@ class Pulse:
 
     async def beat(self) -> str:
         if not (wallet := self._wallet):
-            raise CorralError("no_wallet", "It has no wallet that keeps a pulse.")
+            return await self._daemon.remarks.beat()
         payer = await self._daemon.spending.payer(wallet.network.name)
         return await landed(await self._send_beat(wallet), wallet.network, payer.working)
 
@@ -139,6 +139,7 @@ class Pulse:
 
     def look(self) -> None:
         self._wake.set()
+        self._daemon.remarks.look()
 
     async def _stop_programs(self) -> None:
         self._daemon.supervisor.allowed = False

@@ -1,6 +1,7 @@
-"""The pulse and restarts. An agent's first EVM wallet keeps them; other ledgers only follow."""
+"""The pulse and restarts. An agent's first EVM wallet keeps them, or else its Xahau Remarks."""
 
 import asyncio
+import importlib
 import time
 from collections.abc import Awaitable, Callable
 from types import ModuleType
@@ -9,7 +10,7 @@ from typing import Protocol, runtime_checkable
 from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.life import Life
-from corral.model.networks import Network
+from corral.model.networks import XAHAU, Network
 
 # Pushes one transaction on, and gives its hash once it is confirmed. Raises if it has failed.
 Landing = Callable[[], Awaitable[str | None]]
@@ -42,7 +43,9 @@ async def landed(landing: Landing, network: Network, turn: asyncio.Lock) -> str:
     raise CorralError("outcome_unknown", f"{network.label} has not confirmed it yet.")
 
 
-async def _evm() -> ModuleType:
+async def _reader(network: Network) -> ModuleType:
+    if network.ledger == XAHAU:
+        return await asyncio.to_thread(importlib.import_module, "corral.ledgers.xahau.remarks_life")
     await loader.load(signing=False)
     from corral.ledgers.evm import life
 
@@ -51,19 +54,19 @@ async def _evm() -> ModuleType:
 
 async def read(network: Network, wallet: str, *, agreed: bool = False) -> Life:
     """With `agreed`, every node must answer and name the same signer. The latest beat counts."""
-    life: Life = await (await _evm()).read(network, wallet, agreed=agreed)
+    life: Life = await (await _reader(network)).read(network, wallet, agreed=agreed)
     return life
 
 
 async def has_beaten(network: Network, wallet: str, signer: str, tx: str) -> bool:
-    return bool(await (await _evm()).has_beaten(network, wallet, signer, tx))
+    return bool(await (await _reader(network)).has_beaten(network, wallet, signer, tx))
 
 
 async def fleet_record(network: Network, factory: str, owner: str, wallet: str) -> bytes:
     """The sealed record of one wallet."""
-    return bytes(await (await _evm()).fleet_record(network, factory, owner, wallet))
+    return bytes(await (await _reader(network)).fleet_record(network, factory, owner, wallet))
 
 
 async def beat_cost(network: Network) -> int:
     """In the network's coin, at today's price."""
-    return int(await (await _evm()).beat_cost(network))
+    return int(await (await _reader(network)).beat_cost(network))

@@ -47,14 +47,15 @@ def seal(keys: OwnerKeys, agent: Agent, wallet: str, network: Network | None = N
     identity, key = bytes.fromhex(agent.id), bytes.fromhex(agent.daemon_key)
     pulse, name = agent.pulse_wallet, network.name if network else ""
     evm = wallet.startswith("0x")  # other ledgers have little room, and their tokens are left out
-    keeps_pulse = evm and (not pulse or name in ("", pulse.network))
+    keeps_pulse = pulse.network == name if pulse and name else evm
     listed = {asset for preset in PRESETS if preset.name == name for asset in preset.assets}
     added = [each for each in network.assets[1:] if each not in listed] if network and evm else []
     tokens = tuple((each.id, each.symbol, each.decimals) for each in added)
     daemon = key, agent.route, agent.info.signer
     record = FleetRecord(1, wallet, identity, agent.name, *daemon, name, tokens, keeps_pulse)
     if keeps_pulse:
-        record = replace(record, rhythm=agent.rhythm, place=agent.place, starter=agent.starter)
+        place = agent.place if evm else None
+        record = replace(record, rhythm=agent.rhythm, place=place, starter=agent.starter)
     return keys.seal(_PURPOSE, msgspec.msgpack.encode(record))
 
 

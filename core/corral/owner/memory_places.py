@@ -9,7 +9,7 @@ from corral.backup import catalog
 from corral.backup.format import Checkpoint, Pointer, Trust, verify
 from corral.ledgers import loader
 from corral.model.errors import CorralError
-from corral.owner import memory_book
+from corral.owner import memory_book, remarks_recovery
 from corral.owner.connection import Connection
 from corral.owner.context import Owner
 from corral.owner.memory_records import MIRROR, Received
@@ -76,16 +76,18 @@ def trust(owner: Owner, agent_id: str) -> Trust:
 
 async def ask_chain(owner: Owner, agent_id: str, *, agreed: bool = False) -> list[Pointer]:
     """Renew `trust` from the agent's wallet, and give what that says is the latest."""
-    if not (wallet := memory_book.anchor(owner.store, owner.agent(agent_id))):
-        return []
-    await loader.load(signing=False)
-    from corral.ledgers.evm.memory import lineage
+    if wallet := memory_book.anchor(owner.store, owner.agent(agent_id)):
+        await loader.load(signing=False)
+        from corral.ledgers.evm.memory import lineage
 
-    found = await lineage(owner.network(wallet.network), wallet.address, agreed=agreed)
-    signers = dict(trust(owner, agent_id).signers) | found.signers
+        network = owner.network(wallet.network)
+        named, pointers = await lineage(network, wallet.address, agreed=agreed)
+    else:
+        named, pointers = await remarks_recovery.lineage(owner, agent_id, agreed=agreed)
+    signers = dict(trust(owner, agent_id).signers) | named
     if signers != owner.store.memory(agent_id).signers:
         owner.store.update_memory(agent_id, signers=signers)
-    return list(filter(None, map(pointer_from, found.pointers)))
+    return list(filter(None, map(pointer_from, pointers)))
 
 
 def name_of(pointer: Pointer) -> str:

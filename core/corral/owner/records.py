@@ -109,8 +109,8 @@ class Agent(Struct, frozen=True, kw_only=True):
 
     @property
     def pulse_wallet(self) -> Wallet | None:
-        """Its first on an EVM network."""
-        return next((each for each in self.wallets if each.address.startswith("0x")), None)
+        """Its first on an EVM network, or else its first."""
+        return min(self.wallets, key=lambda each: not each.address.startswith("0x"), default=None)
 
     @property
     def replaced(self) -> bool:

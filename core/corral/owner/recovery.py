@@ -12,7 +12,7 @@ from corral.hosts.sandbox import is_sandbox
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.text import roughly
-from corral.owner import deploy_records, recovery_records, recovery_sites, wallets
+from corral.owner import deploy_records, recovery_records, recovery_sites, remarks_recovery, wallets
 from corral.owner.context import Owner
 from corral.owner.memory_restore import Found, find
 from corral.owner.records import Agent, Place
@@ -83,8 +83,7 @@ async def review(
         raise _no_host(agent)
     found, notes = None, ["Nothing is lost. Its programs stand still while it is copied."]
     if not move:
-        found = await find(owner, agent_id, checkpoint or None, progress)
-        notes = [found.loss, *found.warnings]
+        found, notes = await _source(owner, agent_id, checkpoint, progress)
         if now.silence <= agent.rhythm.stopped_after:
             notes.append(
                 f"Its last beat was only {roughly(now.silence)} ago. If it is still running, it "
@@ -97,7 +96,7 @@ async def review(
         await wallets.require_funds(owner, network.name, network.coin, network.fee_float)
     size = found.checkpoint.head.size if found else 0
     notes += await host.check(Needs(await asyncio.to_thread(this_build), workspace_bytes=size))
-    kind = Kind.MOVE if move else Kind.RECOVER
+    kind = Kind.MOVE if move else Kind.RECOVER if found else Kind.LEDGER
     run = Run(
         agent_id=agent_id,
         kind=kind,
@@ -106,9 +105,24 @@ async def review(
         epoch=now.epoch,
         place=Place(host.address, host.python, new_slot(agent.name)),
         force=force,
-        checkpoint=found.id if found else "",
+        checkpoint=found.id if found else "" if move else remarks_recovery.LEDGER,
     )
     return Review(agent_id, run, found, notes)
+
+
+async def _source(
+    owner: Owner, agent_id: str, wanted: str, progress: Progress
+) -> tuple[Found | None, list[str]]:
+    """The checkpoint to come back from, or None for the ledger alone, and what to say of it."""
+    if wanted.strip().lower() == remarks_recovery.LEDGER:
+        return None, await remarks_recovery.instead(owner, agent_id, None)
+    try:
+        found = await find(owner, agent_id, wanted or None, progress)
+    except CorralError as error:
+        if wanted or error.code not in remarks_recovery.NO_CHECKPOINT:
+            raise
+        return None, await remarks_recovery.instead(owner, agent_id, error)
+    return found, [found.loss, *found.warnings, *await remarks_recovery.warnings(owner, agent_id)]
 
 
 def _no_host(agent: Agent) -> CorralError:

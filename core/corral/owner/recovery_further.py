@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from corral.model.changes import SetSigner
-from corral.owner import checking, fleet_record, memory_restore, wallets
+from corral.owner import checking, fleet_record, memory_restore, remarks_recovery, wallets
 from corral.owner.context import Owner
 from corral.protocol.recovery import SetPulse
 
@@ -33,5 +33,6 @@ async def _settings(owner: Owner, agent_id: str) -> None:
 FURTHER: list[Callable[[Owner, str], Awaitable[None]]] = [
     fleet_record.write,
     _other_wallets,
+    remarks_recovery.mend,
     _settings,
 ]

@@ -13,6 +13,7 @@ _FACT = "recoveries"
 class Kind(StrEnum):
     RECOVER = "recover"
     MOVE = "move"
+    LEDGER = "ledger"  # from the Remarks on its Xahau token alone
     STARTER = "starter"  # a starter has brought it back; what is left takes the owner
 
 
@@ -20,7 +21,13 @@ class Step(StrEnum):
     PULSE = "pulse"
     FIND = "find"
     VERIFY = "verify"
+    TOKEN = "token"
+    READ = "read"
+    REASSEMBLE = "reassemble"
+    DECRYPT = "decrypt"
+    SEAL = "seal"
     HOST = "host"
+    INJECT = "inject"
     RESTORE = "restore"
     SIGNER = "signer"
     FOLLOW = "follow"
@@ -37,7 +44,13 @@ _LABELS = {
     Step.PULSE: "Checking the pulse",
     Step.FIND: "Finding the checkpoint",
     Step.VERIFY: "Decrypting and verifying it",
+    Step.TOKEN: "Finding its token",
+    Step.READ: "Reading its Remarks",
+    Step.REASSEMBLE: "Reassembling the chunks",
+    Step.DECRYPT: "Decrypting them",
+    Step.SEAL: "Verifying the seal",
     Step.HOST: "Getting a host",
+    Step.INJECT: "Injecting the secrets",
     Step.RESTORE: "Restoring into a fresh folder",
     Step.SIGNER: "Replacing the signer",
     Step.FOLLOW: "Updating its other wallets and records",
@@ -46,10 +59,12 @@ _LABELS = {
     Step.CLEAR: "Clearing the old host",
 }
 _AFTER = (Step.SIGNER, Step.FOLLOW, Step.BOOT, Step.BEAT)
+_RECALL = (Step.TOKEN, Step.READ, Step.REASSEMBLE, Step.DECRYPT, Step.SEAL)
 STEPS: dict[Kind, tuple[Step, ...]] = {
     Kind.RECOVER: (Step.PULSE, Step.FIND, Step.VERIFY, Step.HOST, Step.RESTORE, *_AFTER),
     # The host comes first, since the agent stands still from its last checkpoint on.
     Kind.MOVE: (Step.PULSE, Step.HOST, Step.FIND, Step.VERIFY, Step.RESTORE, *_AFTER, Step.CLEAR),
+    Kind.LEDGER: (Step.PULSE, *_RECALL, Step.HOST, Step.INJECT, *_AFTER),
     Kind.STARTER: _AFTER[1:],
 }
 

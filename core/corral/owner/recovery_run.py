@@ -16,8 +16,17 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.changes import SetSigner
 from corral.model.errors import CorralError
 from corral.model.life import Life
+from corral.model.networks import XAHAU
 from corral.model.text import roughly
-from corral.owner import checking, memory, memory_restore, recovery_records, wallets
+from corral.owner import (
+    checking,
+    memory,
+    memory_restore,
+    recovery_records,
+    remarks_recovery,
+    wallets,
+    xahau,
+)
 from corral.owner import recovery_sites as sites
 from corral.owner.connection import Connection
 from corral.owner.context import Owner
@@ -98,12 +107,19 @@ class Runner:
         self._run = recovery_records.save(self._owner, replace(self._run, **fields))
 
     async def finish(self) -> Run:
+        recall = remarks_recovery.Recall(self._owner, self._id)
         # A step may name an earlier one to go back to.
         work: dict[Step, Callable[[], Awaitable[Step | None]]] = {
             Step.PULSE: self._check_pulse,
             Step.FIND: self._find,
             Step.VERIFY: self._verify,
+            Step.TOKEN: recall.find,
+            Step.READ: recall.read,
+            Step.REASSEMBLE: recall.reassemble,
+            Step.DECRYPT: recall.decrypt,
+            Step.SEAL: recall.verify,
             Step.HOST: self._provide,
+            Step.INJECT: self._inject,
             Step.RESTORE: self._restore,
             Step.SIGNER: self._replace_signer,
             Step.FOLLOW: self._follow,
@@ -211,6 +227,11 @@ class Runner:
             agent = owner.agent(self._id)
             await memory_restore.restore_into(owner, new, agent, checkpoint, run.epoch + 1)
 
+    async def _inject(self) -> None:
+        assert self._run.new
+        async with sites.visiting(self._owner, self._run.new, sites.ARRIVAL) as new:
+            await remarks_recovery.inject(self._owner, self._id, new, self._run.epoch + 1)
+
     async def _replace_signer(self) -> Step | None:
         owner, run = self._owner, self._run
         assert run.new
@@ -237,6 +258,9 @@ class Runner:
         network = owner.network(sites.pulse_wallet(owner, self._id).network)
         try:
             change = SetSigner(signer, network.fee_float, epoch)
+            if network.ledger == XAHAU and self._run.new:
+                async with sites.visiting(owner, self._run.new, sites.ARRIVAL) as new:
+                    change = await xahau.regular_key(new, change)
             await wallets.change(owner, self._id, network.name, [change])
         except CorralError:
             now = await sites.agreed_life(owner, self._id)

@@ -30,7 +30,7 @@ def pulse_wallet(owner: Owner, agent_id: str) -> Wallet:
         return agent.pulse_wallet
     raise CorralError(
         "no_pulse",
-        f"{agent.name} has no wallet on an EVM network, which is where its pulse is kept. Create "
+        f"{agent.name} has no wallet, which is where its pulse is kept. Create "
         "one with `corral wallet create`.",
     )
 

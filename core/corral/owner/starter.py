@@ -93,6 +93,10 @@ def _stores(owner: Owner, logins: Mapping[str, Credentials]) -> tuple[StoreAcces
 
 async def _amounts(owner: Owner, agent_id: str, terms: Terms) -> tuple[int, int, str]:
     wallet = sites.pulse_wallet(owner, agent_id)
+    if owner.network(wallet.network).ledger != "evm":
+        raise CorralError(
+            "not_evm", "A starter needs a wallet on an EVM network. Create one first."
+        )
     network = owner.network(wallet.network)
     coin, reserve, bounty, to = network.coin, network.fee_float, 0, owner.keys.vault.owner_address
     if old := owner.agent(agent_id).starter:

@@ -219,7 +219,9 @@ def add(verbs: Verbs) -> None:
     )
     _host_options(recover, "default: the one that it was on")
     recover.add_argument("--force", action="store_true", help="do not wait for missed beats")
-    recover.add_argument("--checkpoint", default="", metavar="ID", help="default: the newest")
+    recover.add_argument(
+        "--checkpoint", default="", metavar="ID", help="default: the newest; or `ledger`"
+    )
     recover.add_argument("--abandon", action="store_true", help="drop an unfinished run")
     recover.set_defaults(move=False)
 

@@ -95,6 +95,7 @@ async def _versions(client: Client, agent: str) -> AsyncGenerator[Remarks | None
 
 async def survey(client: Client, agent: str, remarks_key: bytes) -> Survey:
     """Raises what is wrong with the token if its history has no whole state either."""
+    await fetch(client, agent)  # without a token, no history is worth reading
     cipher, good, best, beyond = Cipher(remarks_key, token_id(agent)), Remarks(), 0, 0
     async with aclosing(_versions(client, agent)) as versions:
         async for version in versions:
