@@ -52,7 +52,8 @@ async def test_the_owner_decides_who_reads_a_room(tmp_path, anvil):
         sent = await skill(world, "mail.send", to=ROOM, text="third")
         await until(lambda: eve.archive.dropped().get("not_in_biome"))
         envelope, _ = envelopes.read(await eve.office.blobs.get(sent["root"]))
-        assert len(keys := eve.rooms.room(ROOM).keys.values()) == 3
+        keys = eve.rooms.room(ROOM).keys.values()
+        assert len(keys) == 3
         with pytest.raises(wire.Rejected):
             wire.unlock(keys, envelope.nonce, envelope.ciphertext)
         assert await owners_texts(owner, ROOM) == ["first persimmon", "second", "third"]

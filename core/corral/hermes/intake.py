@@ -99,6 +99,11 @@ class Intake:
     def waiting(self, state: str) -> int:
         return int(self._archive.value("SELECT count(*) FROM posts WHERE state = ?", state))
 
+    @property
+    def busy(self) -> bool:
+        """Whether any post has yet to be tried for the first time."""
+        return bool(self._lanes)
+
     async def close(self) -> None:
         await self._tasks.close()
 

@@ -120,9 +120,9 @@ class Mailbox:
         return {state: self._intake.waiting(state) for state in ("new", "held")}
 
     def has_seen(self, block: int) -> bool:
-        """Whether every post up to this block, for us or our biomes, is opened or waits."""
+        """Whether every post up to this block, for us or our biomes, has been tried."""
         watches = [self._watches.get(name) for name in (self.me.name, *self.rooms.joined)]
-        return all(watch and watch.next_block > block for watch in watches)
+        return not self._intake.busy and all(w and w.next_block > block for w in watches)
 
     def accept(self, card: Card) -> None:
         """Trust exactly these keys, as `pins.changes()` showed them, and open what waited."""

@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 from msgspec import json
 from msgspec.structs import replace
 
+from corral.hermes.identity import Card
 from corral.hermes.mailbox import Mailbox
 from corral.hermes.office import Office, open_office
 from corral.hermes.settings import MailNetwork
@@ -17,12 +18,11 @@ from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.logs import head_of
 from corral.owner import mail_keys, mail_records
 from corral.owner.context import Owner
-from corral.owner.mail_records import Book, Setup
+from corral.owner.mail_records import Book, Index, Setup
 from corral.stores.spec import Credentials
 
 CREDENTIALS = "mail-credentials"
 _PATIENCE = 60  # seconds to read old blocks
-_STRAGGLERS = 2  # and for what they held: junk with no blob behind it would wait far longer
 
 
 class Desk:
@@ -41,13 +41,15 @@ class Desk:
         self.box = Mailbox(path, me, office, archive_key=mail_records.archive_key(owner))
         stack.push_async_callback(self.box.close)
         self.users = 0
+        self.indexes: dict[str, Index] = {}  # by root
+        self._pinned: set[Card] = set()
 
     @property
     def book(self) -> Book:
         return mail_records.need_book(self.owner)
 
     def name(self, typed: str) -> str:
-        """An ENS name, one word for a subname of the owner's, or what one of its agents is called."""
+        """From an ENS name, one word for a subname of ours, or what an agent is called."""
         wanted, named = " ".join(typed.split()).casefold(), self.book.index.agents
         for agent in self.owner.store.agents() if "." not in typed else ():
             if agent.name.casefold() == wanted and agent.id in named:
@@ -57,10 +59,11 @@ class Desk:
     def pin_fleet(self) -> None:
         """Keys that the words give need nobody's yes."""
         for agent_id, named in self.book.index.agents.items():
-            if (card := self.fleet.identity(agent_id, named).card) != self.box.pins.pinned(
-                card.name
-            ):
-                self.box.accept(card)
+            # Once each, or this would undo a change of keys that is under way.
+            if (card := self.fleet.identity(agent_id, named).card) not in self._pinned:
+                self._pinned.add(card)
+                if card != self.box.pins.pinned(card.name):
+                    self.box.accept(card)
 
     def receive(self) -> bool:
         """Take mail in from now on. False while another process does that."""
@@ -71,16 +74,13 @@ class Desk:
         return self._reading.is_locked
 
     async def catch_up(self) -> None:
-        head, pause = await head_of(self.office.rpc), 0.01
+        head = await head_of(self.office.rpc)
         if not self.receive():
             return
         with suppress(TimeoutError):
-            async with asyncio.timeout(_PATIENCE) as patience:
+            async with asyncio.timeout(_PATIENCE):
                 while not self.box.has_seen(head):
-                    await asyncio.sleep(pause)
-                patience.reschedule(asyncio.get_running_loop().time() + _STRAGGLERS)
-                while self.box.waiting()["new"]:
-                    await asyncio.sleep(pause)
+                    await asyncio.sleep(0.01)
 
 
 _open: dict[tuple[Owner, bytes], Desk] = {}

@@ -80,8 +80,10 @@ async def learn(desk: Desk) -> tuple[Index, Listing]:
     (listing,) = await desk.office.directory.read([desk.setup.name], [_RECORD])
     index = Index()
     if root := root_in(listing.name, listing.records, _RECORD):
-        sealed = base64.b64decode(await desk.office.blobs.get(root))
-        index = json.decode(_open(desk.owner, "mail-index", sealed), type=Index)
+        if root not in desk.indexes:
+            sealed = base64.b64decode(await desk.office.blobs.get(root))
+            desk.indexes[root] = json.decode(_open(desk.owner, "mail-index", sealed), type=Index)
+        index = desk.indexes[root]
     if desk.book.index.merged(index) != desk.book.index:
         mail_records.note(desk.owner, index)
     desk.pin_fleet()
@@ -96,6 +98,7 @@ async def publish(desk: Desk) -> None:
             return
         sealed = desk.keys.seal("mail-index", json.encode(index))
         root = await desk.office.blobs.put(base64.b64encode(sealed))
+        desk.indexes[root] = index
         with suppress(Overtaken):
             write = set_records(listing.name, listing.resolver, {_RECORD: root})
             await desk.holder.send_unless_overtaken(write, listing.block)

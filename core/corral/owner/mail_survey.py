@@ -7,7 +7,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from corral.hermes import souls
-from corral.hermes.biomes import Edition
+from corral.hermes.biomes import BiomeDoc
 from corral.hermes.cards import root_in
 from corral.hermes.editing import review
 from corral.hermes.envelopes import MAX_ENVELOPE
@@ -18,9 +18,9 @@ from corral.owner.mail_desk import Desk
 from corral.owner.mail_views import Biome, KeyChange, Member, NamedAgent, Overview, key_mark
 
 
-def _biome(desk: Desk, edition: Edition, changed: set[str], animus: str | None) -> Biome:
-    doc, me = edition.doc, desk.setup.name
-    ours = {named.name: agent_id for agent_id, named in desk.book.index.agents.items()}
+def _biome(
+    doc: BiomeDoc, me: str, ours: dict[str, str], changed: set[str], animus: str | None
+) -> Biome:
     members = tuple(
         Member(
             name=name,
@@ -72,14 +72,15 @@ def repaint(desk: Desk, *, animus: dict[str, str | None] | None = None) -> Overv
                     anima=was.anima if was else None,
                 )
             )
-    editions = sorted(box.biomes(), key=lambda each: each.doc.name)
+    docs = sorted((each.doc for each in box.biomes()), key=lambda doc: doc.name)
+    me, ours = desk.setup.name, {each.name: each.agent_id for each in agents}
     new = replace(
         old,
         name=desk.setup.name,
         parent=desk.setup.parent,
         network=desk.office.settings.network.label,
         agents=tuple(agents),
-        biomes=tuple(_biome(desk, each, changed, texts.get(each.doc.name)) for each in editions),
+        biomes=tuple(_biome(doc, me, ours, changed, texts.get(doc.name)) for doc in docs),
         key_changes=changes,
         held=box.waiting()["held"],
         dropped=box.archive.dropped(),
@@ -126,9 +127,9 @@ async def look_at_biome(desk: Desk, name: str) -> Biome:
     return next(each for each in repaint(desk, animus={name: animus}).biomes if each.name == name)
 
 
-async def survey(desk: Desk) -> Overview:
+async def survey(desk: Desk, trouble: str = "") -> Overview:
     """Ask about everything. One room or name in trouble holds up no other."""
-    trouble, followed = "", (each.doc.name for each in desk.box.biomes())
+    followed = (each.doc.name for each in desk.box.biomes())
     looks = [(look_at_biome, name) for name in {*desk.book.index.biomes, *followed}]
     for look, name in [*looks, *((look_at_agent, e.agent_id) for e in repaint(desk).agents)]:
         try:

@@ -1,4 +1,4 @@
-"""While the window is open and unlocked: take mail in, and keep the views and the daemons current."""
+"""While the window is open and unlocked: take mail in, and keep views and daemons current."""
 
 import asyncio
 import time

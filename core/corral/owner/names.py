@@ -89,7 +89,7 @@ async def set_up(
     credentials: Credentials | None = None,
     progress: Progress = quietly,
 ) -> Done:
-    """It may be repeated, and finds what an earlier laptop set up. Daemons get `credentials` too."""
+    """It may be repeated, and finds what an earlier laptop set up. Daemons get `credentials`."""
     keys, parent = owner.keys.need_owner(), normalise(parent)
     sealed = keys.seal(CREDENTIALS, json.encode(credentials)) if credentials else b""
     setup = Setup(settings, parent, subname(parent, label), sealed)
@@ -174,7 +174,7 @@ async def give(owner: Owner, agent_id: str, label: str = "", progress: Progress 
 
 
 async def _publish(desk: Desk, agent_id: str, named: Named) -> None:
-    """ENS and the biomes first, since they shut an old daemon out. The book says that it is done."""
+    """ENS and the biomes first, since they shut an old daemon out. The book is told last."""
     who, had = desk.fleet.identity(agent_id, named), desk.book.index.agents.get(agent_id)
     if had and had.epoch >= named.epoch:
         return await mail_index.publish(desk)
@@ -187,7 +187,6 @@ async def _publish(desk: Desk, agent_id: str, named: Named) -> None:
         await desk.holder.send(desk.office.directory.subname(above, label, who.wallet.address))
     for biome in desk.book.index.biomes if had else ():
         if named.name in (await desk.box.join(biome, owner=desk.setup.name)).doc.roster:
-            desk.box.accept(who.card)
             await change_biome(desk.box, desk.holder, biome, Change(add=[named.name]))
     former = mail_keys.agent_wallet(desk.keys, agent_id, had.epoch) if had else None
     await mail_handover.top_up(desk, who.wallet.address, former)
@@ -226,12 +225,14 @@ async def sync(owner: Owner) -> Overview:
     await find(owner)
     async with at_desk(owner) as desk:
         await mail_index.publish(desk)
-        await mail_survey.survey(desk)
-        for agent, _ in mail_handover.owed(desk):
-            with suppress(CorralError):  # it shows as waiting
-                had = desk.book.index.agents[agent.id]
-                if (epoch := await mail_handover.epoch_of(desk, agent.id)) > had.epoch:
-                    await _publish(desk, agent.id, Named(had.name, epoch))
+        trouble = ""
+        for each in mail_survey.repaint(desk).agents:
+            try:
+                if (epoch := await mail_handover.epoch_of(desk, each.agent_id)) > each.epoch:
+                    await _publish(desk, each.agent_id, Named(each.name, epoch))
+            except CorralError as error:
+                trouble = f"The mail keys of {each.agent} may be out of date. {error.message}"
+        await mail_survey.survey(desk, trouble)
         await mail_handover.hand_over(desk)
         return mail_survey.repaint(desk)
 

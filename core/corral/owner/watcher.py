@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.spends import State
-from corral.owner import checking, freezing, memory_watch, recovery_watch
+from corral.owner import checking, freezing, mail_watch, memory_watch, recovery_watch
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request
 from corral.owner.store import WATCH_LEASE, AgentRemoved, Change
@@ -32,7 +32,7 @@ class Watcher:
         self._tasks.persist(self._share_store)
         self._tasks.persist(self._watch_ledgers)
         self._tasks.spawn(owner.keys.find_device())
-        for subject in (memory_watch, recovery_watch):
+        for subject in (memory_watch, recovery_watch, mail_watch):
             self._tasks.persist(partial(subject.watch, owner))
         self._keys_changed()
 

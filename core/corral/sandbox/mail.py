@@ -9,6 +9,7 @@ from corral.model.networks import Network
 from corral.owner import names
 from corral.owner.context import Owner
 from corral.sandbox.ens import play_mail_network
+from corral.sandbox.world import PASSPHRASE, World
 
 PARENT = "corral.eth"
 
@@ -27,3 +28,13 @@ async def add_mail(
     await names.set_up(owner, settings, PARENT)
     agents = owner.store.agents()
     return {each.name: (await names.give(owner, each.id, "", progress)).name for each in agents}
+
+
+async def add_to(world: World, progress: Progress = quietly) -> dict[str, str]:
+    """`add_mail`, for a world whose owner nobody has open."""
+    owner = Owner(world.home)
+    try:
+        await owner.keys.unlock(PASSPHRASE)
+        return await add_mail(owner, world.network, world.folder, progress)
+    finally:
+        await owner.close()

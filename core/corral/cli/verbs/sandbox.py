@@ -27,6 +27,10 @@ def _up(args: Namespace) -> int:
         async with world.running(
             folder, names, args.evm_rpc, progress, demo=args.demo, xahau=xahau
         ) as running:
+            if args.mail:
+                from corral.sandbox import mail
+
+                await mail.add_to(running, progress)
             print(json.dumps(running.to_json()), flush=True)
             await (script.play(running) if args.demo else asyncio.Future())
 
@@ -95,6 +99,7 @@ def add(verbs: Verbs) -> None:
     )
     verb.add_argument("--agents", type=int, default=1, metavar="N", help="default: 1")
     verb.add_argument("--evm-rpc", metavar="URL", help="a development chain, such as anvil")
+    verb.add_argument("--mail", action="store_true", help="also mail: agents are NAME.corral.eth")
     verb.add_argument("--xahau", action="store_true", help="also a Xahau treasury for each agent")
     verb.add_argument("--demo", action="store_true", help=SUPPRESS)
     verb = sandbox.add(
