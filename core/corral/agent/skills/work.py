@@ -30,10 +30,6 @@ Wait = Annotated[float, Meta(ge=0, le=3600, description="Seconds to wait for it.
 Timeout = Annotated[int, Meta(ge=1, le=MAX_TIMEOUT, description="Seconds that others have.")]
 
 
-class Nothing(Arguments, frozen=True):
-    pass
-
-
 class Questions(Arguments, frozen=True):
     wait: Wait = 0
 
@@ -164,7 +160,7 @@ async def result(daemon: "Daemon", asked: Result) -> object:
     return to_builtins({"id": job.id, "done": not job.open} | fields)
 
 
-async def card(daemon: "Daemon", _: Nothing) -> object:
+async def card(daemon: "Daemon", _: Arguments) -> object:
     """Your signed A2A card: the skills that your owner has you sell, and their prices."""
     await deal.load_a2a()
     return selling.card(await daemon.work.desk())
@@ -264,7 +260,7 @@ async def cancel(daemon: "Daemon", asked: Follow) -> object:
     return await _followed(desk, job.id, asked.wait)
 
 
-async def tasks(daemon: "Daemon", _: Nothing) -> object:
+async def tasks(daemon: "Daemon", _: Arguments) -> object:
     """The latest tasks that you bought and sold, newest first."""
     return [_shown(daemon, job) for job in daemon.work.tasks(50)]
 
@@ -275,10 +271,10 @@ SKILLS = [
     Skill("work.result", Result, result, read_only=True),
     Skill("quorum.ask", Poll, poll),
     Skill("selector.ask", Route, route),
-    Skill("agent.card", Nothing, card, read_only=True),
+    Skill("agent.card", Arguments, card, read_only=True),
     Skill("agent.discover", Discover, discover),
     Skill("agent.task", NewTask, task),
     Skill("agent.subscribe", Follow, subscribe),
     Skill("agent.cancel", Follow, cancel),
-    Skill("agent.tasks", Nothing, tasks, read_only=True),
+    Skill("agent.tasks", Arguments, tasks, read_only=True),
 ]

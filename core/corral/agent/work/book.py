@@ -24,7 +24,8 @@ _MIGRATIONS = [
 class Job(Struct, kw_only=True):
     """Its driver can start again from any saved state."""
 
-    keep: ClassVar[float] = 7 * 86400  # seconds; no mail that is older is acted on
+    life: ClassVar[float] = 7 * 86400  # seconds for which a step that fails is tried again
+    for_good: ClassVar[bool] = False  # else it is forgotten after that
 
     id: str
     asker: str  # the agent's own name, for what its harness began
@@ -68,8 +69,9 @@ class Book(Database):
     def tidy(self, kind: type[Job]) -> None:
         now = time.time()
         query = "DELETE FROM jobs WHERE kind = ? AND NOT open AND created < ?"
-        self.run(query, kind.__name__, now - kind.keep)
-        self.run("DELETE FROM letters WHERE text IS NULL AND created < ?", now - Job.keep)
+        if not kind.for_good:
+            self.run(query, kind.__name__, now - kind.life)
+        self.run("DELETE FROM letters WHERE text IS NULL AND created < ?", now - Job.life)
 
     def owe(self, key: str, peer: str, text: str) -> None:
         """Once for each key and peer."""

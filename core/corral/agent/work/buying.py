@@ -20,7 +20,8 @@ _PASSING = ("node_unreachable", "node_error", "too_many_waiting", "storage")
 
 
 class Purchase(Job, kw_only=True):
-    keep = deal.TASK_LIFE
+    life = deal.TASK_LIFE
+    for_good = True
 
     seller: str
     order: Order

@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from corral.agent.skills.rate import Rate
 from corral.agent.work.book import Book, J, Job
 from corral.agent.work.thinking import Thought
 from corral.hermes import bodies
@@ -37,6 +39,7 @@ class Desk:
         self._live: dict[tuple[type[Job], str], Any] = {}
         self._writing: set[str] = set()
         self.tasks = Tasks()
+        self.answers: dict[str, Rate] = defaultdict(lambda: Rate("answers"))  # by peer
 
     def start(self) -> None:
         for kind in self._drivers:
@@ -109,7 +112,7 @@ class Desk:
                     except CorralError as error:
                         log.warning("A %s waits: %s", type(job).__name__.lower(), error.code)
                         await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
-                        job.open = time.time() < job.created + job.keep
+                        job.open = time.time() < job.created + job.life
                 self.save(job)
             finally:
                 del self._live[type(job), job.id]

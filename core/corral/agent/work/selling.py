@@ -21,7 +21,8 @@ _NO_TASK, _NO_METHOD, _BAD_PARAMS, _TOO_LATE = -32001, -32601, -32602, -32002
 
 
 class Sale(Job, kw_only=True):
-    keep = deal.TASK_LIFE
+    life = deal.TASK_LIFE
+    for_good = True  # or its payment would buy the same order again
 
     order: Order
     call: str | int  # the id that its updates answer to
@@ -65,17 +66,19 @@ async def on_call(desk: Desk, message: Message, rpc: Rpc) -> None:
     await deal.load_a2a()
     from corral.agent.work import a2a_wire
 
-    def answer(subject: str, text: str) -> None:
-        # At most one every few seconds on each subject, since each costs us a fee.
-        desk.post(f"answer {subject} {int(time.time() / 3)}", buyer, text)
+    def answer(text: str) -> None:
+        try:
+            desk.answers[buyer].take()  # each costs us a fee
+        except CorralError:
+            return desk.mailbox.archive.count_drop("too_many_questions")
+        return desk.post(f"answer {message.root}", buyer, text)
 
     def refuse(code: int, why: str) -> None:
-        answer("refusal", a2a_wire.refusal(rpc.id, code, why))
+        answer(a2a_wire.refusal(rpc.id, code, why))
 
     match rpc.method:
         case "GetExtendedAgentCard":
-            signed = card(desk)
-            return answer(f"card {hash(desk.work.settings)}", a2a_wire.card_reply(rpc.id, signed))
+            return answer(a2a_wire.card_reply(rpc.id, card(desk)))
         case "SendMessage" | "SendStreamingMessage":
             try:
                 about = a2a_wire.read_message(rpc.params)
@@ -90,7 +93,7 @@ async def on_call(desk: Desk, message: Message, rpc: Rpc) -> None:
     if not (sale := desk.job(Sale, about)) or sale.asker != buyer:
         return refuse(_NO_TASK, "There is no such task.")
     if rpc.method == "SubscribeToTask":
-        answer(sale.id, a2a_wire.update(rpc.id, sale.id, sale.standing))
+        answer(a2a_wire.update(rpc.id, sale.id, sale.standing))
     elif rpc.method != "CancelTask":
         if sale.standing.price and not sale.paid:
             sale.claimed = sale.open = True

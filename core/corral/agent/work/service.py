@@ -135,7 +135,7 @@ class Work:
         if rpc := deal.read_rpc(message.text):
             await (selling.on_call if rpc.method else buying.on_response)(desk, message, rpc)
             return
-        if time.time() - message.ts > Job.keep:
+        if time.time() - message.ts > Job.life:
             return
         match body := bodies.decode(message.text):
             case bodies.Request():
