@@ -21,6 +21,7 @@ from corral.agent.skills.registry import Registry
 from corral.agent.spending import Spending
 from corral.agent.supervisor.supervisor import Supervisor
 from corral.agent.supervisor.user import HarnessUser, Kept
+from corral.agent.work.service import Work
 from corral.agent.x402 import Charges
 from corral.agent.xahau import XahauAccounts
 from corral.keys.evm import EvmKey
@@ -51,6 +52,7 @@ class Daemon:
         self.pulse = Pulse(self)
         self.remarks = Remarks(self)
         self.mail = Mail(self)
+        self.work = Work(self)
         self.skills = Registry(self, BUILT_IN)
         self.name = journal.fact("name", str, "")
 
@@ -81,6 +83,7 @@ class Daemon:
     def start_work(self) -> None:
         for service in (self.spending, self.charges, self.supervisor, self.memory, self.mail):
             service.start()
+        self.work.start()
         self.remarks.start()
 
     def info(self) -> DaemonInfo:
@@ -133,6 +136,7 @@ async def running(
             daemon.pulse,
             daemon.remarks,
             daemon.mail,
+            daemon.work,
         ):
             stack.push_async_callback(service.close)
         if not daemon.held:

@@ -22,6 +22,7 @@ from corral.cli.verbs import (
     sandbox,
     settings,
     skills,
+    work,
 )
 
 OpenWindow = Callable[[Path, str | None], int]
@@ -49,6 +50,7 @@ def parser(open_window: OpenWindow) -> Parser:
         recovery,
         computer,
         skills,
+        work,
         calls,
         mail,
         registry,

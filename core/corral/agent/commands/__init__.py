@@ -9,11 +9,12 @@ from corral.agent.commands import (
     relays,
     remarks,
     skills,
+    work,
     xahau,
 )
 
 HANDLERS = {
     command: handler
-    for subject in (fleet, computer, relays, skills, memory, recovery, mail, xahau, remarks)
+    for subject in (fleet, computer, relays, skills, memory, recovery, mail, work, xahau, remarks)
     for command, handler in subject.HANDLERS.items()
 }

@@ -11,6 +11,7 @@ from corral.agent.skills import (
     storage,
     wallet,
     web,
+    work,
 )
 
 BUILT_IN = [
@@ -20,6 +21,7 @@ BUILT_IN = [
     *storage.SKILLS,
     *messages.SKILLS,
     *mail.SKILLS,
+    *work.SKILLS,
     *journal.SKILLS,
     *remarks.SKILLS,
     *clusters.SKILLS,
