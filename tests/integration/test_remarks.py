@@ -174,3 +174,19 @@ async def test_an_agent_with_only_a_xahau_treasury_beats_stops_and_recovers(worl
         assert (Path(done.agent.info.workspace) / "note").read_text() == "kept"
         daemon.start()  # the old one sees that it has been replaced, and stops
         await until(lambda: daemon.process.poll() is not None)
+
+
+async def test_a_successor_is_named_and_corral_recover_uses_the_ledger(tmp_path, anvil):
+    async with playground(tmp_path, anvil, ("scout", "scribe"), xahau=True) as world:
+        await registry_demo.play(world.owner, world.agent().id, world.daemon().home)
+        heir = (await world.corral("registry", "register", "scribe", "--yes", "--json")).json
+        entry = await registry.name_successor(world.owner, "scout", heir["agent"])
+        assert (await registry.browse(world.owner)).entries[0] == entry
+        assert (entry.status, entry.successor) == ("succeeded", heir["agent"])
+
+        destroy(world)
+        async with hosting(tmp_path / "spare") as host:
+            words = "recover", "scout", "--host", host.address, "--force", "--yes", "--json"
+            status = (await world.corral(*words)).json
+            assert "inject" in status["recovery"]["seconds"], status
+            assert (await call(status["home"], "remarks.read"))["values"] == registry_demo.VALUES
