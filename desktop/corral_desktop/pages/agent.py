@@ -32,6 +32,7 @@ TABS = {
     "Computer": "computer",
     "Skills": "skills",
     "Soul": "soul",
+    "Identity": "identity",
     "Details": "",
 }
 _HISTORY_PAGE = 100
