@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from corral.model.networks import PRESETS, Network
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request
-from corral.owner.store import AgentRemoved, Change, Noted
+from corral.owner.store import AgentRemoved, Change, MemoryChanged, Noted
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -26,6 +26,7 @@ class Session(QObject):
     agentRemoved = Signal(str)
     requestChanged = Signal(object)
     noted = Signal(str)  # the id of the agent
+    memoryChanged = Signal(str)  # likewise
     settingsChanged = Signal()  # networks included
     lockChanged = Signal()
     keysChanged = Signal()
@@ -118,6 +119,8 @@ class Session(QObject):
                 self.agentRemoved.emit(change.id)
             case Noted():
                 self.noted.emit(change.agent_id)
+            case MemoryChanged():
+                self.memoryChanged.emit(change.agent_id)
             case _:
                 self.settingsChanged.emit()
 

@@ -8,11 +8,10 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QGuiApplication, QWindow
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
-from corral.model.text import plural
 from corral_desktop.shell import Shell
 
 _GATHER_MS = 300  # requests that arrive together make one notification
-_BODY = "Open Corral to approve or deny."  # fixed: desktops render markup here, never in a title
+_BODY = "Open Corral to see to it."  # fixed: desktops render markup here, never in a title
 
 
 def _send_over_dbus(title: str) -> None:
@@ -46,12 +45,13 @@ class Tray(QObject):
         self.icon.activated.connect(self._activated)
         self.icon.messageClicked.connect(self._open_inbox)
         shell.inbox.arrived.connect(self._on_arrival)
+        shell.inbox.alerts.raised.connect(self._tell)
         shell.inbox.waitingChanged.connect(self._count)
         self._count(shell.inbox.waiting)
         self.icon.setVisible(QSystemTrayIcon.isSystemTrayAvailable())
 
     def _count(self, waiting: int) -> None:
-        self.icon.setToolTip(f"Corral: {plural(waiting, 'request')} waiting")
+        self.icon.setToolTip(f"Corral: {waiting} waiting for you")
 
     def _on_arrival(self, key: str) -> None:
         self._arrived.append(key)
@@ -62,8 +62,10 @@ class Tray(QObject):
         # Worded only now, in case the lock has turned meanwhile.
         title = self._shell.inbox.headline(self._arrived)
         self._arrived = []
-        if not title:
-            return
+        if title:
+            self._tell(title)
+
+    def _tell(self, title: str) -> None:
         self._shell.announced.emit(title)
         if self._shell.store.settings.notifications and not self._window.isActive():
             self.send(title)

@@ -11,6 +11,7 @@ from corral.model.draws import claimed_payee, is_draw
 from corral.model.networks import Network
 from corral.model.spends import Payment, State
 from corral.model.text import roughly, visible
+from corral.owner.memory_records import Received
 from corral.owner.records import Agent, AgentState, Request
 from corral_desktop.session import Session
 
@@ -39,6 +40,7 @@ _REQUEST_MARKS = {
 _AGENT_MARKS = {
     AgentState.ALIVE: Mark("Alive", "activity", "muted"),
     AgentState.UNREACHABLE: Mark("Unreachable", "wifi-off", "caution"),
+    AgentState.STOPPED: Mark("Stopped", "heart-off", "danger"),
     AgentState.FROZEN: Mark("Frozen", "snowflake", "accent"),
 }
 
@@ -56,9 +58,24 @@ def request_mark(request: Request) -> Mark:
 def agent_mark(agent: Agent) -> Mark:
     if agent.freeze_queued:
         return Mark("Freezing", "snowflake", "caution")
+    if agent.frozen and agent.life is AgentState.STOPPED:
+        return _AGENT_MARKS[agent.life]._replace(status="Stopped, frozen")
     if agent.state is AgentState.UNREACHABLE and not agent.link.code:
         return Mark("Not checked", "circle-dashed", "muted")
     return _AGENT_MARKS[agent.state]
+
+
+def evidence(agent: Agent) -> str:
+    """How its state is known."""
+    if agent.life is AgentState.UNREACHABLE and not agent.link.code:
+        return "Its daemon has not been called yet."
+    return visible(agent.evidence)
+
+
+def offline(agent: Agent) -> str:
+    if agent.life is AgentState.STOPPED:
+        return f"{visible(agent.name)} has stopped. Its money stays yours. Recover brings it back."
+    return f"{agent.link.message} {redial(agent)}".strip()
 
 
 def ago(moment: float) -> str:
@@ -177,3 +194,16 @@ def entry(
 def part(units: int, whole: int, tone: str, label: str) -> dict[str, object]:
     """For `Meter.qml`."""
     return {"share": min(1.0, units / whole), "tone": tone, "label": label}
+
+
+def facts(named: dict[str, str]) -> tuple[dict[str, str], ...]:
+    """For a `Question`. Empty ones are left out."""
+    return tuple({"label": k, "text": visible(v, lines=True)} for k, v in named.items() if v)
+
+
+def lines(*texts: str) -> str:
+    return visible("\n".join(texts), lines=True)
+
+
+def checkpoint(kept: Received) -> str:
+    return f"{kept.id.rpartition('-')[0]} · {moment(kept.made)}"

@@ -18,6 +18,12 @@ def test_a_server_becomes_an_agent_and_is_cleared_again(machine, ui, monkeypatch
         ui.fill("Name", "Ada")
         ui.fill("Server", machine.sshd.target("test-careful"))
         ui.click("Continue")
+        ui.see("Add a store first")
+        ui.click("Add a store")
+        ui.see("Daemons' secret")
+        ui.press("Esc")  # and back, with what was typed
+        ui.click("Go without one, and accept that risk")
+        ui.click("Continue")
         ui.choose("Harness", "A command of your own")
         ui.click("Continue")
         ui.see("needs a command")
@@ -36,6 +42,7 @@ def test_a_server_becomes_an_agent_and_is_cleared_again(machine, ui, monkeypatch
         ui.fill("Password", PASSWORD)
         ui.press("Return")
         ui.see("Deploy Ada?")
+        assert ui.shows("None, on your word")
         assert machine.traces() == []
         ui.click("Deploy")
         ui.see("Starting the harness")

@@ -1,19 +1,20 @@
 """Deploying an agent: say where, what and with how much; read it back; watch it happen."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Slot
 
 from corral.channel.ssh_client import SshTarget
 from corral.hosts.interface import Host
+from corral.model.errors import CorralError
 from corral.model.text import parse_name, visible
-from corral.owner import computer, deploying, relays
+from corral.owner import computer, deploying, memory_stores, relays
 from corral.owner.deploy_records import Deployment, Funding, Plan
 from corral.protocol.computer import HarnessSettings, Preset
 from corral_desktop import wording
-from corral_desktop.dialogs import hosts
+from corral_desktop.dialogs import hosts, stores
 from corral_desktop.dialogs.base import Dialog, Question
 from corral_desktop.dialogs.limits import typed_limit
 from corral_desktop.session import Session
@@ -44,6 +45,9 @@ class Deploy(Dialog):
             presets=list(PRESET_OPTIONS),
             relays=[wording.option("", "Directly" if local else "Through SSH"), *known],
             networks=list(wording.networks(offered.values())),
+            name="",
+            host="",
+            needsStore=not (local or memory_stores.has_store_elsewhere(self.owner)),
             steps=[],
             done=0,
         )
@@ -62,6 +66,16 @@ class Deploy(Dialog):
             symbols=[asset.symbol for asset in wording.assets(network)],
         )
 
+    @Slot(str, str)
+    def addStore(self, name: str, host: str) -> None:
+        def back() -> None:
+            again = Deploy(session)
+            again.show(name=name, host=host)
+            again.open()
+
+        session = self.session
+        stores.AddStore(session, back).open()
+
     @Slot()
     def back(self) -> None:
         self._page -= 1
@@ -79,6 +93,10 @@ class Deploy(Dialog):
             if not self._local:
                 SshTarget.parse(address)
             parse_name(typed["name"])
+            if self._shown["needsStore"] and not typed["withoutStore"]:
+                raise CorralError(
+                    "no_store_elsewhere", "Add a store first, or tick that you go without one."
+                )
             if self._page >= _PROGRAM:
                 harness = _harness(typed)
             if self._page < _MONEY:
@@ -111,32 +129,25 @@ class Deploy(Dialog):
             folder=typed["folder"].strip(),
             relay=typed["relay"],
             pixi=typed["pixi"],
+            without_store=typed["withoutStore"],
         )
 
     def _carry_out(
         self, address: str, python: str, review: Callable[[Host], Awaitable[deploying.Review]]
     ) -> None:
-        async def work(progress: Progress) -> str | None:
-            def advance(step: str) -> None:
-                if step in reviewed.steps:
-                    self.show(done=reviewed.steps.index(step))
-
+        async def work(_progress: Progress) -> str | None:
             async with hosts.reach(self, address, python) as host:
                 reviewed = await review(host)
                 if not await self.confirm(self._summary(reviewed)):
                     return None
                 self._page = _WORK
-                self.show(page=_WORK, steps=reviewed.steps, done=0)
-                progress("")
-                # Closing the window cuts it off, which is safe: it can be resumed.
-                task = self.session.watch(deploying.deploy(self.owner, host, reviewed, advance))
-                await asyncio.wait([task])
-            if task.cancelled():
+                self.show(page=_WORK)
+                done = await hosts.step_through(
+                    self, reviewed.steps, partial(deploying.deploy, self.owner, host, reviewed)
+                )
+            if not done:
                 return None
-            done = task.result()
-            self.show(done=len(reviewed.steps))
-            lines = [f"{done.agent.name} is deployed on {done.host}.", *done.notes]
-            return visible("\n".join(lines), lines=True)
+            return wording.lines(f"{done.agent.name} is deployed on {done.host}.", *done.notes)
 
         self.run(work, "Checking the host and your funds")
 
@@ -154,6 +165,7 @@ class Deploy(Dialog):
             "Secret variables": ", ".join(harness.environment),
             "Folder to copy": plan.folder,
             "Relay": plan.relay,
+            "Store elsewhere": "None, on your word" if plan.without_store else "",
             "Also installs": "pixi" if plan.pixi else "",
             "Network": wording.networks([network])[0]["label"],
             "Limits": "\n".join(limits) or "None, so every payment asks you",
@@ -164,9 +176,7 @@ class Deploy(Dialog):
             f"Deploy {visible(plan.name)}?",
             visible("\n".join(["The checks passed.", *notes]), lines=True),
             "Deploy",
-            facts=tuple(
-                {"label": k, "text": visible(v, lines=True)} for k, v in facts.items() if v
-            ),
+            facts=wording.facts(facts),
         )
 
 

@@ -1,15 +1,25 @@
 """Reaching a host from a dialog, and the upkeep of what was deployed there."""
 
+import asyncio
+import sys
+from collections.abc import Callable, Coroutine
 from contextlib import aclosing
+from typing import Any, TypeVar
 
 from corral.hosts.interface import Host
 from corral.hosts.loader import Prompts, open_host
+from corral.hosts.sandbox import is_sandbox
+from corral.model.errors import CorralError
 from corral.model.text import visible
 from corral.owner import deploy_upkeep
 from corral.owner.deploy_records import Deployment
 from corral.owner.records import Agent
+from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
 from corral_desktop.session import Session
+from corral_desktop.viewmodel import Progress
+
+T = TypeVar("T")
 
 
 def reach(dialog: Dialog, address: str, python: str) -> aclosing[Host]:
@@ -29,6 +39,53 @@ def reach(dialog: Dialog, address: str, python: str) -> aclosing[Host]:
         return await dialog.ask(Question(title, text, "Continue", secret=True))
 
     return open_host(address, Prompts(trust, secret), python)
+
+
+def label(address: str) -> str:
+    if is_sandbox(address):
+        return "The sandbox on this computer"
+    return "This computer" if address == "local" else visible(address)
+
+
+def options(session: Session, agent: Agent, *, stay: bool) -> list[dict[str, str]]:
+    """Where an agent could go, the likeliest first. With `stay`, also where it was."""
+    own = agent.place.host if agent.place else ""
+    server, local = wording.option("server", "A server, over SSH"), sys.platform == "linux"
+    if is_sandbox(own):
+        return [wording.option("local", label(own)), server]
+    return [
+        *[wording.option("own", f"{label(own)}, where it was")] * bool(stay and own),
+        server,
+        *[wording.option("local", label("local"))] * (local and own != "local"),
+    ]
+
+
+def chosen(typed: dict[str, Any]) -> tuple[str, str]:
+    """The address and the Python for one of `options`. Empty: the agent's own."""
+    if typed["host"] != "server":
+        return "local" if typed["host"] == "local" else "", ""
+    if not typed["server"].strip():
+        raise CorralError("no_host", "Name the server, as user@host.")
+    return typed["server"].strip(), typed["python"].strip()
+
+
+async def step_through(
+    dialog: Dialog, steps: list[str], work: Callable[[Progress], Coroutine[Any, Any, T]]
+) -> T | None:
+    """For `StepList.qml`. Closing the window cuts `work` off, so it must be resumable."""
+
+    def advance(step: str) -> None:
+        if step in steps:
+            dialog.show(done=steps.index(step))
+
+    dialog.show(steps=steps, done=0, progress="")
+    task = dialog.session.watch(work(advance))
+    await asyncio.wait([task])
+    if task.cancelled():
+        return None
+    result = task.result()
+    dialog.show(done=len(steps))
+    return result
 
 
 def _removed(removed: deploy_upkeep.Removed) -> str:

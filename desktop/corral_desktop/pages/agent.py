@@ -9,7 +9,7 @@ from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.limits import Holding
 from corral.model.text import visible
-from corral.owner import checking, deploy_records
+from corral.owner import checking, deploy_records, recovery_records
 from corral.owner.records import Agent, Request, Wallet
 from corral_desktop import wording
 from corral_desktop.dialogs import forms, setup_forms
@@ -29,9 +29,12 @@ TABS = {
     "Wallet": "",
     "History": "",
     "Chat": "chat",
+    "Mail": "mail",
     "Computer": "computer",
     "Skills": "skills",
     "Soul": "soul",
+    "Memory": "memory",
+    "Recovery": "recovery",
     "Identity": "identity",
     "Details": "",
 }
@@ -58,6 +61,8 @@ class AgentDetail(ViewModel):
             tab=self._tab,
             host="",
             **dict.fromkeys(("name", "status", "symbol", "tone", "offline", "freezing"), ""),
+            evidence="",
+            recover="",
             wallets=[],
             facts=[],
             canFreeze=False,
@@ -91,7 +96,7 @@ class AgentDetail(ViewModel):
     def refresh(self) -> None:
         if self.agent_id not in self.session.agents:
             return
-        agent = self._agent
+        agent, deployment = self._agent, deploy_records.of_agent(self.owner, self.agent_id)
         facts = {
             "Reached at": agent.route,
             "Signer": agent.info.signer,
@@ -103,7 +108,12 @@ class AgentDetail(ViewModel):
         self.show(
             **wording.agent_mark(agent)._asdict(),
             name=visible(agent.name),
-            offline=f"{agent.link.message} {wording.redial(agent)}".strip(),
+            host=visible(deployment.host) if deployment else "",
+            offline=wording.offline(agent),
+            evidence=wording.evidence(agent),
+            recover="Resume"
+            if agent.id in recovery_records.unfinished(self.owner)
+            else "Recover" * agent.recoverable,
             freezing=_freezing(agent),
             canFreeze=not (agent.wallets and all(w.view and w.view.frozen for w in agent.wallets)),
             canAddWallet=bool(self.session.networks(free_for=agent)),
@@ -166,9 +176,8 @@ class AgentDetail(ViewModel):
         if before and before is not self._current:
             before.set_on_screen(False)
         self.setOnScreen(self._on_screen)
-        deployment = deploy_records.of_agent(self.owner, self.agent_id)
         changed = before is not self._current or tab != self._shown["tab"]
-        self.show(tab=tab, host=visible(deployment.host) if deployment else "")
+        self.show(tab=tab)
         if changed:
             self.tabChanged.emit()
 
@@ -181,6 +190,12 @@ class AgentDetail(ViewModel):
         self._on_screen = on_screen
         if self._current:
             self._current.set_on_screen(on_screen)
+
+    @Slot()
+    def recover(self) -> None:
+        from corral_desktop.dialogs.recover import Recover
+
+        Recover(self.session, self.agent_id).open()
 
     @Slot()
     def upgrade(self) -> None:

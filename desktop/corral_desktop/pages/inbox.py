@@ -9,6 +9,7 @@ from corral.model.spends import State
 from corral.model.text import plural, visible
 from corral.owner.records import Agent, Request
 from corral_desktop import wording
+from corral_desktop.pages.alerts import Alerts
 from corral_desktop.pages.card import Card
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
@@ -24,6 +25,8 @@ class Inbox(ViewModel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.card = Card(session, self)
+        self.alerts = Alerts(session, self)
+        self.alerts.changed.connect(self._on_alerts)
         self._rows = Rows[Request](self, lambda request: request.reported.deadline, self._row)
         requests = {wording.key(request): request for request in self.store.inbox()}
         self._rows.reset(requests)
@@ -45,23 +48,29 @@ class Inbox(ViewModel):
     def _get_card(self) -> QObject:
         return self.card
 
+    def _get_alerts(self) -> QObject:
+        return self.alerts
+
+    strip = Property(QObject, _get_alerts, constant=True)
     rows = Property(QObject, _get_rows, constant=True)
     shown = Property(QObject, _get_card, constant=True)
 
     @property
     def waiting(self) -> int:
-        return len(self._pending)
+        """Requests and alerts."""
+        return len(self._pending) + len(self.alerts.all)
 
     def refresh(self) -> None:
-        silent = len(self._down)
+        silent = len(self._down - {alert.agent for alert in self.alerts.all})
         if self._up:
             checked = f"In touch with {plural(len(self._up), 'agent')}. Last checked just now."
         else:
             checked = f"Last checked {wording.ago(self._heard)}." if self._heard else ""
         self.show(
             selected=self._selected,
-            summary=f"{self.waiting} waiting" if self.waiting else "",
-            hasNext=self.waiting > (self._selected in self._pending),
+            summary=f"{len(self._pending)} waiting" if self._pending else "",
+            hasAlerts=bool(self.alerts.all),
+            hasNext=len(self._pending) > (self._selected in self._pending),
             hasAgents=bool(self.session.agents),
             checked=checked,
             unreachable=f"Not in touch with {plural(silent, 'agent')}. Requests from there will "
@@ -126,6 +135,11 @@ class Inbox(ViewModel):
         if not self._selected and request.in_inbox:
             self.select(key)
         self.refresh_soon()
+
+    def _on_alerts(self) -> None:
+        self.card.disarm()  # it has moved
+        self.waitingChanged.emit(self.waiting)
+        self.refresh()
 
     def _on_agent(self, agent: Agent) -> None:
         self._heard = max(self._heard, agent.link.seen)

@@ -1,4 +1,4 @@
-"""Appearance, security, networks, relays and ABIs."""
+"""Appearance, security, networks, stores, relays and ABIs."""
 
 from msgspec.structs import replace
 from PySide6.QtCore import Slot
@@ -9,7 +9,7 @@ from corral.model.networks import PRESETS, Network, node_host
 from corral.model.text import format_duration, plural, visible
 from corral.owner import calls, relays
 from corral_desktop import wording
-from corral_desktop.dialogs import network_forms, setup_forms
+from corral_desktop.dialogs import network_forms, setup_forms, stores
 from corral_desktop.dialogs.funding import FundFees
 from corral_desktop.dialogs.keys import ChangePassphrase
 from corral_desktop.session import Session
@@ -48,6 +48,7 @@ class Settings(ViewModel):
             else "It seals your 24 words on this computer.",
             address=wording.address(self.session.address),
             networks=[_network(network) for network in self.session.networks()],
+            stores=stores.entries(self.session),
             relays=self._relays(),
             abis=[
                 wording.entry(
@@ -76,6 +77,14 @@ class Settings(ViewModel):
             )
             for relay in known
         ]
+
+    @Slot()
+    def addStore(self) -> None:
+        stores.AddStore(self.session).open()
+
+    @Slot(str)
+    def removeStore(self, name: str) -> None:
+        stores.remove(self.session, name)
 
     @Slot()
     def addRelay(self) -> None:

@@ -28,7 +28,7 @@ class Chat(Tab):
             self.show(messages=[])
         elif self.on_screen:
             self.show(
-                offline=agent.link.message,
+                offline=wording.offline(agent) if agent.recoverable else agent.link.message,
                 messages=[
                     {
                         "author": str(each.author),

@@ -82,6 +82,7 @@ T.Popup {
             id: body
             visible: !sheet.asking
             topPadding: Theme.xs
+            maximum: width
         }
         TaskStatus {
             Layout.margins: Theme.xl

@@ -12,10 +12,13 @@ Flow {
     signal chosen(string value)
 
     readonly property real needed: children.reduce((sum, child) => sum + child.implicitWidth, 0)
+    readonly property int gap: Math.floor((width - needed) / Math.max(1, repeater.count - 1))
+    readonly property bool wraps: gap < Theme.m
 
     Layout.fillWidth: true
     Layout.preferredWidth: 1
-    spacing: Math.max(Theme.s, Math.min(Theme.xl, Math.floor((width - needed) / Math.max(1, repeater.count - 1))))
+    topPadding: wraps ? 10 : 0
+    spacing: wraps ? Theme.l : Math.min(Theme.xl, gap)
     Accessible.role: Accessible.PageTabList
 
     Repeater {
@@ -27,7 +30,8 @@ Flow {
             readonly property bool current: modelData.value === tabs.value
 
             text: modelData.label
-            verticalPadding: 10
+            topPadding: tabs.wraps ? 0 : 10
+            bottomPadding: tabs.wraps ? 6 : 10
             Accessible.role: Accessible.PageTab
             Accessible.selected: current
             onClicked: tabs.chosen(modelData.value)

@@ -27,7 +27,7 @@ Sheet {
             settling.restart();
         Qt.callLater(take);
     }
-    onSubmitted: vm.proceed({ name: name.text, host: host.text, relay: relay.text, python: python.text, preset: preset.text, command: command.text, variables: variables.text, folder: folder.text, pixi: pixi.checked, money: money.typed() })
+    onSubmitted: vm.proceed({ name: name.text, host: host.text, relay: relay.text, python: python.text, preset: preset.text, command: command.text, variables: variables.text, folder: folder.text, pixi: pixi.checked, withoutStore: withoutStore.checked, money: money.typed() })
 
     beside: ActionButton {
         visible: dialog.page > 0 && !dialog.over && !dialog.view.resuming
@@ -48,6 +48,7 @@ Sheet {
         Field {
             id: name
             label: "Name"
+            text: dialog.view.name
             hint: "What you will call this agent."
             onSubmitted: host.visible ? host.take() : dialog.submit()
         }
@@ -55,6 +56,7 @@ Sheet {
             id: host
             visible: !dialog.view.local
             label: "Server"
+            text: dialog.view.host
             placeholder: "user@host"
             hint: "Or user@host:port, or an alias from your SSH config. It takes your SSH key, and sudo."
             onSubmitted: dialog.submit()
@@ -73,6 +75,22 @@ Sheet {
                 label: "Python (optional)"
                 placeholder: "The host's own"
                 onSubmitted: dialog.submit()
+            }
+        }
+        Notice {
+            text: dialog.view.needsStore ? "Its memory needs a store elsewhere. Without one it is copied only while this computer is awake, and lost with it." : ""
+
+            RowLayout {
+                spacing: Theme.l
+
+                ActionButton {
+                    text: "Add a store"
+                    onClicked: dialog.vm.addStore(name.text, host.text)
+                }
+                Check {
+                    id: withoutStore
+                    text: "Go without one, and accept that risk"
+                }
             }
         }
     }
@@ -134,38 +152,8 @@ Sheet {
         vm: dialog.vm
         onSubmitted: dialog.submit()
     }
-    ColumnLayout {
+    StepList {
         visible: dialog.page === 3
-        spacing: 10
-
-        Repeater {
-            model: dialog.view.steps
-
-            RowLayout {
-                id: step
-                required property int index
-                required property string modelData
-                readonly property bool past: index < dialog.view.done
-                readonly property bool current: index === dialog.view.done
-                readonly property bool failed: current && !dialog.view.busy
-
-                spacing: Theme.m
-                onCurrentChanged: if (current) Accessible.announce(modelData)
-
-                Spinner {
-                    visible: step.current && !step.failed
-                }
-                Icon {
-                    visible: !step.current || step.failed
-                    name: step.past ? "circle-check" : step.failed ? "octagon-alert" : "circle-dashed"
-                    color: step.past ? Theme.ok : step.failed ? Theme.danger : Theme.muted
-                }
-                Paragraph {
-                    text: step.modelData
-                    color: step.past || step.current ? Theme.text : Theme.muted
-                    Accessible.name: `${text}: ${step.past ? "done" : step.failed ? "failed" : "not yet"}`
-                }
-            }
-        }
+        view: dialog.view
     }
 }

@@ -55,6 +55,14 @@ ColumnLayout {
             }
         }
         ActionButton {
+            visible: text !== ""
+            text: detail.view.recover
+            symbol: "life-buoy"
+            filled: true
+            enabled: !detail.view.locked
+            onClicked: detail.vm.recover()
+        }
+        ActionButton {
             visible: detail.view.canUnfreeze
             text: "Unfreeze"
             symbol: "sun"
@@ -67,6 +75,12 @@ ColumnLayout {
             symbol: "snowflake"
             onClicked: detail.vm.freeze()
         }
+    }
+    Paragraph {
+        Layout.leftMargin: Theme.xl
+        Layout.rightMargin: Theme.xl
+        text: detail.view.evidence
+        size: Theme.small
     }
     Tabs {
         Layout.leftMargin: Theme.xl

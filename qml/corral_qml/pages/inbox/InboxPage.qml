@@ -12,8 +12,15 @@ FocusScope {
 
     focus: true
 
+    AlertStrip {
+        id: strip
+        width: parent.width
+        visible: page.view.hasAlerts
+        vm: page.vm.strip
+    }
     RowLayout {
         anchors.fill: parent
+        anchors.topMargin: strip.visible ? strip.height : 0
         spacing: 0
 
         ListPane {
@@ -63,7 +70,7 @@ FocusScope {
                 active: page.view.selected === ""
                 sourceComponent: Empty {
                     symbol: page.view.hasAgents ? "inbox" : "bot"
-                    title: page.view.hasAgents ? "Nothing needs you" : "Add your first agent"
+                    title: page.view.hasAlerts ? "No request waits" : page.view.hasAgents ? "Nothing needs you" : "Add your first agent"
                     text: page.view.hasAgents ? page.view.checked : "Give it a wallet with limits that the network enforces. Whatever it wants to spend beyond them comes here for your yes or no."
 
                     Notice {

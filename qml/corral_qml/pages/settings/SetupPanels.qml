@@ -13,6 +13,25 @@ ColumnLayout {
     spacing: Theme.l
 
     Panel {
+        title: "Stores"
+
+        Paragraph {
+            text: "Every agent's checkpoints go to this computer and to each store, encrypted. A laptop sleeps and gets lost, so give agents on servers a store that their daemons add to."
+            size: Theme.small
+        }
+        Entries {
+            enabled: !panels.view.locked
+            items: panels.view.stores
+            onActed: (_, key) => panels.vm.removeStore(key)
+        }
+        ActionButton {
+            text: "Add a store"
+            symbol: "plus"
+            enabled: !panels.view.locked
+            onClicked: panels.vm.addStore()
+        }
+    }
+    Panel {
         title: "Relays"
 
         Paragraph {

@@ -1,0 +1,157 @@
+"""The short questions about an agent's pulse and its starter."""
+
+from contextlib import nullcontext
+
+from corral.model.errors import CorralError
+from corral.model.life import Rhythm
+from corral.model.text import format_duration, parse_duration, visible
+from corral.owner import memory, memory_stores, recovery, recovery_pulse, recovery_sites, starter
+from corral.owner.records import Agent
+from corral.stores.spec import Credentials
+from corral_desktop import wording
+from corral_desktop.dialogs import hosts, stores
+from corral_desktop.dialogs.base import Answers, Field, Form, Question
+from corral_desktop.session import Session
+
+
+def set_pace(session: Session, agent: Agent) -> None:
+    async def work(answers: Answers) -> None:
+        rhythm = Rhythm(*map(parse_duration, answers.texts)).checked()
+        cost = await recovery_pulse.cost(session.owner, agent.id, rhythm)
+        text = f"It will have {rhythm.description}. {cost.summary}"
+        if await form.confirm(Question("Set this pace?", text, "Set the pace")):
+            await recovery_pulse.set_rhythm(session.owner, agent.id, rhythm, answers.progress)
+
+    every, after = map(format_duration, (agent.rhythm.every, agent.rhythm.stopped_after))
+    form = Form(
+        session,
+        work,
+        title="Change the pulse",
+        fields=(
+            Field(
+                "Beat every",
+                "Each beat costs a fee. Recover is offered once two are missed.",
+                every,
+            ),
+            Field("Stopped after", "Without a beat. A starter waits this long.", after),
+        ),
+        action="Review",
+    )
+    form.open()
+
+
+def _term_fields(session: Session, agent: Agent) -> tuple[Field, ...]:
+    """Three of terms, then three of a login if any store may need one."""
+    wallet = recovery_sites.pulse_wallet(session.owner, agent.id)
+    network, old = session.owner.network(wallet.network), agent.starter
+    coin, reserve = network.coin, old.reserve if old else network.fee_float
+    terms = (
+        Field(f"Reserve in {coin.symbol}", "For the new daemon's fees.", coin.plain(reserve)),
+        Field(f"Bounty in {coin.symbol}", text=coin.plain(old.bounty if old else 0)),
+        Field("Bounty goes to", text=old.bounty_to if old else "", placeholder="Your own address"),
+    )
+    remote = tuple(
+        wording.option(each.name, each.name)
+        for each in memory_stores.listed(session.owner)
+        if each.written_by == "daemons" and each.kind != "folder"
+    )
+    if not remote:
+        return terms
+    return (
+        *terms,
+        Field("Store that it reads", text=remote[0]["value"], options=remote),
+        Field("Its access key or user", "Give it a login that can only read. Yours is never sent."),
+        Field("Its secret or token", secret=True),
+    )
+
+
+def _terms(texts: list[str]) -> tuple[starter.Terms, dict[str, Credentials]]:
+    login = stores.login(*texts[4:]) if texts[4:] else None
+    return starter.Terms(*(text.strip() for text in texts[:3])), {texts[3]: login} if login else {}
+
+
+def name_starter(session: Session, agent: Agent) -> None:
+    async def work(answers: Answers) -> str | None:
+        address, python, code = (text.strip() for text in answers.texts[:3])
+        owner, (terms, logins) = session.owner, _terms(answers.texts[3:])
+        if bool(address) == bool(code):
+            raise CorralError("no_host", "Give either a server or a pairing code.")
+        trust = Question("Trust this starter?", f"{starter.TRUST}\n\n{starter.WAITS}", "Trust it")
+        if not await form.confirm(trust):
+            return None
+        place = recovery.choose_host(owner, agent.id, address, python)
+        async with hosts.reach(form, *place) if address else nullcontext(code) as machine:
+            done = await starter.name(owner, agent.id, machine, terms, logins, answers.progress)
+        return visible(done.summary)
+
+    demo = session.owner.store.settings.demo
+    form = Form(
+        session,
+        work,
+        title=f"Name a starter for {visible(agent.name)}",
+        fields=(
+            Field("Server", "Not the agent's own machine.", "local" * demo, "user@host, or local"),
+            Field("Python (optional)", placeholder="The host's own"),
+            Field("Or a pairing code", "Of a fresh daemon that you run yourself.", secret=True),
+            *_term_fields(session, agent),
+        ),
+        action="Review",
+    )
+    form.open()
+
+
+def arm_starter(session: Session, agent: Agent) -> None:
+    async def work(answers: Answers) -> str:
+        terms, logins = _terms(answers.texts)
+        done = await starter.arm(session.owner, agent.id, terms, logins, answers.progress)
+        return visible(done.summary)
+
+    Form(
+        session,
+        work,
+        title="Arm the starter",
+        text="It gets today's stores and these terms, once it has opened a real checkpoint.",
+        fields=_term_fields(session, agent),
+        action="Arm it",
+    ).open()
+
+
+def remove_starter(session: Session, agent: Agent) -> None:
+    async def work(answers: Answers) -> str:
+        place = agent.starter.site.place if agent.starter else None
+        async with hosts.reach(form, place.host, place.python) if place else nullcontext() as host:
+            notes = await starter.dismiss(session.owner, host, agent.id, answers.progress)
+        return wording.lines("The starter is removed.", *notes)
+
+    form = Form(
+        session,
+        work,
+        title="Remove the starter?",
+        text="It is disarmed on the ledger, for a fee, and the reserve is free again. If the agent "
+        "then stops, it waits for you.",
+        action="Remove it",
+        tone="danger",
+    )
+    form.open()
+
+
+def destroy(session: Session, agent: Agent) -> None:
+    """For an agent in a sandbox only."""
+
+    async def work(answers: Answers) -> None:
+        assert agent.place
+        await memory.backup(session.owner, agent.id, answers.progress)
+        answers.progress("Destroying it")
+        async with hosts.reach(form, agent.place.host, "") as host:
+            await host.remove(agent.place.slot, ())
+
+    form = Form(
+        session,
+        work,
+        title=f"Destroy {visible(agent.name)}'s machine?",
+        text="After one more checkpoint, its daemon is ended and its whole disk is deleted. Once "
+        "it has missed two beats, Recover appears beside its name.",
+        action="Destroy it",
+        tone="danger",
+    )
+    form.open()

@@ -1,0 +1,165 @@
+"""Recovering or moving an agent: say where; read what is lost; watch it happen."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Slot
+
+from corral.hosts.interface import Host
+from corral.model.errors import CorralError
+from corral.model.networks import XAHAU
+from corral.model.sizes import format_size
+from corral.model.text import visible
+from corral.owner import memory, memory_health, recovery, recovery_records
+from corral.owner.records import Agent
+from corral.owner.recovery_records import Kind, Run
+from corral.owner.remarks_recovery import LEDGER
+from corral_desktop import wording
+from corral_desktop.dialogs import hosts
+from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
+from corral_desktop.session import Session
+from corral_desktop.viewmodel import Progress
+
+_SAVED = "The run is saved: go on with it, or drop it."
+
+
+class Recover(Dialog):
+    """Its notes and its steps are whatever the review gives. No host is asked before Review."""
+
+    source = "dialogs/RecoverDialog.qml"
+
+    def __init__(self, session: Session, agent_id: str, *, move: bool = False) -> None:
+        super().__init__(session)
+        self._agent_id, agent = agent_id, session.agents[agent_id]
+        if run := self._unfinished():
+            move = run.kind is Kind.MOVE
+        self._move, self._verb = move, "Move" if move else "Recover"
+        kept = (each for each in memory.timeline(self.owner, agent_id) if each.copies)
+        on_xahau = any(self.owner.network(each.network).ledger == XAHAU for each in agent.wallets)
+        self.show(
+            title=f"{self._verb} {visible(agent.name)}",
+            move=move,
+            text=self._foreword(agent),
+            hosts=hosts.options(session, agent, stay=not move),
+            checkpoints=[
+                wording.option("", "The newest that is whole"),
+                *(
+                    wording.option(c.id, f"{wording.checkpoint(c)} · {format_size(c.size)}")
+                    for c in kept
+                ),
+                *[wording.option(LEDGER, "None: its memory on Xahau alone")] * on_xahau,
+            ],
+            early=not (move or agent.recoverable),
+            steps=[step.label for step in run.left] if run else [],
+            done=0,
+        )
+        if run:
+            self.report(CorralError("unfinished", f"{run.trouble or 'It is not done.'} {_SAVED}"))
+
+    def _unfinished(self) -> Run | None:
+        return recovery_records.unfinished(self.owner).get(self._agent_id)
+
+    def _foreword(self, agent: Agent) -> str:
+        if self._move:
+            return "It keeps its files, its wallets and its requests. Nothing is lost."
+        newest = memory_health.health(self.owner, agent.id).newest
+        age = f", the newest of which was made {wording.ago(newest.made)}" if newest else ""
+        return (
+            f"It comes back from a checkpoint{age}. What it did after that is lost. Its money and "
+            "its spent budget are on the ledger, and are kept."
+        )
+
+    def refresh(self) -> None:
+        if not self.busy:
+            self.show(saved=bool(self._unfinished()))
+
+    def _reach(self, address: str, python: str) -> AbstractAsyncContextManager[Host | None]:
+        address, python = recovery.choose_host(self.owner, self._agent_id, address, python)
+        return hosts.reach(self, address, python) if address else nullcontext()
+
+    @Slot("QVariantMap")
+    def proceed(self, typed: dict[str, Any]) -> None:
+        async def work(progress: Progress) -> str | None:
+            resuming = bool(self._unfinished())
+            place = ("", "") if resuming else hosts.chosen(typed)
+            if not resuming:
+                self.show(steps=[])
+            async with self._reach(*place) as host:
+                reviewed = await recovery.review(
+                    self.owner,
+                    host,
+                    self._agent_id,
+                    move=self._move,
+                    force=typed["force"],
+                    checkpoint="" if resuming else typed["checkpoint"],
+                    progress=progress,
+                )
+                if reviewed.run and not resuming and not await self._agreed(reviewed, host):
+                    return None
+                done = await hosts.step_through(
+                    self,
+                    reviewed.steps,
+                    lambda advance: recovery.carry_out(
+                        self.owner, host, reviewed, advance, partial(hosts.reach, self)
+                    ),
+                )
+            if done and not done.changed:
+                self.show(steps=[])
+            return wording.lines(done.summary, *done.notes) if done else None
+
+        async def worded(progress: Progress) -> str | None:
+            try:
+                return await work(progress)
+            except CorralError as error:
+                raise self._reworded(error) from None
+
+        self.run(worded, "Checking")
+
+    def _reworded(self, error: CorralError) -> CorralError:
+        """Here the next step is a button, where the use case names a command."""
+        if (run := self._unfinished()) and run.trouble and error.message.startswith(run.trouble):
+            return CorralError(error.code, f"{run.trouble} {_SAVED}", error.detail)
+        if not run:
+            self.show(steps=[])
+        if error.code == "pulse_fresh":
+            self.show(early=True)
+            return CorralError(
+                error.code,
+                "It has not missed two beats, and may be running. Nothing was done. Wait, or "
+                "tick that you know it is gone.",
+            )
+        return error
+
+    async def _agreed(self, reviewed: recovery.Review, host: Host | None) -> bool:
+        found, name = reviewed.found, visible(self.owner.agent(self._agent_id).name)
+        facts = {
+            "Checkpoint": f"{found.id} · {wording.moment(found.made)}" if found else "",
+            "Host": hosts.label(host.address) if host else "",
+            "Old signer": "It will be revoked on the ledger. Your address pays the fees.",
+        }
+        title, text = f"{self._verb} {name}?", wording.lines(*reviewed.notes)
+        question = Question(title, text, f"{self._verb} now", facts=wording.facts(facts))
+        return await self.confirm(question)
+
+    @Slot()
+    def drop(self) -> None:
+        async def work(_progress: Progress) -> str | None:
+            text = "Its new daemon is taken off its host, unless the wallet names that already."
+            if not await self.confirm(Question("Drop this run?", text, "Drop it", tone="danger")):
+                return None
+            async with self._reach("", "") as host:
+                done = await recovery.abandon(self.owner, host, self._agent_id)
+            self.show(steps=[])
+            return wording.lines(done.summary, *done.notes)
+
+        self.run(work)
+
+
+def back_up(session: Session, agent: Agent) -> None:
+    async def work(answers: Answers) -> str:
+        done = await memory.backup(session.owner, agent.id, answers.progress)
+        return wording.lines(done.summary, *done.warnings)
+
+    text = visible(memory_health.health(session.owner, agent.id).summary)
+    Form(session, work, title=f"Back up {visible(agent.name)}?", text=text, action="Back up").open()

@@ -1,0 +1,109 @@
+"""What needs the owner and is no request: agents to recover, and copies that are too old."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal, Slot
+
+from corral.model.text import visible
+from corral.owner import recovery_records
+from corral.owner.records import Agent, AgentState
+from corral.owner.recovery_records import Kind
+from corral_desktop.session import Session
+from corral_desktop.viewmodel import ViewModel
+
+_SHOWN = 2  # more would crowd out the card
+
+
+class Alert(NamedTuple):
+    agent: str
+    title: str
+    text: str
+    tone: str
+    symbol: str
+    action: str
+    news: bool = True  # not the owner's own doing
+
+
+class Alerts(ViewModel):
+    """One for each agent at most: the worst."""
+
+    raised = Signal(str)  # a title, which names no amount
+    changed = Signal()
+
+    def __init__(self, session: Session, parent: QObject) -> None:
+        super().__init__(session, parent)
+        self._down = {key for key, agent in session.agents.items() if agent.recoverable}
+        self._stale: dict[str, str] = {}
+        self.all = self._gather()
+        self._present()
+        session.agentChanged.connect(self._on_agent)
+        session.agentRemoved.connect(self.refresh_soon)
+        session.memoryChanged.connect(self._on_memory)
+        session.dialogClosed.connect(self.refresh_soon)
+        session.ticked.connect(self._read_memories)
+
+    def _read_memories(self) -> None:
+        """Once, and not on the way to the first frame."""
+        self.session.ticked.disconnect(self._read_memories)
+        for agent_id in self.session.agents:
+            self._on_memory(agent_id)
+
+    def _on_memory(self, agent_id: str) -> None:
+        if alert := self.store.memory(agent_id).alert:
+            self._stale[agent_id] = alert
+        elif not self._stale.pop(agent_id, ""):
+            return
+        self.refresh_soon()
+
+    def _on_agent(self, agent: Agent) -> None:
+        (self._down.add if agent.recoverable else self._down.discard)(agent.id)
+        self.refresh_soon()
+
+    def _gather(self) -> list[Alert]:
+        runs, agents = recovery_records.unfinished(self.owner), self.session.agents
+        concerned = (agents[key] for key in {*runs, *self._down, *self._stale} if key in agents)
+        alerts = [self._alert(agent, runs.get(agent.id)) for agent in concerned]
+        return sorted(alerts, key=lambda alert: (alert.tone != "danger", alert.title))
+
+    def _alert(self, agent: Agent, run: recovery_records.Run | None) -> Alert:
+        name = visible(agent.name)
+        if run and run.kind is Kind.STARTER:
+            title, text = f"{name} was restarted by its starter", "A few steps wait for you."
+            return Alert(agent.id, title, text, "caution", "life-buoy", "Resume")
+        if run:
+            title = f"{name} is not yet {'moved' if run.kind is Kind.MOVE else 'recovered'}"
+            text = visible(run.trouble) or f"Its next step: {run.step.label.lower()}."
+            return Alert(agent.id, title, text, "caution", "life-buoy", "Resume", news=False)
+        if agent.life is AgentState.STOPPED:
+            title = f"{name} has stopped"
+            return Alert(agent.id, title, agent.evidence, "danger", "heart-off", "Recover")
+        if agent.recoverable:
+            title = f"{name} is missing its beats"
+            return Alert(agent.id, title, agent.evidence, "caution", "wifi-off", "Recover")
+        title, text = f"{name} has no recent copy", visible(self._stale.get(agent.id, ""))
+        return Alert(agent.id, title, text, "caution", "database-backup", "Back up now")
+
+    def refresh(self) -> None:
+        before, self.all = [alert.title for alert in self.all], self._gather()
+        self._present()
+        if before != [alert.title for alert in self.all]:
+            self.changed.emit()
+            for alert in self.all:
+                if alert.news and alert.title not in before:
+                    self.raised.emit(alert.title)
+
+    def _present(self) -> None:
+        more = len(self.all) - _SHOWN
+        self.show(
+            alerts=[alert._asdict() for alert in self.all[:_SHOWN]],
+            more=f"And {more} more, on the Agents page." if more > 0 else "",
+        )
+
+    @Slot(str, str)
+    def act(self, action: str, agent_id: str) -> None:
+        from corral_desktop.dialogs.recover import Recover, back_up
+
+        if action == "Back up now":
+            back_up(self.session, self.session.agents[agent_id])
+        else:
+            Recover(self.session, agent_id).open()

@@ -1,0 +1,74 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import ".."
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    readonly property bool over: view.result !== ""
+    readonly property bool choosing: view.steps.length === 0 && !over
+
+    width: 600
+    title: view.title
+    action: over ? "" : choosing ? "Review" : view.busy ? "Working" : "Go on"
+    dismissal: over ? "Done" : choosing ? "Cancel" : "Close"
+    onOpened: choosing ? host.take() : takeButton()
+    onSubmitted: vm.proceed({ host: host.text, server: server.text, python: python.text, checkpoint: checkpoint.text, force: force.checked })
+
+    beside: ActionButton {
+        visible: dialog.view.saved && !dialog.view.busy && !dialog.over
+        text: "Drop this run"
+        tone: "danger"
+        onClicked: dialog.vm.drop()
+    }
+
+    ColumnLayout {
+        visible: dialog.choosing
+        enabled: !dialog.view.busy
+        spacing: Theme.l
+
+        Paragraph {
+            text: dialog.view.text
+        }
+        Field {
+            id: checkpoint
+            visible: !dialog.view.move
+            label: "Checkpoint"
+            hint: "Choose an older one if you distrust the newest."
+            options: dialog.view.checkpoints
+        }
+        Field {
+            id: host
+            label: "Host"
+            text: dialog.view.hosts[0].value
+            options: dialog.view.hosts
+        }
+        RowLayout {
+            visible: host.text === "server"
+            spacing: Theme.m
+
+            Field {
+                id: server
+                label: "Server"
+                placeholder: "user@host"
+                onSubmitted: dialog.submit()
+            }
+            Field {
+                id: python
+                label: "Python (optional)"
+                placeholder: "The host's own"
+                onSubmitted: dialog.submit()
+            }
+        }
+        Check {
+            id: force
+            visible: dialog.view.early
+            text: "I know that it is gone, so do not wait for two missed beats"
+        }
+    }
+    StepList {
+        view: dialog.view
+    }
+}

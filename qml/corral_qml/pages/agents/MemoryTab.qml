@@ -1,0 +1,112 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+Scroll {
+    id: tab
+
+    required property var vm
+    readonly property var view: vm.view
+
+    maximum: 1000
+
+    Panel {
+        RowLayout {
+            spacing: Theme.s
+
+            ColumnLayout {
+                spacing: Theme.xs
+
+                Caption {
+                    text: "Newest copy off its machine"
+                }
+                Plain {
+                    Layout.fillWidth: true
+                    text: tab.view.age
+                    size: Theme.title
+                    strong: true
+                }
+            }
+            ActionButton {
+                text: "Add a store"
+                flat: true
+                tone: "accent"
+                enabled: !tab.view.locked
+                onClicked: tab.vm.addStore()
+            }
+            ActionButton {
+                text: "Back up now"
+                symbol: "database-backup"
+                busy: tab.view.busy
+                enabled: !tab.view.locked && tab.view.offline === ""
+                onClicked: tab.vm.backUp()
+            }
+        }
+        Paragraph {
+            text: [tab.view.health, tab.view.locked ? "Unlock to back up, or to look into a checkpoint." : tab.view.offline].filter(Boolean).join("\n")
+            size: 13
+        }
+        Notice {
+            text: tab.view.alert
+        }
+        Notice {
+            text: tab.view.faults
+        }
+        TaskStatus {
+            view: tab.view
+        }
+    }
+    Panel {
+        RowLayout {
+            spacing: Theme.s
+
+            Plain {
+                text: "Drill"
+                size: Theme.heading
+                strong: true
+            }
+            Badge {
+                text: tab.view.drillMark
+                tone: tab.view.drillOk ? "ok" : "danger"
+                symbol: tab.view.drillOk ? "circle-check" : "octagon-alert"
+            }
+            Item {
+                Layout.fillWidth: true
+            }
+            ActionButton {
+                text: "Run a drill"
+                symbol: "shield-check"
+                busy: tab.view.drilling.busy
+                enabled: !tab.view.locked && tab.view.canDrill
+                onClicked: tab.vm.drill()
+            }
+        }
+        Paragraph {
+            text: (!tab.view.locked && tab.view.drill) || "A drill restores the newest checkpoint into a scratch folder and checks it. One runs at your first unlock of each week."
+            size: 13
+        }
+        TaskStatus {
+            view: tab.view.drilling
+        }
+    }
+    Panel {
+        title: timeline.items.length ? tab.view.count : "No checkpoints yet"
+
+        Paragraph {
+            text: timeline.items.length ? "" : "A checkpoint holds its workspace and its journal, encrypted. Each one shows here, with its copies."
+            size: 13
+        }
+        Entries {
+            id: timeline
+            items: tab.view.checkpoints
+            onActed: (action, key) => tab.vm.act(action, key)
+        }
+        ActionButton {
+            visible: tab.view.hasOlder
+            text: "Show older"
+            onClicked: tab.vm.older()
+        }
+    }
+}

@@ -1,0 +1,79 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+// Agents that need the owner, above the requests.
+ColumnLayout {
+    id: strip
+
+    required property var vm
+    readonly property var view: vm.view
+
+    spacing: 0
+
+    Slots {
+        id: slots
+        items: strip.view.alerts
+    }
+    Repeater {
+        model: slots.count
+
+        Rectangle {
+            id: row
+            required property int index
+            readonly property var alert: slots.seen[index]
+
+            Layout.fillWidth: true
+            implicitHeight: line.implicitHeight + 2 * line.y
+            color: Theme.wash(Theme.tone(alert.tone))
+
+            RowLayout {
+                id: line
+                x: 20
+                y: 10
+                width: parent.width - x - Theme.l
+                spacing: Theme.m
+
+                Icon {
+                    name: row.alert.symbol
+                    size: 20
+                    color: Theme.tone(row.alert.tone)
+                }
+                ColumnLayout {
+                    spacing: 2
+
+                    Plain {
+                        Layout.fillWidth: true
+                        text: row.alert.title
+                        strong: true
+                    }
+                    Paragraph {
+                        text: strip.view.locked ? "Unlock to see to it." : row.alert.text
+                        size: 13
+                        maximumLineCount: 2
+                        elide: Text.ElideRight
+                    }
+                }
+                ActionButton {
+                    text: row.alert.action
+                    filled: row.alert.tone === "danger"
+                    enabled: !strip.view.locked
+                    Accessible.name: `${text}: ${row.alert.title}`
+                    onClicked: strip.vm.act(text, row.alert.agent)
+                }
+            }
+            Divider {
+                anchors.bottom: parent.bottom
+                width: parent.width
+            }
+        }
+    }
+    Paragraph {
+        Layout.margins: Theme.s
+        Layout.leftMargin: 20
+        text: strip.view.more
+        size: Theme.small
+    }
+}

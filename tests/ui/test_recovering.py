@@ -1,0 +1,112 @@
+import shutil
+from pathlib import Path
+
+from corral.model.errors import CorralError
+from corral.owner import recovery_run
+from ui.stage import PASSPHRASE
+
+
+def pass_time(sandbox, seconds):
+    sandbox.chain.call("evm_increaseTime", seconds)
+    sandbox.chain.call("evm_mine")
+
+
+def state(ui, word):
+    ui.until(lambda: ui.text_of("agentState") == word)
+
+
+def test_an_agent_whose_disk_is_gone_comes_back_by_one_button(sandbox, ui, monkeypatch):
+    scout, told = sandbox.agents["scout"], []
+    ui.desktop.shell.announced.connect(told.append)
+    Path(scout["workspace"], "thought").write_bytes(b"half \xff done")
+    sandbox.ask("35")
+    ui.press("Ctrl+2")
+    ui.click("Memory")
+    ui.click("Back up now")
+    ui.see("Copies: ")
+    (before,) = ui.owner.store.agents()
+
+    sandbox.kill()
+    shutil.rmtree(scout["env"]["CORRAL_AGENT_HOME"])
+    state(ui, "Unreachable")
+    assert not ui.find("Recover")
+    pass_time(sandbox, 4 * 3600)
+    state(ui, "Stopped")
+    ui.see("by the ledger's clock")
+    ui.ready("Recover")
+    ui.press("Ctrl+1")
+    ui.click("Recover: scout has stopped")
+    assert told == ["scout has stopped"]
+
+    async def fail(_runner):
+        raise CorralError("host_lost", "The host went away.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(recovery_run.Runner, "_restore", fail)
+        ui.click("Review")
+        ui.see("Recover scout?")
+        ui.click("Recover now")
+        ui.see("The host went away. The run is saved: go on with it")
+    ui.click("Close")
+    ui.press("Ctrl+L")
+    ui.fill("Passphrase", PASSPHRASE)
+    ui.press("Return")
+    ui.click("Resume: scout is not yet recovered")
+    ui.click("Go on")
+    ui.see("scout is alive again")
+    ui.click("Done")
+    ui.see("Nothing needs you")
+
+    ui.press("Ctrl+2")
+    state(ui, "Alive")
+    (after,) = ui.owner.store.agents()
+    assert Path(after.info.workspace, "thought").read_bytes() == b"half \xff done"
+    assert after.wallets[0].view.signer == after.info.signer != before.info.signer
+    ui.click("Wallet")
+    ui.see("Spent 35 USDC")
+
+
+def test_the_pulse_a_starter_a_move_and_destroying_for_play(ui):
+    def agent():
+        return ui.owner.store.agents()[0]
+
+    ui.press("Ctrl+2")
+    ui.click("Recovery")
+    ui.see("ETH a month")
+    ui.click("Change the pulse")
+    ui.fill("Beat every", "2h")
+    ui.click("Review")
+    ui.see("three beats at the least")
+    ui.fill("Beat every", " 30 Min")
+    ui.click("Review")
+    ui.click("Set the pace")
+    ui.see("30 minutes")
+    ui.ready("Name a starter")
+    assert agent().rhythm.every == 1800
+
+    ui.click("Name a starter")
+    ui.click("Review")
+    ui.see("Trust this starter?")
+    ui.click("Trust it")
+    ui.click("Done")
+    ui.see("is armed for scout")
+    ui.click("Remove the starter")
+    ui.click("Remove it")
+    ui.click("Done")
+    assert agent().starter is None
+
+    old = agent().info.home
+    ui.click("Move to another host")
+    ui.click("Review")
+    ui.click("Move now")
+    ui.see("scout has moved")
+    ui.click("Done")
+    home = Path(agent().info.home)
+    assert home != Path(old)
+
+    ui.click("Destroy its machine")
+    ui.click("Destroy it")
+    ui.click("Recover without waiting")
+    assert not home.exists()
+    ui.click("Review")
+    ui.see("has not missed two beats")
