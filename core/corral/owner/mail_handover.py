@@ -26,7 +26,7 @@ def contact(card: Card) -> Contact:
 
 
 def owed(desk: Desk) -> list[tuple[Agent, SetUpMail]]:
-    """What each daemon has yet to hear. One that is new to an agent is given no earlier keys."""
+    """What each daemon has yet to hear. An agent's new daemon has heard nothing."""
     book, me = desk.book, desk.box.me
     agents = [agent for agent in desk.owner.store.agents() if agent.id in book.index.agents]
     fleet = {each.id: desk.fleet.identity(each.id, book.index.agents[each.id]) for each in agents}

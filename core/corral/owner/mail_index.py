@@ -64,11 +64,12 @@ async def recorded_setup(owner: Owner) -> Setup | None:
     return None
 
 
-async def record_setup(owner: Owner, setup: Setup) -> None:
+async def record_setup(owner: Owner, setup: Setup, *, overwrite: bool = False) -> None:
+    """Only the owner's word overwrites a page, or two laptops would take turns at it for ever."""
     keys = owner.keys.need_owner()
     for network, factory in _factories(owner):
         revision, recorded = await _page(owner, network, factory)
-        if recorded != setup:
+        if not recorded or (overwrite and recorded != setup):
             sealed = keys.seal("mail-setup", json.encode(_Page(1, setup)))
             arguments = keys.evm.address, _PAGE, revision, sealed, _NO_DEADLINE, b""
             async with connected(owner.network(network)) as rpc:

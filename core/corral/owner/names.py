@@ -121,7 +121,7 @@ async def set_up(
         await mail_handover.top_up(desk, desk.box.me.wallet.address)
         await publish_name(desk.office, desk.holder, desk.box.me)
         mail_records.save(owner, replace(old, setup=setup) if old and same else Book(setup))
-        await mail_index.record_setup(owner, setup)
+        await mail_index.record_setup(owner, setup, overwrite=True)
         await _take_up(owner, setup)
         warnings = mail_handover.untold(await mail_handover.hand_over(desk))
     if settings.store and settings.store.kind == "folder":
@@ -234,7 +234,9 @@ async def sync(owner: Owner) -> Overview:
                 trouble = f"The mail keys of {each.agent} may be out of date. {error.message}"
         await mail_survey.survey(desk, trouble)
         await mail_handover.hand_over(desk)
-        return mail_survey.repaint(desk)
+        now = mail_survey.repaint(desk)
+        await mail_index.record_setup(owner, desk.setup)
+        return now
 
 
 async def look(owner: Owner) -> Overview:

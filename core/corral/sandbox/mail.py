@@ -9,7 +9,7 @@ from corral.model.networks import Network
 from corral.owner import names
 from corral.owner.context import Owner
 from corral.sandbox.ens import play_mail_network
-from corral.sandbox.world import PASSPHRASE, World
+from corral.sandbox.world import World
 
 PARENT = "corral.eth"
 
@@ -32,9 +32,5 @@ async def add_mail(
 
 async def add_to(world: World, progress: Progress = quietly) -> dict[str, str]:
     """`add_mail`, for a world whose owner nobody has open."""
-    owner = Owner(world.home)
-    try:
-        await owner.keys.unlock(PASSPHRASE)
+    async with world.acting() as owner:
         return await add_mail(owner, world.network, world.folder, progress)
-    finally:
-        await owner.close()
