@@ -99,7 +99,8 @@ class AddAgent(Dialog):
             self._enter("fees")
             return
         await wallets.create(self.owner, self._agent_id, name, {}, progress)
-        if self._network.testnet:  # real money is never the default
+        first = len(self.owner.agent(self._agent_id).wallets) == 1
+        if first and self._network.testnet:  # real money is never the default
             self.store.save_settings(replace(self.store.settings, network=name))
         self.show(funding=funding.for_wallet(self.session, self._agent_id, name))
         self._enter("fund")

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Slot
 
-from corral.model.networks import Network
+from corral.model.networks import XAHAU, Network
 from corral.model.text import visible
 from corral.owner import checking, wallets
 from corral_desktop import wording
@@ -37,9 +37,8 @@ def for_fees(
     text = f"Your own address pays the network's fees, in {coin.symbol}."
     if not account:
         return _funding(network, "Your address", address, text, wording.UNKNOWN)
-    text += (
-        f" A new wallet takes about {coin.show(account.needed)}, most of it kept for later fees."
-    )
+    use = "for its Hook and its reserves" if network.ledger == XAHAU else "kept for later fees"
+    text += f" A new wallet takes about {coin.show(account.needed)}, most of it {use}."
     if not account.enough:
         text += f" Send it at least {coin.show(account.needed - account.balance)}."
     return _funding(network, "Your address", address, text, coin.show(account.balance))
@@ -59,6 +58,8 @@ def for_wallet(session: Session, agent_id: str, network_name: str) -> dict[str, 
         f"Send what the agent may spend, and a little {network.coin.symbol} for its fees. "
         "You can withdraw it at any time."
     )
+    if network.ledger == XAHAU:
+        text += " It needs no destination tag. The ledger's reserve is not counted below."
     assets = [wording.option(asset.symbol, asset.symbol) for asset in wording.assets(network)]
     shown = _funding(network, "Wallet address", wallet.address, text, "\n".join(holds))
     return shown | {"assets": assets}
@@ -100,7 +101,7 @@ class FundFees(Dialog):
 
     def __init__(self, session: Session, network: Network) -> None:
         super().__init__(session)
-        address = session.address
+        address = wallets.own_address(self.owner, network)
         self.show(title=f"Fees on {network.label}", funding=for_fees(network, address, None))
 
         async def look() -> None:

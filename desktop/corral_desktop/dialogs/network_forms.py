@@ -1,7 +1,7 @@
 """The short questions about networks."""
 
 from corral.model.errors import CorralError
-from corral.model.networks import Network, network_key, node_host
+from corral.model.networks import XAHAU, Network, network_key, node_host
 from corral.model.text import plural
 from corral.owner import fleet, networks
 from corral_desktop import wording
@@ -9,12 +9,13 @@ from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.session import Session
 
 _NODES = "One or more, with spaces between. Each is asked which chain it serves."
+_LEDGERS = (wording.option("evm", "EVM"), wording.option(XAHAU, "Xahau"))
 _CONFIRMATIONS = tuple(wording.option(str(n), plural(n, "confirmation")) for n in (1, 2, 3, 6, 12))
 
 
 def add(session: Session) -> None:
     async def work(answers: Answers) -> None:
-        name, urls, coin, confirmations = answers.texts
+        name, urls, ledger, coin, confirmations = answers.texts
         if network_key(name) in session.owner.store.networks():
             raise CorralError("network_exists", "You have a network of that name. Choose another.")
         await networks.add(
@@ -23,7 +24,8 @@ def add(session: Session) -> None:
             urls.split(),
             coin=coin.strip(),
             testnet=answers.option,
-            confirmations=int(confirmations),
+            confirmations=None if ledger == XAHAU else int(confirmations),
+            xahau=ledger == XAHAU,
         )
 
     Form(
@@ -33,8 +35,14 @@ def add(session: Session) -> None:
         fields=(
             Field("Name"),
             Field("Node URLs", _NODES, placeholder="https://"),
-            Field("Symbol of its coin", placeholder="ETH"),
-            Field("A payment is settled after", text="3", options=_CONFIRMATIONS),
+            Field("Kind of ledger", text="evm", options=_LEDGERS),
+            Field("Symbol of its coin", placeholder="ETH", hint="EVM only."),
+            Field(
+                "A payment is settled after",
+                text="3",
+                options=_CONFIRMATIONS,
+                hint="EVM only: on Xahau, a validated ledger is final.",
+            ),
         ),
         option="This is a test network, and its money is worth nothing",
         action="Add network",
@@ -57,7 +65,35 @@ def nodes(session: Session, network: Network) -> None:
     ).open()
 
 
+def _add_currency(session: Session, network: Network) -> None:
+    async def work(answers: Answers) -> str:
+        currency, issuer, symbol = (text.strip() for text in answers.texts)
+        answers.progress("Checking the issuer, and setting trust lines")
+        added = await networks.add_token(
+            session.owner, network.name, f"{currency}.{issuer}", symbol
+        )
+        return f"Added {added.symbol}. Your wallets on {network.label} can now hold it."
+
+    Form(
+        session,
+        work,
+        title=f"Add a currency on {network.label}",
+        text="Anyone can issue a currency of any name, so take the address from its issuer. Each "
+        "of your wallets there gets a trust line, which takes a fee and a reserve.",
+        fields=(
+            Field("Currency code", "Three letters, or 40 hex digits."),
+            Field("Issuer's address", placeholder="r…"),
+            Field("Symbol", "Leave it empty to use the code."),
+        ),
+        action="Add currency",
+    ).open()
+
+
 def add_token(session: Session, network: Network) -> None:
+    if network.ledger == XAHAU:
+        _add_currency(session, network)
+        return
+
     async def work(answers: Answers) -> str:
         token = await networks.add_token(session.owner, network.name, *answers.texts)
         return f"Added {token.symbol}, which has {plural(token.decimals, 'decimal place')}."

@@ -97,14 +97,16 @@ def add_abi(session: Session) -> None:
         calls.add_abi(session.owner, abi)
         return f"Added {abi.name}, with {plural(len(abi.functions), 'function')}."
 
-    options = wording.networks(session.networks())
+    offered = {each.name: each for each in session.networks() if each.ledger == "evm"}
+    usual, options = session.owner.store.settings.network, wording.networks(offered.values())
+    chosen = usual if usual in offered else next(iter(offered), "")
     Form(
         session,
         work,
         title="Add a contract's ABI",
         text="Approval cards trust the names in it, so take it from the contract's makers.",
         fields=(
-            Field("Network", text=session.owner.store.settings.network, options=options),
+            Field("Network", text=chosen, options=options),
             Field("Contract address", placeholder="0x"),
             Field("Name", "What cards will call this contract."),
             Field("ABI file", "An ABI, or a compiler's artifact, as JSON.", browse="file"),

@@ -2,6 +2,8 @@
 
 from PySide6.QtCore import Slot
 
+from corral.ledgers.xahau.addresses import parse_tag
+from corral.model.networks import XAHAU
 from corral.model.text import visible
 from corral.owner import wallets
 from corral_desktop import wording
@@ -18,20 +20,26 @@ class Withdraw(Dialog):
         self._agent_id, self._network = agent_id, self.owner.network(network)
         self._plan: wallets.Withdrawal | None = None
         assets = wording.assets(self._network)
+        self._own = wallets.own_address(self.owner, self._network)
         self.show(
             title=f"Withdraw from {visible(session.agents[agent_id].name)}",
             assets=[wording.option(asset.id, asset.symbol) for asset in assets],
-            own=session.address,
+            own=self._own,
+            tagged=self._network.ledger == XAHAU,
         )
         self.choose(assets[0].id)
 
     def refresh(self) -> None:
         plan = self._plan
-        own = plan and plan.to == self.session.address
+        own = plan and plan.to == self._own
+        tag = (
+            "No destination tag" if not plan or plan.tag is None else f"Destination tag {plan.tag}"
+        )
         self.show(
             summary=plan.summary if plan else "",
             payee=f"To {'your own' if own else 'this'} address on {self._network.label}",
             to=wording.address(plan.to if plan else ""),
+            tag=tag if self._network.ledger == XAHAU else "",
         )
 
     @Slot(str)
@@ -42,11 +50,12 @@ class Withdraw(Dialog):
         balance = wording.balance(self.session, asset, holding.balance if holding else None)
         self.show(asset=asset.id, holds=f"The wallet holds {balance}.")
 
-    @Slot(str, str)
-    def review(self, amount: str, to: str) -> None:
+    @Slot(str, str, str)
+    def review(self, amount: str, to: str, tag: str) -> None:
         async def work(_progress: Progress) -> None:
+            number = parse_tag(tag) if tag.strip() else None
             self._plan = await wallets.plan_withdrawal(
-                self.owner, self._agent_id, self._network.name, amount, self._asset.id, to
+                self.owner, self._agent_id, self._network.name, amount, self._asset.id, to, number
             )
 
         self.run(work, "Checking the wallet")

@@ -2,6 +2,7 @@
 
 from corral.model.addresses import address_ends
 from corral.model.draws import is_draw
+from corral.model.networks import XAHAU
 from corral.model.spends import State
 from corral.model.text import visible
 from corral.owner.cards import Alert, Card, Severity
@@ -56,7 +57,7 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
         "outcome": _outcome(card, session.locked),
         "payee": card.to_label,
         "to": wording.address(payment.to, unlike=twin),
-        "tag": "" if payment.tag is None else f"Destination tag {payment.tag}",
+        "tag": _tag(card),
     }
     if session.locked:
         return text | {"blocked": "Unlock to see the amount and to approve." if pending else ""}
@@ -66,6 +67,12 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
         tx = [("transaction", request.reported.tx)] if request.reported.tx else []
         text["fields"] = [{"label": k, "text": v} for k, v in (*card.signed_fields, *tx)]
     return text | _decision(card) if pending else text
+
+
+def _tag(card: Card) -> str:
+    if card.payment.tag is not None:
+        return f"Destination tag {card.payment.tag}"
+    return "No destination tag" if card.network and card.network.ledger == XAHAU else ""
 
 
 def _twin(card: Card, alert: Alert) -> str:

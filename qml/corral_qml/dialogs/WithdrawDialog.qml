@@ -13,7 +13,7 @@ Sheet {
     dismissal: view.result ? "Done" : "Cancel"
     onOpened: amount.take()
     onReviewingChanged: reviewing ? takeButton() : amount.take()
-    onSubmitted: reviewing ? vm.submit() : vm.review(amount.text, payee.text)
+    onSubmitted: reviewing ? vm.submit() : vm.review(amount.text, payee.text, tag.text)
 
     beside: ActionButton {
         visible: dialog.reviewing && !dialog.view.result
@@ -63,6 +63,13 @@ Sheet {
             mono: true
             onSubmitted: dialog.submit()
         }
+        Field {
+            id: tag
+            visible: dialog.view.tagged
+            label: "Destination tag"
+            hint: "Only if the payee gave you one, as exchanges do. An X-address carries its own."
+            onSubmitted: dialog.submit()
+        }
     }
     ColumnLayout {
         visible: dialog.reviewing
@@ -81,6 +88,10 @@ Sheet {
         Address {
             value: dialog.view.to
             what: "Payee's address"
+        }
+        Paragraph {
+            text: dialog.view.tag
+            color: Theme.text
         }
     }
 }

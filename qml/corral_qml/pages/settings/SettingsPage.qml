@@ -95,7 +95,7 @@ Scroll {
         Divider {}
         Setting {
             label: "Your address"
-            text: "It owns every wallet, and pays the network's fee when you create, change, freeze or empty one."
+            text: "It owns every EVM wallet, and pays your fees there. On Xahau you have another: see Fund fees, below."
         }
         Address {
             Layout.topMargin: -Theme.s
