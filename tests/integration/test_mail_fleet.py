@@ -11,8 +11,19 @@ from corral.hermes import envelopes, wire
 from corral.hermes.archive import Message
 from corral.ledgers.evm.inbox import post
 from corral.model.errors import CorralError
-from corral.owner import biomes, computer, mail, mail_keys, mail_views, names
+from corral.owner import (
+    biomes,
+    computer,
+    mail,
+    mail_doctor,
+    mail_keys,
+    mail_views,
+    mail_watch,
+    names,
+    recovery_run,
+)
 from corral.owner.biomes import Change
+from corral.owner.mail_records import Named, need_book
 from corral.protocol.computer import HarnessSettings, Preset
 from corral.sdk import Agent
 from support.mail import heard, mail_playground, owners_texts, skill, with_mail
@@ -98,7 +109,13 @@ async def test_agents_write_form_groups_and_run_out_of_fees(tmp_path, anvil):
         assert coin(world, world.wallet()) == held
 
 
-async def test_recovery_changes_the_keys_and_keeps_the_mail(tmp_path, anvil):
+@pytest.mark.parametrize("owner_away", [False, True])
+async def test_recovery_changes_the_keys_and_keeps_the_mail(
+    tmp_path, anvil, monkeypatch, owner_away
+):
+    if owner_away:  # as after a starter's restart
+        steps = [each for each in recovery_run.FURTHER if each is not mail_watch.follow_recovery]
+        monkeypatch.setattr(recovery_run, "FURTHER", steps)
     async with mail_playground(tmp_path, anvil) as world, hosting(tmp_path / "spare") as host:
         owner, scout = world.owner, world.agent()
         await biomes.create(owner, "room", Change(add=["scout"], animus="Ours"))
@@ -106,19 +123,28 @@ async def test_recovery_changes_the_keys_and_keeps_the_mail(tmp_path, anvil):
         group = (await skill(world, "groups.create", label="team", members=[OWNER]))["group"]
         await mail.send(owner, "scout", "before")
         await heard(world, "before")
-        old = mail_keys.Fleet(owner.keys.need_owner()).identity(scout.id, names.Named(SCOUT, 1))
+        old = mail_keys.Fleet(owner.keys.need_owner()).identity(scout.id, Named(SCOUT, 1))
         await lose(world)
         await mail.send(owner, "scout", "meanwhile")
         await mail.send(owner, ROOM, "meanwhile, to all")
         await recover(owner, host, scout.id, force=True)
+        home = Path(owner.agent(scout.id).info.home)
 
         async def call(name, **arguments):
             def ask():
-                with Agent(Path(owner.agent(scout.id).info.home)) as client:
+                with Agent(home) as client:
                     return client.call(name, **arguments)
 
             return await asyncio.to_thread(ask)
 
+        if owner_away:
+            assert await code_of(call("mail.read")) == "mail_waits"
+            assert (await names.look(owner)).agents[0].waiting
+            assert [each.code for each in mail_doctor.keys(owner, owner.store.agents())] == [
+                "mail_keys_outdated"
+            ]
+            await names.sync(owner)
+        assert not list(mail_doctor.keys(owner, owner.store.agents()))
         now = mail_views.overview(owner)
         assert (now.agents[0].epoch, now.agents[0].waiting, now.biomes[0].version) == (2, False, 2)
         assert coin(world, old.wallet.address) < world.sandbox.network.fee_cap
@@ -178,7 +204,7 @@ async def test_the_verbs_on_the_sandboxs_own_ens(tmp_path, anvil):
         assert await code_of(names.give(world.owner, world.agent().id)) == "no_mail"
         assert await with_mail(world) == {"scout": "scout.corral.eth"}
         await skill(world, "mail.send", to="owner.corral.eth", text="report")
-        settings = names.mail_records.need_book(world.owner).setup.settings
+        settings = need_book(world.owner).setup.settings
         assert await code_of(names.set_up(world.owner, settings, "other.eth")) == "mail_in_use"
 
         wrote = await world.corral("anima", "scout", "--file", "-", stdin="I scout.")

@@ -15,7 +15,15 @@ from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.networks import Network, node_host
 from corral.model.text import plural, roughly
-from corral.owner import checking, deploy_records, doctor_agent, doctor_memory, relay_book, wallets
+from corral.owner import (
+    checking,
+    deploy_records,
+    doctor_agent,
+    doctor_memory,
+    mail_doctor,
+    relay_book,
+    wallets,
+)
 from corral.owner.context import Owner
 from corral.owner.doctor_findings import Finding, Level
 from corral.owner.records import Agent
@@ -54,6 +62,7 @@ async def examine(owner: Owner) -> list[Finding]:
     ):
         findings += found
     findings += doctor_memory.copies(owner, agents)
+    findings += mail_doctor.keys(owner, agents)
     findings += _loose_ends(owner, agents)
     return sorted(findings, key=lambda each: -list(Level).index(each.level))
 

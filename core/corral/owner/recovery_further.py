@@ -3,7 +3,14 @@
 from collections.abc import Awaitable, Callable
 
 from corral.model.changes import SetSigner
-from corral.owner import checking, fleet_record, memory_restore, remarks_recovery, wallets
+from corral.owner import (
+    checking,
+    fleet_record,
+    mail_watch,
+    memory_restore,
+    remarks_recovery,
+    wallets,
+)
 from corral.owner.context import Owner
 from corral.protocol.recovery import SetPulse
 
@@ -35,4 +42,5 @@ FURTHER: list[Callable[[Owner, str], Awaitable[None]]] = [
     _other_wallets,
     remarks_recovery.mend,
     _settings,
+    mail_watch.follow_recovery,
 ]

@@ -1,0 +1,25 @@
+"""The doctor's look at mail. It needs no unlocking and asks no node."""
+
+from collections.abc import Iterator, Sequence
+
+from corral.owner import mail_records
+from corral.owner.context import Owner
+from corral.owner.doctor_findings import Finding, Level
+from corral.owner.records import Agent
+
+
+def keys(owner: Owner, agents: Sequence[Agent]) -> Iterator[Finding]:
+    if not (book := mail_records.book(owner)):
+        return
+    for agent in agents:
+        named, handed = book.index.agents.get(agent.id), book.handed.get(agent.id, "")
+        view = agent.pulse_wallet.view if agent.pulse_wallet else None
+        if named and view and view.epoch > named.epoch:
+            level, code = Level.PROBLEM, "mail_keys_outdated"
+            message = f"The keys of its old daemon still read and write as {named.name}."
+        elif named and not handed.startswith(agent.daemon_key):
+            level, code = Level.WARNING, "mail_waits"
+            message = f"Its daemon may not have the keys to {named.name} yet."
+        else:
+            continue
+        yield Finding(level, agent.name, code, message, "Run `corral name sync`.", agent.id)
