@@ -13,7 +13,7 @@ from corral.ledgers.evm.wallet_codec import WALLET
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
 from corral.model.spends import Approval, State
-from corral.owner import approvals, cards, checking, freezing, wallets
+from corral.owner import approvals, cards, checking, freezing, intake, wallets
 from corral.protocol.messages import Approve, Cursor, Event, SpendChanged, Unfreeze
 from support.node import Drop, flaky_node
 from support.world import PAYEE, USDC, playground, until
@@ -196,7 +196,7 @@ async def test_a_daemons_word_changes_no_terms_and_settles_nothing(world):
 
     def claim(**fields):
         event = Event(Cursor(), SpendChanged(replace(spend, **fields)))
-        owner.links._take_events(agent.id, [event])
+        intake.take_events(owner.store, agent, [event])
         return owner.store.request(agent.id, event.body.spend.payment.id)
 
     assert claim(payment=replace(spend.payment, amount=5000 * USDC)) == request
@@ -209,6 +209,12 @@ async def test_a_daemons_word_changes_no_terms_and_settles_nothing(world):
     assert await refusal(approvals.approve(owner, foreign)) == "unknown_asset"
     burn = claim(payment=replace(spend.payment, id="cd" * 32, to=world.usdc.id))
     assert await refusal(approvals.approve(owner, burn)) == "bad_payee"
+
+    terms = (replace(spend.payment, id=f"{number:064x}") for number in range(1000))
+    flood = [Event(Cursor(), SpendChanged(replace(spend, payment=each))) for each in terms]
+    with pytest.raises(CorralError, match="taken over"):
+        intake.take_events(owner.store, agent, flood)
+    assert len(owner.store.inbox()) == 2
 
 
 async def test_look_alikes_are_severe_even_after_dust(world):

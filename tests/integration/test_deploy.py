@@ -101,16 +101,13 @@ async def test_one_command_makes_an_agent_that_pays_and_another_removes_it(
     assert again.json["wallet"] == done.json["wallet"]
     assert world.balance(world.address) == 900 * USDC
     findings = await doctor.examine(world.owner)
-    assert doctor.summary(findings) == "All is well.", findings
+    assert [each.code for each in findings if each.remedy] == ["no_store_elsewhere"], findings
 
     assert (await world.corral("remove", NAME, "--json", "--yes")).code == "wallet_in_use"
     removed = (await world.corral("remove", NAME, "--json", "--yes", "--withdraw")).json
     assert world.balance(world.address) == 995 * USDC
     assert int(world.anvil.call("eth_getBalance", done.json["wallet"], "latest"), 16) == 0
-    assert (
-        machine.sh('cd "$1"; cat workspace/seen; test -s state/identity.json', removed["kept_at"])
-        == seen
-    )
+    assert machine.sh('cd "$1"; cat workspace/seen; test ! -e state', removed["kept_at"]) == seen
     assert not leftovers(world, machine)
 
 
@@ -138,7 +135,7 @@ async def test_local_survives_a_real_kill(world, machine):
     assert world.owner.store.agents()[0].route.startswith("unix:///var/lib/corral/")
     assert (await corral("upgrade", "local", "--yes")).status == 0
     removed = await corral("remove", "local", "--yes", "--withdraw", "--delete-workspace")
-    assert machine.sh('ls "$1"', removed.json["kept_at"]) == "state"
+    assert not removed.json["kept_at"]
     assert not leftovers(world, machine)
 
 

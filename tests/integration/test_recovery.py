@@ -16,9 +16,7 @@ from corral.model.spends import State
 from corral.owner import (
     approvals,
     computer,
-    deploy_upkeep,
     fleet,
-    fleet_record,
     memory,
     recovery,
     recovery_records,
@@ -84,7 +82,7 @@ async def test_a_killed_agent_comes_back_with_its_files_budget_and_requests(worl
     database.close()
     destroy(world)
 
-    command = "recover", "scout", "--host", spare.address, "--json"
+    command = "recover", "scout", "--host", "local", "--json"
     assert (await world.corral(*command, "--yes")).code == "pulse_fresh"
     unconfirmed = await world.corral(*command, "--force")
     assert unconfirmed.code == "not_confirmed" and "is lost" in unconfirmed.out
@@ -115,10 +113,9 @@ async def test_a_killed_agent_comes_back_with_its_files_budget_and_requests(worl
         world.anvil.call("eth_call", spend | {"from": before.info.signer}, "latest")
 
 
-async def test_the_words_alone_bring_it_back(world, spare, tmp_path):
+async def test_the_words_alone_bring_it_back(world, tmp_path):
     (world.daemon().home / "workspace/note").write_text("kept")
     waiting = await world.spend("60")
-    await fleet_record.write(world.owner, world.agent().id)
     await lose(world)
     pass_time(world, 11_000)
     words = world.owner.keys.need_owner().words
@@ -133,7 +130,7 @@ async def test_the_words_alone_bring_it_back(world, spare, tmp_path):
     await corral("network", "add", "mine", "--rpc", world.anvil.url, "--confirmations", "1")
     (found,) = await corral("discover", "--network", "mine")
     assert found["state"] == "stopped"
-    status = await corral("recover", "scout", "--host", spare.address)
+    status = await corral("recover", "scout")
     assert (Path(status["workspace"]) / "note").read_text() == "kept"
     (pending,) = await corral("pending")
     assert (pending["id"], pending["asset"], pending["network"]) == (
@@ -145,8 +142,8 @@ async def test_the_words_alone_bring_it_back(world, spare, tmp_path):
     # The first laptop finds the new daemon by itself, and can manage its machine.
     await world.owner.start()
     await until(lambda: world.agent().link.up and world.agent().info.home == status["home"])
-    removed = await deploy_upkeep.remove(world.owner, spare, status["id"], withdraw=True)
-    assert not spare.daemons and not Path(removed.kept_at, "state").exists()
+    removed = await corral("remove", "scout", "--withdraw")
+    assert not Path(status["home"]).exists() and not Path(removed["kept_at"], "state").exists()
     assert coin(world, status["signer"]) < world.sandbox.network.fee_float // 20
 
 
@@ -222,7 +219,8 @@ async def test_a_move_loses_nothing_and_an_abandoned_one_leaves_it_running(world
     owner, before = world.owner, world.agent()
     count = "while :; do echo x >>count; sleep 0.05; done"
     await computer.configure(owner, before.id, HarnessSettings(preset=Preset.CUSTOM, command=count))
-    old = world.daemon().home / "workspace"
+    daemon = world.daemon()
+    old = daemon.home / "workspace"
     await until((old / "count").exists)
 
     def cut_at_restore(step):
@@ -246,5 +244,5 @@ async def test_a_move_loses_nothing_and_an_abandoned_one_leaves_it_running(world
     new = Path(moved.agent.info.workspace)
     size = (new / "late").stat().st_size
     await until(lambda: (new / "count").stat().st_size > size)
-    await until(lambda: world.daemon().process.poll() is not None)
+    assert daemon.process.poll() is not None and not old.exists()
     assert coin(world, before.info.signer) < world.sandbox.network.fee_float // 20

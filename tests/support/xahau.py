@@ -19,10 +19,10 @@ import pytest
 
 from corral.ledgers.xahau.client import Client
 from corral.ledgers.xahau.hooks import hook_parameters, set_hook
-from corral.ledgers.xahau.networks import xahau_network
 from corral.ledgers.xahau.rpc import ask_network_id
 from corral.ledgers.xahau.sender import Sender
 from corral.ledgers.xahau.signing import Key
+from corral.model.networks import xahau_network
 from corral.sandbox.xahau.node import GENESIS_SEED
 from corral.sandbox.xahau.server import serving
 
@@ -163,7 +163,9 @@ async def running_xahau(home):
         if not url:
             stand_in = await stack.enter_async_context(serving())
             url = stand_in.url
-        network = xahau_network("xahau-local", "Local Xahau", await ask_network_id(url), url)
+        network = xahau_network(
+            "xahau-local", "Local Xahau", await ask_network_id(url), (url,), testnet=True
+        )
         node = Xahau(msgspec.structs.replace(network, block_seconds=0.04), home, stand_in)
         stack.push_async_callback(node.close)
         yield node

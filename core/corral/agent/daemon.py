@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from typing import Protocol
 
 from corral import __version__
 from corral.agent.admission import Admission
@@ -17,6 +18,7 @@ from corral.agent.memory.takeover import take_over
 from corral.agent.pulse import Pulse
 from corral.agent.remarks import Remarks
 from corral.agent.skills import BUILT_IN
+from corral.agent.skills.clusters import Bidding
 from corral.agent.skills.registry import Registry
 from corral.agent.spending import Spending
 from corral.agent.supervisor.supervisor import Supervisor
@@ -29,6 +31,12 @@ from corral.model.errors import CorralError
 from corral.protocol.messages import Configure, DaemonInfo
 
 log = logging.getLogger(__name__)
+
+
+class Service(Protocol):
+    def start(self) -> None: ...
+
+    async def close(self) -> None: ...
 
 
 class Daemon:
@@ -53,6 +61,11 @@ class Daemon:
         self.remarks = Remarks(self)
         self.mail = Mail(self)
         self.work = Work(self)
+        # What a daemon that is held does not start.
+        self.services: tuple[Service, ...] = (
+            *(self.charges, self.supervisor, self.memory, self.remarks),
+            *(self.mail, self.work, Bidding(self)),
+        )
         self.skills = Registry(self, BUILT_IN)
         self.name = journal.fact("name", str, "")
 
@@ -81,10 +94,9 @@ class Daemon:
         self.start_work()
 
     def start_work(self) -> None:
-        for service in (self.spending, self.charges, self.supervisor, self.memory, self.mail):
+        self.spending.start()
+        for service in self.services:
             service.start()
-        self.work.start()
-        self.remarks.start()
 
     def info(self) -> DaemonInfo:
         return DaemonInfo(
@@ -129,15 +141,7 @@ async def running(
         )
         # Whoever is already waiting gets an answer before the ledger's imports take the CPU.
         await asyncio.sleep(0)
-        for service in (
-            daemon.charges,
-            daemon.supervisor,
-            daemon.memory,
-            daemon.pulse,
-            daemon.remarks,
-            daemon.mail,
-            daemon.work,
-        ):
+        for service in (daemon.pulse, *daemon.services):
             stack.push_async_callback(service.close)
         if not daemon.held:
             daemon.start_work()

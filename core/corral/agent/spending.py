@@ -18,6 +18,7 @@ from corral.model.errors import CorralError
 from corral.model.networks import network_key
 from corral.model.spends import (
     IN_FLIGHT,
+    MAX_WAITING,
     TRANSITIONS,
     Approval,
     Payment,
@@ -31,7 +32,6 @@ from corral.model.text import quoted
 from corral.protocol.messages import WalletSetup
 from corral.tasks import Tasks, nap
 
-MAX_WAITING = 100  # for the owner; and as many again on their way to each ledger
 _CLOCK_CHECK = 20  # timers stand still while a machine sleeps
 
 

@@ -11,6 +11,7 @@ from corral.model.amounts import MAX_UNITS
 from corral.model.limits import Cause
 from corral.model.text import MAX_REASON
 
+MAX_WAITING = 100  # for the owner; and as many again on their way to each ledger
 MAX_CALL_BYTES = 24576
 SpendId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Address = Annotated[str, Meta(pattern=rf"\A({EVM_FORM}|{XAHAU_FORM})\Z")]

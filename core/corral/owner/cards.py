@@ -234,8 +234,7 @@ def _why(request: Request, asset: Asset, holding: Holding | None) -> str:
 
 def like_payments(owner: Owner, request: Request) -> list[Request]:
     """Recent approvals of the same amount to the same payee."""
-    like = owner.store.like(request.reported.payment, time.time() - _LIKE_WITHIN)
-    return [each for each in like if each.approval]
+    return owner.store.like(request.reported.payment, time.time() - _LIKE_WITHIN)
 
 
 def _look_alikes(owner: Owner, address: str, subject: str) -> list[Alert]:

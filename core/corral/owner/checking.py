@@ -15,6 +15,8 @@ from corral.owner.context import Owner
 from corral.owner.records import Agent, Request, Wallet
 
 _FINAL_AFTER = 1800  # seconds of the ledger's time; Ethereum finalises in about 15 minutes
+_LAG = 60
+_NEVER_SHOWN = 86400  # after which a payment that only a daemon knows of is no longer looked up
 
 
 async def refresh(owner: Owner, agents: Sequence[Agent]) -> None:
@@ -45,7 +47,9 @@ def _keep_view(
     agent = owner.store.agent(agent_id)
     if not agent or not (old := agent.wallet(network)):
         return
-    if view:
+    if view and old.view and view.block < old.view.block and time.time() < old.checked + _LAG:
+        new = replace(old, trouble="")  # from a node that is behind the one that answered before
+    elif view:
         new = replace(old, view=view, checked=time.time(), trouble="")
     else:
         new = replace(old, trouble=trouble)
@@ -101,5 +105,8 @@ def keep_standing(
                 new = replace(new, decided_at=standing.time)
             elif new.entry or new.lapsed:
                 new = replace(new, final=standing.time > new.decided_at + _FINAL_AFTER)
+            elif not new.approval and not used:
+                new = replace(new, decided_at=new.decided_at or standing.time)
+                new = replace(new, final=standing.time > new.decided_at + _NEVER_SHOWN)
             if new != old:
                 owner.store.save_request(new)

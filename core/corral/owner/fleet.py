@@ -131,7 +131,7 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
 
 def _as_recorded(owner: Owner, network: Network, record: fleet_record.FleetRecord) -> str:
     """A network that was added again gets back the name and the tokens that its agents know."""
-    store, name = owner.store, record.network or network.name
+    store, name = owner.store, record.network
     taken = {text.casefold() for each in network.assets for text in (each.id, each.symbol)}
     new = [a for a in record.assets if not {a.id.casefold(), a.symbol.casefold()} & taken]
     with store.writing():

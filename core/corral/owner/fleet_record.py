@@ -43,13 +43,13 @@ class FleetRecord(msgspec.Struct, frozen=True, array_like=True):
         return [Asset(*token) for token in self.tokens]
 
 
-def seal(keys: OwnerKeys, agent: Agent, wallet: str, network: Network | None = None) -> bytes:
+def seal(keys: OwnerKeys, agent: Agent, wallet: str, network: Network) -> bytes:
     identity, key = bytes.fromhex(agent.id), bytes.fromhex(agent.daemon_key)
-    pulse, name = agent.pulse_wallet, network.name if network else ""
+    pulse, name = agent.pulse_wallet, network.name
     evm = wallet.startswith("0x")  # other ledgers have little room, and their tokens are left out
     keeps_pulse = pulse.network == name if pulse and name else evm
     listed = {asset for preset in PRESETS if preset.name == name for asset in preset.assets}
-    added = [each for each in network.assets[1:] if each not in listed] if network and evm else []
+    added = [each for each in network.assets[1:] if each not in listed] if evm else []
     tokens = tuple((each.id, each.symbol, each.decimals) for each in added)
     daemon = key, agent.route, agent.info.signer
     record = FleetRecord(1, wallet, identity, agent.name, *daemon, name, tokens, keeps_pulse)

@@ -41,17 +41,14 @@ class Frozen(Struct, frozen=True):
 async def with_any_key(
     owner: Owner, act: Callable[[OwnerKeys | DeviceKeys], Awaitable[None]]
 ) -> None:
-    """Tighten with the owner's key where it is at hand, and else, or then, with the device's."""
+    """The device's key first: it never has to queue behind the owner's other transactions."""
     device = owner.keys.need_device()
-    if not (keys := owner.keys.owner):
-        return await act(device)
     try:
+        await act(device)
+    except CorralError:
+        if not (keys := owner.keys.owner):
+            raise
         await act(keys)
-    except CorralError as first:
-        try:
-            await act(device)
-        except CorralError:
-            raise first from None
 
 
 async def _tell(owner: Owner, agent: Agent, command: Command, keys: OwnerKeys | None) -> bool:
@@ -69,7 +66,7 @@ async def freeze(
     owner.keys.need_device()
     with owner.store.writing():
         for agent in agents:
-            owner.store.update_agent(agent.id, freeze_queued=True)
+            owner.store.update_agent(agent.id, freeze_queued=True, thaw_queued=False)
     progress("Freezing on the ledger")
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for wallet in (wallet for agent in agents for wallet in agent.wallets):
@@ -99,13 +96,11 @@ async def _on_ledger(
             raise CorralError(
                 "locked", "The ledger does not know this device yet. Unlock Corral to freeze."
             )
-        await custody.freeze(keys, factory, thawed)
+        await custody.freeze(keys, factory, addresses)
 
     try:
         custody = await owner.custody(network, signing=True)
-        views = zip(addresses, await custody.views(factory, addresses), strict=True)
-        if thawed := [address for address, view in views if not (view and view.frozen)]:
-            await with_any_key(owner, act)
+        await with_any_key(owner, act)  # even if a node says that they are frozen already
     except CorralError as error:
         return error
     return None
@@ -116,10 +111,11 @@ async def unfreeze(owner: Owner, agents: Sequence[Agent], progress: Progress = q
     keys = owner.keys.need_owner()
     with owner.store.writing():
         for agent in agents:
-            owner.store.update_agent(agent.id, freeze_queued=False)
+            owner.store.update_agent(agent.id, freeze_queued=False, thaw_queued=True)
     # First, or a daemon that is still carrying out the freeze would freeze the wallet again.
-    await asyncio.gather(*(_tell(owner, agent, Unfreeze(), keys) for agent in agents))
-    for agent in agents:
+    told = await asyncio.gather(*(_tell(owner, agent, Unfreeze(), keys) for agent in agents))
+    for agent, heard in zip(agents, told, strict=True):
+        owner.store.update_agent(agent.id, thaw_queued=not heard)
         for wallet in agent.wallets:
             if (await checking.current_view(owner, agent.id, wallet.network)).frozen:
                 progress(f"Unfreezing {agent.name}")

@@ -6,24 +6,23 @@ import random
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
 from corral.model.errors import CorralError
 from corral.model.spends import IN_FLIGHT, State
-from corral.owner import relay_book, remarks_keys
+from corral.owner import intake, relay_book, remarks_keys
 from corral.owner.connection import Connection
 from corral.owner.keyholder import KeyHolder
-from corral.owner.records import Agent, Link, Request
+from corral.owner.records import Agent, Link
 from corral.owner.store import Store
 from corral.protocol.messages import (
     Approve,
     Configure,
-    DaemonInfo,
-    Event,
     Freeze,
-    SpendChanged,
     Subscribe,
+    Unfreeze,
     WalletSetup,
 )
 from corral.protocol.recovery import Reconcile
@@ -95,7 +94,7 @@ class Links:
         """Stay connected from now on."""
         if agent_id not in self._keepers:
             wake = asyncio.Event()
-            self._keepers[agent_id] = self._tasks.spawn(self._keep(agent_id, wake)), wake
+            self._keepers[agent_id] = self._tasks.persist(partial(self._keep, agent_id, wake)), wake
 
     def retry(self, agent_id: str) -> None:
         """Dial now, without waiting out the back-off."""
@@ -148,10 +147,10 @@ class Links:
         except CorralError as error:
             self._down(agent_id, error, agent.link.seen)
             return error.bare()
-        if not self._still(agent):
+        if not intake.still(self._store, agent):
             await connection.close()
             return await self._dial(agent_id)
-        self._take_info(agent, connection.info)
+        intake.take_info(self._store, agent, connection.info)
         self._store.update_agent(agent_id, link=Link(up=True, seen=time.time()))
         self.retry(agent_id)
         try:
@@ -160,16 +159,11 @@ class Links:
             log.warning("%s missed an update: %s", agent.name, error.message)
         return connection
 
-    def _still(self, dialled: Agent) -> bool:
-        """Once an agent has a new daemon, what its old one says no longer counts."""
-        agent = self._store.agent(dialled.id)
-        return agent is not None and agent.daemon_key == dialled.daemon_key
-
     async def _read(self, dialled: Agent, connection: Connection) -> None:
         self._tasks.spawn(
             connection.run(
-                lambda events: self._take_events(dialled, events),
-                lambda info: self._take_info(dialled, info),
+                partial(intake.take_events, self._store, dialled),
+                partial(intake.take_info, self._store, dialled),
             )
         )
         # Not after `run` returns: hanging up takes a while, in which the next link may come up.
@@ -181,31 +175,6 @@ class Links:
         link = Link(seen=seen, code=error.code, message=error.message)
         with suppress(CorralError):  # a full disk must not also end the redialling
             self._store.update_agent(agent_id, link=link)
-
-    def _take_info(self, dialled: Agent, info: DaemonInfo) -> None:
-        agent, pinned = self._store.agent(dialled.id), replace(info, signer=dialled.info.signer)
-        if agent and agent.daemon_key == dialled.daemon_key and pinned != agent.info:
-            self._store.update_agent(agent.id, info=pinned)
-
-    def _take_events(self, dialled: Agent, events: list[Event]) -> None:
-        store, agent_id = self._store, dialled.id
-        with store.writing(durable=False):  # a daemon can always send them again
-            if not events or not self._still(dialled):
-                return
-            latest = {}
-            for event in events:
-                if isinstance(event.body, SpendChanged):
-                    latest[event.body.spend.payment.id] = event.body.spend
-                else:
-                    store.add_note(agent_id, event.body)
-            for spend_id, spend in latest.items():
-                known = store.request(agent_id, spend_id)
-                if not known:
-                    store.save_request(Request(agent_id=agent_id, reported=spend))
-                elif known.reported.payment == spend.payment and known.reported != spend:
-                    # Other terms under a known id are dropped: a card never changes under a hand.
-                    store.save_request(replace(known, reported=spend))
-            store.update_agent(agent_id, cursor=events[-1].cursor)
 
     async def reconcile(self, agent_id: str, connection: Connection) -> None:
         """Tell a restored daemon what it has missed, and close the requests that it never had."""
@@ -227,6 +196,9 @@ class Links:
             await connection.call(Freeze())
         if not agent or not keys:
             return
+        if agent.thaw_queued:
+            await connection.call(Unfreeze(), keys)
+            self._store.update_agent(agent_id, thaw_queued=False)
         networks = self._store.networks()
         configure = Configure(
             agent.name,

@@ -87,6 +87,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     link: Link = Link()
     cursor: Cursor = Cursor()
     freeze_queued: bool = False  # asked for, and not yet known to hold on every ledger
+    thaw_queued: bool = False  # its daemon has yet to hear of an unfreeze
     rhythm: Rhythm = Rhythm()
     place: Place | None = None  # None: it was paired by hand
     starter: Starter | None = None

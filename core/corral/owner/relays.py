@@ -193,8 +193,8 @@ async def _record(owner: Owner, agent: Agent, progress: Progress) -> str:
         progress(f"Recording the route on {wallet.network}")
         try:
             keys = owner.keys.need_owner()
-            record = fleet_record.seal(keys, agent, wallet.address)
             custody = await owner.custody(wallet.network, signing=True)
+            record = fleet_record.seal(keys, agent, wallet.address, custody.network)
             await custody.write_record(keys, Found(wallet.address, wallet.factory, record))
         except CorralError as error:
             warnings.append(

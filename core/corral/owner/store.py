@@ -25,14 +25,15 @@ _MIGRATIONS = [
         """CREATE TABLE requests (
             id TEXT NOT NULL, agent TEXT NOT NULL, revision INTEGER NOT NULL,
             inbox INTEGER NOT NULL, watched INTEGER NOT NULL, created REAL NOT NULL,
-            deadline REAL NOT NULL, payee TEXT NOT NULL, body BLOB NOT NULL,
+            deadline REAL NOT NULL, payee TEXT NOT NULL, approved_until INTEGER,
+            body BLOB NOT NULL,
             PRIMARY KEY (id, agent))""",
         "CREATE INDEX requests_inbox ON requests (deadline) WHERE inbox",
         "CREATE INDEX requests_inbox_of ON requests (agent) WHERE inbox",
         "CREATE INDEX requests_watched ON requests (agent) WHERE watched",
         "CREATE INDEX requests_created ON requests (created)",
         "CREATE INDEX requests_of ON requests (agent, created)",
-        "CREATE INDEX requests_to ON requests (payee, created)",
+        "CREATE INDEX requests_to ON requests (payee) WHERE approved_until",
         "CREATE INDEX requests_revision ON requests (revision)",
         """CREATE TABLE notes (
             agent TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, time REAL NOT NULL,
@@ -304,6 +305,12 @@ class Store:
             found = self._requests("WHERE inbox ORDER BY deadline")
         return [request for request in found if request.in_inbox]
 
+    def waiting(self, agent_id: str) -> int:
+        count: int = self._database.value(
+            "SELECT count(*) FROM requests WHERE inbox AND agent = ?", agent_id
+        )
+        return count
+
     def history(
         self, agent_id: str | None = None, *, limit: int = -1, offset: int = 0
     ) -> list[Request]:
@@ -317,8 +324,10 @@ class Store:
         return self._requests("INDEXED BY requests_watched WHERE watched AND agent = ?", agent_id)
 
     def like(self, payment: Payment, since: float) -> list[Request]:
-        """Other requests for the same amount to the same payee."""
-        found = self._requests("WHERE payee = ? AND created > ?", payment.to.lower(), since)
+        """Other approvals of the same amount to the same payee, dated by the owner's own word."""
+        found = self._requests(
+            "WHERE payee = ? AND approved_until AND approved_until > ?", payment.to.lower(), since
+        )
         return [
             request
             for request in found
@@ -339,10 +348,11 @@ class Store:
         payee = spend.payment.to.lower()
         with self.writing() as changes:
             self._database.run(
-                "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(request.id, request.agent_id, self._revision),
                 *(request.live or spend.state is State.PENDING, request.watched),
-                *(spend.created, spend.deadline, payee, json.encode(request)),
+                *(spend.created, spend.deadline, payee),
+                *(request.approval and request.approval.deadline, json.encode(request)),
             )
             if request.state is State.SETTLED:
                 self._database.run(

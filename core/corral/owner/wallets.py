@@ -123,7 +123,7 @@ async def create(
     found = await custody.create(keys, agent.id, changes, progress)
     # Before the address is shown, so that money never goes where the words cannot find it.
     progress("Recording it for your 24 words to find")
-    record = fleet_record.seal(keys, agent, found.address)
+    record = fleet_record.seal(keys, agent, found.address, network)
     await custody.write_record(keys, replace(found, record=record))
     with owner.store.writing():
         wallet = Wallet(network=network.name, address=found.address, factory=found.factory)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from corral.ledgers.xahau import treasury_codec
 from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.client import Client
-from corral.ledgers.xahau.networks import EPOCH
+from corral.ledgers.xahau.clock import EPOCH
 from corral.ledgers.xahau.signing import Key
 from corral.model.amounts import Asset
 from corral.model.networks import Network, issued, xahau_network

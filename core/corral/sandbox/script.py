@@ -58,7 +58,7 @@ def _payee(name: str) -> str:
 
 def _perform(world: World, line: tuple[str, str, str, str, str, str]) -> None:
     name, amount, asset, payee, lifetime, reason = line
-    home = next(daemon.home for daemon in world.daemons if daemon.name == name)
+    home = next(daemon.home for daemon in reversed(world.daemons) if daemon.name == name)
     with suppress(CorralError), Agent(home) as agent:
         if agent.status()["pending"] < _MOST_WAITING:
             agent.spend(amount, asset, _payee(payee), reason=reason, expires_in=lifetime, wait=5)
@@ -89,9 +89,24 @@ async def converse(world: World) -> None:
             await asyncio.to_thread(_answer, daemon)
 
 
-async def _spend(world: World) -> None:
+async def open_with_requests(world: World) -> None:
     for line in _OPENING:
         await asyncio.to_thread(partial(_perform, world, line))
+
+
+async def ask_on_xahau(world: World) -> None:
+    """One agent pays another."""
+
+    def ask() -> None:
+        payee, reason = world.treasuries["scribe"], "scribe translated the customs forms"
+        with suppress(CorralError), Agent(world.daemons[-1].home) as agent:
+            network = world.xahau.name if world.xahau else None
+            agent.spend("250", "XAH", payee, network=network, tag=1187, reason=reason)
+
+    await asyncio.to_thread(ask)
+
+
+async def _spend(world: World) -> None:
     for line in itertools.cycle(_LOOP):
         await asyncio.sleep(_PAUSE)
         await asyncio.to_thread(partial(_perform, world, line))

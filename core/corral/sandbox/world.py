@@ -22,7 +22,7 @@ from corral.owner import checking, fleet, wallets
 from corral.owner.context import Owner
 from corral.owner.networks import parse_node
 from corral.owner.records import Settings
-from corral.sandbox import memory
+from corral.sandbox import host, memory, pulse
 from corral.sandbox.daemons import DaemonProcess
 
 PASSPHRASE = "play money"
@@ -54,6 +54,16 @@ class World:
     @property
     def usdc(self) -> Asset:
         return self.network.asset("USDC")
+
+    @asynccontextmanager
+    async def acting(self) -> AsyncIterator[Owner]:
+        """As this world's owner, unlocked."""
+        owner = Owner(self.home)
+        try:
+            await owner.keys.unlock(PASSPHRASE)
+            yield owner
+        finally:
+            await owner.close()
 
     def to_json(self) -> dict[str, object]:
         agents = [
@@ -114,10 +124,8 @@ async def running(
         world = World(folder, network, daemons, {})
         await _populate(world, progress, demo=demo)
         if xahau:
-            from corral.sandbox import bank_xahau
-
-            world.xahau = await stack.enter_async_context(bank_xahau.serving())
-            await _add_treasuries(world, world.xahau, progress)
+            await stack.enter_async_context(with_xahau(world, progress))
+        await stack.enter_async_context(host.serving(folder, daemons))
         yield world
 
 
@@ -146,10 +154,13 @@ async def _populate(world: World, progress: Progress, *, demo: bool) -> None:
             progress(f"Pairing and funding {daemon.name}")
             await daemon.ready()
             agent = await fleet.pair(owner, pairing_code(Home(daemon.home), None), daemon.name)
+            owner.store.update_agent(agent.id, place=host.place_of(world.folder, daemon))
             wallet = await wallets.create(owner, agent.id, world.network.name, limits)
             await bank.give_coin(wallet.address, ETH.parse("100"))
             await bank.give_token(usdc.id, wallet.address, usdc.parse("10000"))
             world.wallets[daemon.name] = wallet.address
+            if demo:
+                await pulse.quicken(owner, agent.id)
         await memory.set_up(owner, world.folder, automatic=demo)
         await checking.refresh(owner, owner.store.agents())
     finally:
@@ -157,12 +168,21 @@ async def _populate(world: World, progress: Progress, *, demo: bool) -> None:
         await owner.close()
 
 
-async def _add_treasuries(world: World, network: Network, progress: Progress) -> None:
+@asynccontextmanager
+async def with_xahau(world: World, progress: Progress = quietly) -> AsyncIterator[None]:
+    from corral.sandbox import bank_xahau
+
+    async with bank_xahau.serving() as world.xahau:
+        async with world.acting() as owner:
+            await _add_treasuries(world, owner, world.xahau, progress)
+        yield
+
+
+async def _add_treasuries(world: World, owner: Owner, network: Network, progress: Progress) -> None:
     from corral.sandbox.bank_xahau import XahauBank
 
-    owner, bank = Owner(world.home), XahauBank(network, world.folder / "bank")
+    bank = XahauBank(network, world.folder / "bank")
     try:
-        await owner.keys.unlock(PASSPHRASE)
         owner.store.save_network(network.name, network)
         evr = network.asset("EVR")
         limits = {XAH.id: Limit.parse(XAH, "50", "200"), evr.id: Limit.parse(evr, "5", "20")}
@@ -182,4 +202,3 @@ async def _add_treasuries(world: World, network: Network, progress: Progress) ->
         await checking.refresh(owner, owner.store.agents())
     finally:
         await bank.close()
-        await owner.close()

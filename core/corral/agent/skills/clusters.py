@@ -233,7 +233,7 @@ class Bidding:
         self._tasks = Tasks()
 
     def start(self) -> None:
-        self._tasks.spawn(self._run())
+        self._tasks.persist(self._run)
 
     async def close(self) -> None:
         await self._tasks.close()

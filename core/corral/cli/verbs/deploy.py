@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from corral.protocol.computer import HarnessSettings
 
 
-def _open(args: Namespace, address: str, python: str) -> "aclosing[Host]":
+def opened_host(args: Namespace, address: str, python: str) -> "aclosing[Host]":
     from corral.hosts.loader import Prompts, open_host
 
     async def trust(host: str, fingerprint: str) -> bool:
@@ -87,7 +87,7 @@ async def _deploy(owner: Owner, args: Namespace) -> Result:
         asset.id: Limit.parse(asset, once, total, args.period) for asset, once, total in typed
     }
     harness = _harness(args)
-    async with _open(args, args.host, args.python) as host:
+    async with opened_host(args, args.host, args.python) as host:
         await session.unlock(owner)
         folder = Path(args.folder).expanduser().resolve().name if args.folder else ""
         pixi = args.pixi
@@ -115,7 +115,7 @@ async def _resume(owner: Owner, args: Namespace) -> Result:
 
     deployment = deploying.find(owner, args.name)
     await session.unlock(owner)
-    async with _open(args, deployment.host, deployment.python) as host:
+    async with opened_host(args, deployment.host, deployment.python) as host:
         review = await deploying.review_again(owner, host, deployment)
         return await _carry_out(owner, args, host, review)
 
@@ -196,7 +196,7 @@ async def _abandon(owner: Owner, args: Namespace) -> Result:
     confirm(args, f"Abandon the deployment of {deployment.plan.name} on {deployment.host}?")
     if args.leave_host:
         return _removed(await deploy_upkeep.abandon(owner, None, deployment))
-    async with _open(args, deployment.host, deployment.python) as host:
+    async with opened_host(args, deployment.host, deployment.python) as host:
         return _removed(await deploy_upkeep.abandon(owner, host, deployment, progress))
 
 
@@ -207,7 +207,7 @@ async def _upgrade(owner: Owner, args: Namespace) -> Result:
     place = deploy_upkeep.placement(owner, agent.id)
     await session.unlock(owner)
     confirm(args, f"Upgrade {agent.name} on {place.host}? Its harness restarts.")
-    async with _open(args, place.host, place.python) as host:
+    async with opened_host(args, place.host, place.python) as host:
         done = await deploy_upkeep.upgrade(owner, host, agent.id, progress)
     return Result({"name": done.name, "build": done.build, "changed": done.changed}, done.summary)
 
@@ -221,7 +221,7 @@ async def _remove(owner: Owner, args: Namespace) -> Result:
     choices = {"withdraw": args.withdraw, "delete_workspace": args.delete_workspace}
     effects = await deploy_upkeep.review_removal(owner, agent.id, **choices)
     confirm(args, f"Remove {agent.name} from {place.host}?", "\n".join(effects))
-    async with _open(args, place.host, place.python) as host:
+    async with opened_host(args, place.host, place.python) as host:
         return _removed(await deploy_upkeep.remove(owner, host, agent.id, progress, **choices))
 
 

@@ -154,7 +154,7 @@ async def _drill(owner: Owner, args: Namespace) -> Result:
     return Result(to_builtins(done), done.summary, ok=done.ok)
 
 
-def _credentials(key_id: str, secret_file: str | None, option: str) -> "Credentials | None":
+def read_credentials(key_id: str, secret_file: str | None, option: str) -> "Credentials | None":
     from corral.stores.spec import Credentials
 
     if secret_file is None:
@@ -174,8 +174,8 @@ async def _add_store(owner: Owner, args: Namespace) -> Result:
     from corral.stores.spec import parse_store
 
     spec = parse_store(args.location, endpoint=args.endpoint, region=args.region)
-    own = _credentials(args.key, args.secret_file, "--secret-file")
-    daemons = _credentials(args.daemon_key, args.daemon_secret_file, "--daemon-secret-file")
+    own = read_credentials(args.key, args.secret_file, "--secret-file")
+    daemons = read_credentials(args.daemon_key, args.daemon_secret_file, "--daemon-secret-file")
     await session.unlock(owner)
     return _changed(await memory_stores.add(owner, args.name, spec, own, daemons, progress))
 

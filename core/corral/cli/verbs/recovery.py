@@ -19,8 +19,8 @@ from corral.cli.terminal import (
     progress,
 )
 from corral.cli.verbs.agents import statuses
-from corral.cli.verbs.deploy import _open
-from corral.cli.verbs.memory import _credentials
+from corral.cli.verbs.deploy import opened_host
+from corral.cli.verbs.memory import read_credentials
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
 from corral.model.text import parse_duration
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 def _host(args: Namespace, address: str, python: str) -> "AbstractAsyncContextManager[Host | None]":
-    return _open(args, address, python) if address else nullcontext()
+    return opened_host(args, address, python) if address else nullcontext()
 
 
 async def _recover(owner: Owner, args: Namespace) -> Result:
@@ -53,7 +53,9 @@ async def _recover(owner: Owner, args: Namespace) -> Result:
                 where = f" on {host.address}" if host and review.run.place else ""
                 question = f"{'Move' if args.move else 'Recover'} {agent.name}{where}?"
                 confirm(args, f"{' '.join(review.notes)}\n{question}")
-            done = await recovery.carry_out(owner, host, review, progress, partial(_open, args))
+            done = await recovery.carry_out(
+                owner, host, review, progress, partial(opened_host, args)
+            )
             notes = [*review.notes * done.changed, *done.notes]
     status = statuses(owner, [done.agent])[0]
     steps = [(step.label, f"{took:.2f} s") for step, took in done.seconds.items()]
@@ -120,7 +122,7 @@ def _terms(args: Namespace) -> "Terms":
 
 
 def _logins(args: Namespace) -> "dict[str, Credentials]":
-    login = _credentials(args.key, args.secret_file, "--secret-file")
+    login = read_credentials(args.key, args.secret_file, "--secret-file")
     if bool(login) != bool(args.store):
         raise UsageError("--store and --secret-file go together.")
     return {" ".join(args.store.split()).lower(): login} if login else {}
@@ -133,7 +135,7 @@ async def _add_starter(owner: Owner, args: Namespace) -> Result:
     await session.unlock(owner)
     confirm(args, f"{starter.TRUST} {starter.WAITS}\nName a starter for {agent.name}?")
     if args.host.strip():
-        async with _open(
+        async with opened_host(
             args, *recovery.choose_host(owner, agent.id, args.host, args.python)
         ) as host:
             standing = await starter.name(owner, agent.id, host, _terms(args), logins, progress)

@@ -23,16 +23,20 @@ def _up(args: Namespace) -> int:
     names = script.CAST if args.demo else world.agent_names(args.agents)
 
     async def serve() -> None:
-        folder, xahau = Path(args.folder), args.xahau or args.demo
+        folder = Path(args.folder)
         async with world.running(
-            folder, names, args.evm_rpc, progress, demo=args.demo, xahau=xahau
+            folder, names, args.evm_rpc, progress, demo=args.demo, xahau=args.xahau
         ) as running:
             if args.mail:
                 from corral.sandbox import mail
 
                 await mail.add_to(running, progress)
             print(json.dumps(running.to_json()), flush=True)
-            await (script.play(running) if args.demo else asyncio.Future())
+            if args.demo:
+                from corral.sandbox import demo
+
+                await demo.play(running)
+            await asyncio.Future()
 
     return until_stopped(serve(), watch_input=args.demo)
 

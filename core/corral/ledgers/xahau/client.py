@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, field
 
 from corral.ledgers.evm.rpc import malformed, read
 from corral.ledgers.xahau import ids
-from corral.ledgers.xahau.networks import EPOCH
+from corral.ledgers.xahau.clock import EPOCH
 from corral.ledgers.xahau.outcomes import Drops, Hex, Outcome, outcome_of, validated
 from corral.ledgers.xahau.rpc import Json, XahauRpc, lacks, request
 from corral.model.errors import CorralError

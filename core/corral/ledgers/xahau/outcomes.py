@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, field
 
 from corral.ledgers.evm.rpc import read
 from corral.ledgers.xahau import ids
-from corral.ledgers.xahau.networks import EPOCH
+from corral.ledgers.xahau.clock import EPOCH
 from corral.ledgers.xahau.rpc import Json
 
 Hex = Annotated[str, Meta(pattern=r"\A(?:[0-9A-Fa-f]{2})*\Z")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from corral.ledgers.xahau import codec, ids
 from corral.ledgers.xahau.addresses import ZERO_ACCOUNT
-from corral.ledgers.xahau.networks import EPOCH
+from corral.ledgers.xahau.clock import EPOCH
 from corral.sandbox.xahau.engine import NETWORK_ID, Run
 from corral.sandbox.xahau.view import Json, Ledger, Result, Unsupported, View
 
