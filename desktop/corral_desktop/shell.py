@@ -1,7 +1,7 @@
 """The frame around the pages: which one shows, the lock, and the one open dialog."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from PySide6.QtCore import QObject, Signal, Slot
 
@@ -29,8 +29,9 @@ class Page(NamedTuple):
 PAGES = (
     Page("inbox", "Inbox", "inbox", "pages/inbox/InboxPage.qml"),
     Page("agents", "Agents", "bot", "pages/agents/AgentsPage.qml"),
-    Page("settings", "Settings", "settings", "pages/settings/SettingsPage.qml"),
+    Page("clusters", "Clusters", "orbit", "pages/clusters/ClustersPage.qml"),
     Page("biomes", "Biomes", "messages-square", "pages/biomes/BiomesPage.qml"),
+    Page("settings", "Settings", "settings", "pages/settings/SettingsPage.qml"),
 )
 
 
@@ -46,7 +47,7 @@ class Shell(ViewModel):
         self._pages: dict[str, ViewModel] = {"inbox": self.inbox}
         self._dialog: Dialog | None = None
         self._first_run = not session.agents and not self.owner.keys.exists
-        self.show(page="inbox", pages=[page._asdict() for page in PAGES], mono=mono)
+        self.show(page="inbox", pages=[page._asdict() for page in PAGES], mono=mono, troubled=0)
         self.dismiss()
         for signal in (
             session.keysChanged,
@@ -64,6 +65,7 @@ class Shell(ViewModel):
 
     def start(self, passphrase: str | None) -> None:
         self.session.finish(self._start())
+        self.session.watch(self._follow_clusters())
         if passphrase is not None:
             self.unlock(passphrase)
 
@@ -74,6 +76,17 @@ class Shell(ViewModel):
                 await self.session.read_vault()
             except CorralError as error:
                 self.report(error)
+
+    async def _follow_clusters(self) -> None:
+        import asyncio
+
+        await asyncio.to_thread(import_module, "corral.owner.cluster_founding")
+        from corral_desktop.pages.clusters import Clusters
+
+        page = cast(Clusters, self.page("clusters"))
+        page.alerted.connect(self.inbox.alerts.raised)
+        page.troubledChanged.connect(lambda count: self.show(troubled=count))
+        await page.follow()
 
     def refresh(self) -> None:
         session, settings = self.session, self.store.settings

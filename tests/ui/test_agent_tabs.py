@@ -118,7 +118,7 @@ def test_a_skill_keeps_its_key_until_it_succeeds(sandbox, ui, tmp_path):
 
 
 def test_relays_abis_doctor_and_a_contract_call(sandbox, ui, tmp_path):
-    ui.press("Ctrl+3")
+    ui.click("Settings")
     with running_nats(tmp_path) as node:
         ui.click("Add a relay")
         ui.fill("Name", "home")

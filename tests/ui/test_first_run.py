@@ -27,7 +27,7 @@ def seal(ui):
 
 
 def add_network(ui, url):
-    ui.press("Ctrl+3")
+    ui.click("Settings")
     ui.click("Add a network")
     ui.fill("Name", "Local")
     ui.fill("Node URLs", "http://127.0.0.1:1")

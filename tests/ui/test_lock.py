@@ -75,7 +75,7 @@ def test_it_locks_by_itself_after_a_sleep_but_never_in_the_demo(tmp_path, monkey
             monkeypatch.setattr(autolock, "time", SimpleNamespace(time=lambda: now))
             ui.press("Shift+F1")
 
-        ui.press("Ctrl+3")
+        ui.click("Settings")
         ui.choose("Lock by itself", "5 minutes")
         pass_time(250)
         pass_time(250)
@@ -93,7 +93,7 @@ def test_it_locks_by_itself_after_a_sleep_but_never_in_the_demo(tmp_path, monkey
 def test_the_passphrase_can_be_changed(tmp_path):
     Vault(tmp_path).create(new_words(), PASSPHRASE, cheap=True)
     with opened(tmp_path) as ui:
-        ui.press("Ctrl+3")
+        ui.click("Settings")
         ui.click("Change passphrase")
         ui.fill("Current passphrase", PASSPHRASE)
         ui.fill("New passphrase", "another phrase")

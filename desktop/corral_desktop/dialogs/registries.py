@@ -48,6 +48,7 @@ def install(session: Session, network: str) -> None:
         if not await form.confirm(Question("Install a registry?", text, f"Pay about {cost}")):
             return None
         found = await registry.install(session.owner, network, fee, answers.progress)
+        answers.progress("Disabling its master key")  # shown only after a yes
         found = await _offer_permanence(form, found, "Installed. Make it permanent?")
         return f"Your registry is at {found.address}. {found.trust}"
 
@@ -71,6 +72,7 @@ def register(session: Session, agent: Agent, network: str) -> None:
         address, about = answers.texts
         quote = await registry.quote(session.owner, agent.id, address, about, network)
         if await form.confirm(Question(f"{title}?", quote.summary, f"Pay {XAH.show(quote.cost)}")):
+            answers.progress("Registering")
             await registry.register(session.owner, quote, answers.progress)
 
     title = f"Register {visible(agent.name)}"
@@ -89,7 +91,8 @@ def register(session: Session, agent: Agent, network: str) -> None:
 def confirm(session: Session, found: Registry, entry: Entry) -> None:
     from corral.owner import registry
 
-    async def work(_answers: Answers) -> None:
+    async def work(answers: Answers) -> None:
+        answers.progress("Confirming")
         await registry.confirm(session.owner, entry.agent, found.address, found.network)
 
     title = f"Confirm {visible(entry.name or entry.agent)}?"
@@ -106,6 +109,7 @@ def mend(session: Session, agent: Agent) -> None:
             return offer.summary
         if not await form.confirm(Question("Write it back?", offer.summary, "Write it back")):
             return None
+        answers.progress("Writing it back")
         await remarks.restore(session.owner, agent.id)
         return "The last good state is on the token again."
 

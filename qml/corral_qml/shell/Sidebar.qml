@@ -46,7 +46,7 @@ Item {
                 text: modelData.label
                 symbol: modelData.symbol
                 current: sidebar.view.page === modelData.name
-                count: modelData.name === "inbox" ? sidebar.view.waiting : 0
+                count: ({ inbox: sidebar.view.waiting, clusters: sidebar.view.troubled })[modelData.name] ?? 0
                 onClicked: sidebar.vm.go(modelData.name)
 
                 Shortcut {
