@@ -101,7 +101,7 @@ def add(session: Session, biome: Biome) -> None:
         (e.name for e in mail_views.overview(session.owner).agents if e.name not in inside),
         title=f"Add to {visible(biome.name)}",
         text="This takes one transaction. Newcomers read only what is said from now on, unless you "
-        "share the past. That cannot be taken back.",
+        "share the past, which cannot be undone.",
         fields=(_OTHERS,),
         option="Share the past with them",
         action="Add to biome",

@@ -68,5 +68,5 @@ def withdraw(session: Session, agent_id: str, skill: str) -> None:
         work,
         title=f"Stop offering {visible(skill[:80])}?",
         text="Tasks that it has accepted go on.",
-        action="Withdraw offer",
+        action="Stop offering",
     ).open()

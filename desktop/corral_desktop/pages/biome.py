@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import Property, QObject, Slot
 
+from corral.model.errors import CorralError
 from corral.model.text import plural, visible
 from corral.owner import mail_views
 from corral.owner.mail_views import Biome
@@ -29,6 +30,7 @@ class BiomeDetail(ViewModel):
             name=visible(biome.name),
             tabs=[wording.option(tab, tab) for tab in _TABS],
         )
+        session.dialogOpened.connect(lambda: self.report())  # its last outcome would mislead
 
     def _get_asking(self) -> QObject:
         return self._asking
@@ -78,6 +80,8 @@ class BiomeDetail(ViewModel):
     @Slot(str)
     def showTab(self, tab: str) -> None:
         self._tab = tab
+        if not isinstance(self._outcome, CorralError):
+            self.report()
         self.refresh()
 
     @Slot(str, str)

@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import Property, QObject, Signal, Slot
 
-from corral.hermes.bodies import readable
 from corral.model.errors import CorralError
 from corral.model.text import plural, visible
 from corral.owner import mail_views
@@ -61,8 +60,7 @@ class Biomes(ViewModel):
         rooms = {each.name: each for each in now.biomes}
         rows = {name: _biome_row(each) for name, each in rooms.items()}
         for thread in mail_views.direct_threads(self.owner)[:_THREADS]:
-            said = mail_text.words(readable(thread.last.text))["text"]
-            gist = ("You: " if thread.last.outgoing else "") + mail_text.line(str(said))
+            gist = mail_text.gist(thread.last)
             row = Row(visible(thread.peer), "", gist, "Direct", "mail", "muted")
             rows.setdefault(thread.peer, row)
         rows[_OFFICE] = _office_row(now)

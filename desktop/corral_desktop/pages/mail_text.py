@@ -40,6 +40,13 @@ def line(text: str) -> str:
     return visible(" ".join(text[:300].split()))
 
 
+def gist(said: Message) -> str:
+    """For a list. A script's label may lie past the end of the row, so it goes first."""
+    shown = words(bodies.readable(said.text))
+    who = "You: " if said.outgoing else "Scripted: " if shown["scripted"] else ""
+    return who + (line(str(shown["text"])) or "(Empty)")
+
+
 def message(said: Message) -> dict[str, object]:
     who = "You" if said.outgoing else visible(said.sender)
     return words(bodies.readable(said.text)) | {
@@ -66,7 +73,7 @@ def _voice(voice: Voice) -> dict[str, object]:
     mark = _VOTES[voice.verdict] if voice.verdict else _NO_VOTE[voice.basis]
     basis = f" · {voice.label}" if voice.verdict else ""
     return {
-        **words(voice.text),
+        **words(voice.text.removesuffix(f"VERDICT: {voice.verdict}")),  # the badge says it
         **mark._asdict(),
         "heading": visible(voice.member) + basis,
         "voted": bool(voice.verdict),
@@ -83,6 +90,8 @@ def member(who: Member, agent: str, *, removable: bool) -> dict[str, object]:
     """`agent` is what the owner calls it, if it is one of ours."""
     whose = "You" if who.is_you else f"Your agent {visible(agent)}" if agent else "Not yours"
     key = "has the current key" if who.holds_key else "does not have the current key"
+    if who.key_changed and who.holds_key:
+        key = "only its old keys open the biome"
     return wording.entry(
         visible(who.name),
         f"{whose} · {key}",

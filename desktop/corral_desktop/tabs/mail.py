@@ -137,7 +137,7 @@ def _offer(offer: tasks.Listed) -> dict[str, object]:
         f"Offers {line(offer.skill)} for {offer.price or wording.UNKNOWN} {offer.asset}",
         line(offer.description),
         key=offer.skill,
-        actions=("Withdraw",),
+        actions=("Stop offering",),
     )
 
 

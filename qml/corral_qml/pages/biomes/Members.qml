@@ -9,14 +9,21 @@ ColumnLayout {
 
     required property var vm
     readonly property var view: vm.view
+    readonly property string headcount: view.headcount
 
     spacing: 0
+    onHeadcountChanged: settling.restart()
 
+    // The rows have just moved: half of a double click must not remove the next member.
+    Timer {
+        id: settling
+        interval: 500
+    }
     Scroll {
         topPadding: Theme.l
 
         Panel {
-            title: members.view.headcount
+            title: members.headcount
 
             Paragraph {
                 text: members.view.ours ? "Remove acts at once: one transaction gives the others a new key." : "Its owner decides who is in it."
@@ -24,7 +31,10 @@ ColumnLayout {
             }
             Entries {
                 items: members.view.members
-                onActed: (action, key) => members.vm.act(action, key)
+                onActed: (action, key) => {
+                    if (action !== "Remove" || !settling.running)
+                        members.vm.act(action, key);
+                }
             }
             RowLayout {
                 visible: members.view.ours
