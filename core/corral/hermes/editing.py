@@ -78,12 +78,13 @@ async def create_biome(box: Mailbox, courier: Courier, name: str, change: Change
         await courier.send(step)
     records = await _upload(box, first, change.animus)
     for attempt in range(_TRIES):
+        before = await courier.count()
         (listing,) = await directory.read([name], BIOME_RECORDS)
         if listing.records.get("biome.root", first.root) != first.root:
             raise CorralError("biome_exists", f"{name} is a biome already. Choose another name.")
         write = set_records(name, listing.resolver, records)
         try:
-            tx = await courier.send_unless_overtaken(write, listing.block)
+            tx = await courier.send_unless_overtaken(write, listing.block, before)
         except Overtaken:
             await _back_off(courier, attempt)
             continue
@@ -164,6 +165,7 @@ async def review(box: Mailbox, roster: Mapping[str, bytes]) -> tuple[dict[str, b
 
 
 async def _change(box: Mailbox, courier: Courier, name: str, change: Change) -> Outcome:
+    before = await courier.count()
     room, listing = await box.rooms.refresh(name)
     current, doc = room.current, room.current.doc
     add, remove = _names(change.add), set(_names(change.remove))
@@ -199,7 +201,7 @@ async def _change(box: Mailbox, courier: Courier, name: str, change: Change) -> 
     if not records:
         return Outcome(current, None, waiting)
     write = set_records(name, listing.resolver, records)
-    tx = await courier.send_unless_overtaken(write, listing.block)
+    tx = await courier.send_unless_overtaken(write, listing.block, before)
     with suppress(CorralError):  # it is done, whether or not the node says so yet
         await box.rooms.refresh(name)
     return Outcome(edition, tx, waiting)

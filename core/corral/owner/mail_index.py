@@ -94,6 +94,7 @@ async def learn(desk: Desk) -> tuple[Index, Listing]:
 async def publish(desk: Desk) -> None:
     """Add what only this laptop knows. It lands only on the list that it was made from."""
     for _ in range(_TRIES):
+        before = await desk.holder.count()
         listed, listing = await learn(desk)
         if listed == (index := desk.book.index):
             return
@@ -102,6 +103,6 @@ async def publish(desk: Desk) -> None:
         desk.indexes[root] = index
         with suppress(Overtaken):
             write = set_records(listing.name, listing.resolver, {_RECORD: root})
-            await desk.holder.send_unless_overtaken(write, listing.block)
+            await desk.holder.send_unless_overtaken(write, listing.block, before)
             return
     raise Overtaken

@@ -42,9 +42,12 @@ async def test_a_refused_span_is_halved():
 
 async def test_an_overtaken_transaction_is_never_sent(town):
     block, post = await head_of(town.rpc), inbox.post(town.settings.inbox, "a.eth", ROOT)
-    await town.holder.send_unless_overtaken(post, block)
+    before = await town.holder.count()
+    await town.holder.send_unless_overtaken(post, block, before)
+    with pytest.raises(Overtaken):  # as when a node answers for one block with the next one's state
+        await town.holder.send_unless_overtaken(post, block + 1, before)
     with pytest.raises(Overtaken):
-        await town.courier(town.holder.key, "laptop").send_unless_overtaken(post, block)
+        await town.courier(town.holder.key, "laptop").send_unless_overtaken(post, block, before)
     assert await head_of(town.rpc) == block + 1
 
 

@@ -74,14 +74,19 @@ class Courier:
             await asyncio.sleep(self.rpc.network.block_seconds / 2)
         return await self._submit(transaction, None)
 
-    async def send_unless_overtaken(self, transaction: Transaction, block: int) -> str:
+    async def count(self, at: str = "latest") -> int:
+        """How many of this key's transactions are mined."""
+        answer = await self.rpc.one(("eth_getTransactionCount", [self.key.address, at]))
+        return int(read(answer, Quantity))
+
+    async def send_unless_overtaken(self, transaction: Transaction, block: int, before: int) -> str:
         """Confirmed only if this key has sent nothing since `block`; otherwise `Overtaken`.
 
         A ledger takes one transaction for each nonce, which makes this a compare-and-swap on
-        whatever this key alone can change.
+        whatever this key alone can change. `before` is `count` from before that was read: a node
+        in the middle of a block may answer for `block` with the state of the next.
         """
-        count = await self.rpc.one(("eth_getTransactionCount", [self.key.address, hex(block)]))
-        return await self._submit(transaction, int(read(count, Quantity)))
+        return await self._submit(transaction, min(before, await self.count(hex(block))))
 
     async def close(self) -> None:
         await self._tasks.close()
