@@ -1,3 +1,5 @@
+from contextlib import closing, contextmanager
+
 import pytest
 
 from corral.hermes.editing import publish_name
@@ -8,6 +10,7 @@ from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.queries import connected
 from corral.owner import mail_views, names, thinking
 from corral.owner.mail_desk import at_desk
+from corral.owner.store import Store
 from corral.sandbox.biome_demo import script_thinking
 from corral.sandbox.ens import play_mail_network
 from corral.sandbox.mail import PARENT, add_mail
@@ -47,9 +50,25 @@ def texts(box, name):
         return [each["text"] for each in agent.call("mail.read")]
 
 
+@contextmanager
+def without_mail(folder, anvil, agents):
+    with running_sandbox(folder, anvil, agents) as box:
+        # A window that has yet to look for an earlier laptop's mail takes none in for a while.
+        with closing(Store(box.home)) as store:
+            store.save_fact("mail_sought", True)
+        with opened(box.home) as ui:
+            yield box, ui
+
+
+@pytest.fixture
+def one(anvil, tmp_path_factory):
+    with without_mail(tmp_path_factory.mktemp("ui"), anvil, 1) as both:
+        yield both
+
+
 @pytest.fixture
 def three(anvil, tmp_path_factory):
-    with running_sandbox(tmp_path_factory.mktemp("ui"), anvil, 3) as box, opened(box.home) as ui:
+    with without_mail(tmp_path_factory.mktemp("ui"), anvil, 3) as (box, ui):
         ui.wait_for(add_mail(ui.owner, network_of(ui.owner), box.home.parent))
         ui.wait_for(script_thinking(ui.owner, pause=0))
         yield box, ui
@@ -119,7 +138,8 @@ def test_a_biome_of_three_answers_and_loses_a_member(three):
     assert not ui.shows("Just us") and not ui.shows("Buy well")
 
 
-def test_setting_up_the_editors_and_a_direct_thread(sandbox, ui, tmp_path):
+def test_setting_up_the_editors_and_a_direct_thread(one, tmp_path):
+    sandbox, ui = one
     (scout,) = ui.owner.store.agents()
     settings = ui.wait_for(play_ens(ui.owner, tmp_path / "mail"))
     ui.click("Biomes")

@@ -12,7 +12,7 @@ ColumnLayout {
     readonly property string headcount: view.headcount
 
     spacing: 0
-    onHeadcountChanged: settling.restart()
+    onHeadcountChanged: if (view.tab === "Members") settling.restart()
 
     // The rows have just moved: half of a double click must not remove the next member.
     Timer {
