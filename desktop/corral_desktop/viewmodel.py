@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
-from PySide6.QtCore import Property, QObject, QTimer
+from PySide6.QtCore import Property, QObject, QTimer, Slot
 from PySide6.QtQml import QQmlPropertyMap
 
 from corral.model.errors import CorralError
@@ -45,6 +45,9 @@ class ViewModel(QObject):
                 self._shown[name] = value
                 self._view.insert(name, value)
 
+    # What a dialog connects has to be a declared slot. Otherwise PySide gives that one object a
+    # meta-object, whose address QML still has cached when the next dialog's comes to lie there.
+    @Slot()
     def refresh(self) -> None:
         """Show the present state of things."""
 
@@ -111,6 +114,7 @@ class ViewModel(QObject):
     def finished(self, outcome: str | CorralError) -> None:
         """Called when work that `run` started has ended."""
 
+    @Slot()
     def _lock_changed(self) -> None:
         self.show(locked=self.session.locked, progress="")
         if self.session.locked:

@@ -162,6 +162,7 @@ class Files(Dialog):
         self.show(selected=key, note="", text="", isFile=item.kind == "file")
         self._read(read)
 
+    @Slot(str, str)
     def _save(self, _label: str, folder: str) -> None:
         async def work(_progress: Progress) -> str:
             assert chosen
