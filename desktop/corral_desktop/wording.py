@@ -8,7 +8,7 @@ from typing import NamedTuple
 from corral.model.addresses import ZERO_ADDRESS, in_fours
 from corral.model.amounts import Asset
 from corral.model.draws import claimed_payee, is_draw
-from corral.model.networks import Network
+from corral.model.networks import XAHAU, Network
 from corral.model.spends import Payment, State
 from corral.model.text import roughly, visible
 from corral.owner.memory_records import Received
@@ -117,8 +117,8 @@ def without_amounts(session: Session, text: str) -> str:
 
 
 def assets(network: Network) -> tuple[Asset, ...]:
-    """Tokens first: they are what agents mostly spend, and the coin is mostly for fees."""
-    return (*network.assets[1:], network.coin)
+    """What agents mostly spend comes first: XAH on Xahau, and tokens elsewhere."""
+    return network.assets if network.ledger == XAHAU else (*network.assets[1:], network.coin)
 
 
 def networks(among: Iterable[Network]) -> tuple[dict[str, str], ...]:

@@ -42,7 +42,6 @@ def test_an_over_limit_payment_is_approved_and_a_withdrawal_keeps_its_tag(sandbo
     ui.click("Agents")
     ui.pick("scout")
     ui.click("Withdraw")  # the last wallet's
-    ui.choose("Asset", "XAH")
     ui.fill("Amount", "7")
     ui.fill("Destination tag", "4294967296")
     ui.click("Review")

@@ -129,6 +129,7 @@ class AgentDetail(ViewModel):
             "network": network.name,
             "label": network.label,
             "testnet": network.testnet,
+            "makesCalls": network.ledger == "evm",
             "address": wording.address(wallet.address),
             "age": f"Checked {wording.ago(wallet.checked)}" if wallet.checked else "Not checked",
             "trouble": wallet.trouble,

@@ -5,7 +5,7 @@ from PySide6.QtCore import Slot
 
 from corral import __version__
 from corral.model.errors import CorralError
-from corral.model.networks import PRESETS, Network, node_host
+from corral.model.networks import PRESETS, XAHAU, Network, node_host
 from corral.model.text import format_duration, plural, visible
 from corral.owner import calls, relays
 from corral_desktop import wording
@@ -167,10 +167,13 @@ def _network(network: Network) -> dict[str, object]:
     hosts = ", ".join(visible(node_host(node)) for node in network.nodes)
     symbols = ", ".join(asset.symbol for asset in network.assets)
     confirmations = plural(network.confirmations, "confirmation")
+    about = f"Chain {network.chain_id} · {symbols} · {confirmations}"
+    if network.ledger == XAHAU:
+        about = f"Xahau network {network.chain_id} · {symbols}"
     return {
         "name": network.name,
         "label": network.label,
         "testnet": network.testnet,
         "custom": all(network.name != preset.name for preset in PRESETS),
-        "text": f"Chain {network.chain_id} · {symbols} · {confirmations} · {hosts}",
+        "text": f"{about} · {hosts}",
     }

@@ -118,7 +118,7 @@ Panel {
             onClicked: panel.vm.withdraw(panel.wallet.network)
         }
         ActionButton {
-            visible: panel.wallet.address.text.startsWith("0x")  // only EVM wallets make calls
+            visible: panel.wallet.makesCalls
             text: "Side account"
             flat: true
             tone: "accent"
