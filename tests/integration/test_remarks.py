@@ -11,7 +11,7 @@ from corral.agent.listening import pairing_code
 from corral.backup.format import Pointer
 from corral.keys.evm import EvmKey
 from corral.keys.xahau import local_key
-from corral.ledgers.xahau import ids, rpc
+from corral.ledgers.xahau import ids, rekeying, rpc
 from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.addresses import Payee, x_address
 from corral.ledgers.xahau.registry import token_id
@@ -144,7 +144,9 @@ async def test_destroyed_with_all_its_backups_it_comes_back_from_the_ledger(worl
     old.close()
 
 
-async def test_an_agent_with_only_a_xahau_treasury_beats_stops_and_recovers(world, tmp_path):
+async def test_an_agent_with_only_a_xahau_treasury_beats_stops_and_recovers(
+    world, tmp_path, monkeypatch
+):
     owner, daemon = world.owner, DaemonProcess("solo", tmp_path / "solo")
     world.sandbox.daemons.append(daemon)
     await daemon.ready()
@@ -168,9 +170,20 @@ async def test_an_agent_with_only_a_xahau_treasury_beats_stops_and_recovers(worl
     await until(beating)
     world.kill("solo")
     await until(stopped)
+
+    async def cut_off(*_):
+        """Once, after the treasury has named the new signer."""
+        monkeypatch.setattr(rekeying, "rekey", rekey)
+        raise CorralError("node_unreachable", "The node did not answer.")
+
+    rekey = rekeying.rekey
+    monkeypatch.setattr(rekeying, "rekey", cut_off)
     async with hosting(tmp_path / "spare") as host:
         done = await recover(owner, host, agent)
         assert done.changed
+        identity = await xahau.identity(owner, agent)
+        new_key = local_key(EvmKey(Home(Path(done.agent.info.home)).identity().signer_secret))
+        assert (await identity.client.account(identity.address)).regular_key == new_key.address
         assert (Path(done.agent.info.workspace) / "note").read_text() == "kept"
         daemon.start()  # the old one sees that it has been replaced, and stops
         await until(lambda: daemon.process.poll() is not None)

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from corral.model.changes import SetSigner
+from corral.model.networks import XAHAU
 from corral.owner import (
     checking,
     fleet_record,
@@ -10,6 +11,7 @@ from corral.owner import (
     memory_restore,
     remarks_recovery,
     wallets,
+    xahau,
 )
 from corral.owner.context import Owner
 from corral.protocol.recovery import SetPulse
@@ -24,6 +26,8 @@ async def _other_wallets(owner: Owner, agent_id: str) -> None:
                 agent.info.signer, owner.network(wallet.network).fee_float, view.epoch
             )
             await wallets.change(owner, agent_id, wallet.network, [change])
+        elif owner.network(wallet.network).ledger == XAHAU:
+            await xahau.finish_rekey(owner, agent_id, wallet, view)
 
 
 async def _settings(owner: Owner, agent_id: str) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 from corral.keys.evm import signer_of
-from corral.ledgers.interface import SetRegularKey
+from corral.ledgers.interface import SetRegularKey, quietly
 from corral.model.addresses import ZERO_ADDRESS
 from corral.model.changes import Change, SetSigner
 from corral.model.errors import CorralError
+from corral.model.limits import WalletView
 from corral.model.networks import DEFAULT_XAHAU, XAHAU, Network
 from corral.model.spends import Payment
 from corral.owner.context import Owner
@@ -91,6 +92,18 @@ async def with_regular_key(owner: Owner, agent_id: str, changes: Sequence[Change
         else change
         for change in changes
     ]
+
+
+async def finish_rekey(owner: Owner, agent_id: str, wallet: Wallet, view: WalletView) -> None:
+    """A treasury names its new signer first, so the identity may still obey the old key."""
+    held = await custody(owner, wallet.network)
+    again = SetSigner(view.signer, held.network.fee_float, view.epoch - 1)
+    changes = await with_regular_key(owner, agent_id, [again])
+    try:
+        await held.change(owner.keys.need_owner(), wallet.address, changes, quietly)
+    except CorralError as error:
+        if error.code != "identity_spoilt":  # no retry mends that, and the agent has to come back
+            raise
 
 
 async def require_payable(owner: Owner, payment: Payment) -> None:

@@ -29,6 +29,21 @@ _FEE_CAPS = 10  # a Hook that the old key left makes each transaction dearer
 
 async def rekey(main: Account, identity: Account, public: str | None, fee_float: int) -> None:
     """Without a key, only the owner is left. Calling it again goes on where it stopped."""
+    try:
+        await _rekey(main, identity, public, fee_float)
+    except CorralError as error:
+        barred = error.code == "fee_too_high" or error.detail.startswith("tecHOOK_REJECTED")
+        if barred and await main.client.entry(ids.hooks_id(identity.address)):
+            raise CorralError(
+                "identity_spoilt",
+                f"The old key left a Hook on the identity {identity.address} that bars its own "
+                "removal. That key has lost the treasury all the same. Try again to go on without "
+                "this identity, and withdraw what the treasury holds.",
+            ) from None
+        raise
+
+
+async def _rekey(main: Account, identity: Account, public: str | None, fee_float: int) -> None:
     key = {"RegularKey": derive_classic_address(public)} if public else {}
     naming = {"TransactionType": "SetRegularKey", **key}
     ledger = await Ledger.latest(main.client)
