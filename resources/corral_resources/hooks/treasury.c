@@ -53,7 +53,7 @@ static Flight flight;
 static Use use;
 static u8 self[20], sender[20], emitted[32];
 static u64 now;
-static const u8 zeros[40];
+static const u8 zeros[40], fees[32] = {[31] = 'F'}, count[32] = {[31] = 'N'};
 
 INLINE void keep(const void *value, u32 size, const void *key, u32 key_size) {
     NEED(state_set(value, size, key, key_size) >= 0, UNFUNDED);
@@ -134,7 +134,6 @@ INLINE int from_device(void) {
 INLINE void pay(Terms *terms, int fuel) {
     static PACKED { u8 domain[16]; u32 network; u8 treasury[20]; Terms terms; Approval yes; }
         claim = {.domain = "corral/approve/1"};
-    static const u8 fees[32] = {[31] = 'F'}, count[32] = {[31] = 'N'};
     static u8 key[32];
     NEED(!config.frozen, FROZEN);
     NEED((terms->amount - 1 < MAX_UNITS) & !SAME(terms->to, self, 20), MALFORMED);
@@ -240,6 +239,7 @@ i64 hook(u32 reserved) {
         NEED(otxn_param(terms.id, 32, "id", 2) == 32, MALFORMED);
         terms.id[0] = 'U';
         NEED(state(&use, sizeof use, terms.id, 32) == ABSENT, USED);
+        if (!owner) charge(count, 1, OVER_COUNT); // or a device could lock up the whole balance
         use.status = CANCELLED;
         use.ledger = ledger_seq();
         keep(&use, sizeof use, terms.id, 32);

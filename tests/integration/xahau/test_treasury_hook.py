@@ -12,6 +12,7 @@ from corral.keys.evm import EvmKey
 from corral.keys.xahau import local_key
 from corral.ledgers.xahau import ids
 from corral.ledgers.xahau import treasury_codec as hook
+from corral.ledgers.xahau.addresses import account_id
 from corral.ledgers.xahau.hooks import compiled_hook, set_hook
 from corral.ledgers.xahau.treasury_codec import Refusal
 from corral.model.changes import SetLimit
@@ -105,6 +106,18 @@ async def test_each_sender_can_do_only_its_own_part(bench):
     assert await bench.pay(bench.payment(1)) is Refusal.OVER_COUNT
     assert await bench.ask(hook.invoke(at, "F", {})) is None
     assert await bench.pay(bench.payment(1)) is Refusal.FROZEN
+
+
+async def test_a_device_cannot_lock_the_balance_up_in_cancelled_ids(bench):
+    at, main, name = bench.held.address, bench.held.keys.xahau.key(), bytes(20)
+    rules = hook.limit_edits({hook.COUNT: Limit(1, 2)})
+    rules[b"device"] = name + account_id(bench.payee.address)
+    assert await bench.ask(hook.invoke(at, "M", rules), main) is None
+    for n, expected in enumerate((None, None, Refusal.OVER_COUNT)):
+        cancel = hook.invoke(at, "C", {b"by": name, b"id": bytes([n] * 32)})
+        assert await bench.ask(cancel, bench.payee) is expected
+    assert await bench.ask(cancel, main) is None
+    assert await bench.ask(hook.invoke(at, "F", {b"by": name}), bench.payee) is None
 
 
 async def test_an_approval_pays_exactly_what_was_signed(bench):
