@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from corral.ledgers.xahau.account import Account
 
 FEE_ROOM = 200_000
+_AT_ONCE = 8  # a node queues ten transactions for one account
 _CATCH_UP = 8  # looks, for our node to reach the ledger that a daemon's has
 
 
@@ -78,6 +79,14 @@ async def _invoke(main: "Account", tx: dict[str, Any]) -> None:
     await main.client.follow(accepted(await main.submit(secrets.token_hex(8), tx)))
 
 
+async def _wind(main: "Account", due: list[dict[str, Any]]) -> None:
+    """Members may be claiming meanwhile, or still have time to. A reading says what is left."""
+    passing = "paying", "not_member", "not_allowed", "not_open"
+    for result in await asyncio.gather(*(_invoke(main, tx) for tx in due), return_exceptions=True):
+        if result and not (isinstance(result, CorralError) and result.code in passing):
+            raise result
+
+
 @finishing
 async def fund(owner: Owner, cluster: Cluster, drops: int) -> Done:
     main, reading = await _as_founder(owner, cluster)
@@ -118,19 +127,18 @@ async def wind_up(owner: Owner, cluster: Cluster, progress: Progress = quietly) 
         )
     progress("Paying everyone out")
     address = cluster.address
-    due = [txs.leave(address, each.slot) for each in reading.members if not each.payout_failed]
-    due += [txs.refund(address)] if reading.phase is not Phase.CLOSED else []
-    for result in await asyncio.gather(*(_invoke(main, tx) for tx in due), return_exceptions=True):
-        # A member may be claiming at the same moment. The reading says what is left.
-        raced = isinstance(result, CorralError) and result.code in ("paying", "not_member")
-        if result and not raced:
-            raise result
+    for start in range(0, len(reading.members), _AT_ONCE):
+        members = reading.members[start : start + _AT_ONCE]
+        await _wind(main, [txs.leave(address, each.slot) for each in members])
     cluster, reading = await reread(owner, cluster)
+    if reading.phase is not Phase.CLOSED:  # last, since a payout refused for good joins the escrow
+        await _wind(main, [txs.refund(address)])
+        cluster, reading = await reread(owner, cluster)
     if reading.phase is not Phase.CLOSED:
         summary = (
             f"{cluster.name} has ended, with {plural(len(reading.members), 'member')} still to be "
             f"paid and {XAH.show(reading.escrow + reading.refunding)} in escrow. A member whose "
-            "payout failed must claim by itself. Claim again afterwards."
+            "payout failed has 30 days to claim by itself. Claim again afterwards."
         )
         return Done(cluster, summary, finished=False)
     account = await own_account(owner, cluster.network, address)

@@ -253,11 +253,17 @@ i64 hook(u32 reserved) {
             take_report(member);
         } else {
             DEMAND(verb == 'C' || verb == 'L', "bad_request");
-            // Each try costs the member a fee, so after a failure only the member may try again.
-            DEMAND(slot == own || !member->payout_failed, "not_allowed");
+            // Each try costs the member a fee, so a failed last payout is its own to repeat, until
+            // it has kept the cluster waiting so long that the founder gets a last try.
+            u32 time = ledger_last_time();
+            if (slot != own && member->leaving && member->payout != UNTROUBLED) {
+                DEMAND(by_founder && time - member->left > PATIENCE, "not_allowed");
+                member->payout = LAST_TRY;
+            }
             DEMAND(slot == own || ended() || member->leaving || dismissible(slot), "not_allowed");
             if ((verb == 'L' || ended()) && !member->leaving) {
                 member->leaving = 1;
+                member->left = time;
                 member->reported = 0;
                 member->purse.owed += cluster.terms.stake;
                 cluster.seated &= ~BIT(slot);

@@ -85,8 +85,13 @@ i64 cbak(u32 what) {
             member->burn = 0;
             member->burnt = !failed;
         } else {
-            member->payout_failed = failed && !expired;
+            int refused = failed && !expired;
             settle(&member->purse, failed, expired);
+            if (refused && member->payout == LAST_TRY) {
+                cluster.escrow.owed += member->purse.owed;
+                member->purse.owed = 0;
+            }
+            member->payout = refused ? FAILED : UNTROUBLED;
         }
         release_if_done(own);
         save_member(own);

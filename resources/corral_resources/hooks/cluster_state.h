@@ -8,9 +8,11 @@
 #define MIN_STAKE 1000000
 #define MAX_DROPS 100000000000000000ULL
 #define MAX_MOMENT_LEDGERS 1000000
+#define PATIENCE (30 * 86400) // seconds that a leaver has to accept its last payout
 
 enum phase { FUNDING, BIDDING, EXECUTING, COMPLETED, CANCELLED, CLOSED };
 enum standing { WAITING, AGREES, DIVERGES, SILENT };
+enum payout { UNTROUBLED, FAILED, LAST_TRY };
 
 // Drops on their way out. They are `owed`, or `paying` while an emitted payment is undecided.
 struct purse {
@@ -54,8 +56,12 @@ struct member {
     struct application declared;
     u8 token[32];
     u8 checkpoint[32];
-    u32 reported, joined;
-    u8 standing, leaving, burnt, payout_failed;
+    u32 reported;
+    union {
+        u32 joined;
+        u32 left; // once it is leaving: since when, in the ledger's time
+    };
+    u8 standing, leaving, burnt, payout;
     u64 accrued;
     u64 burn; // how the hash of an undecided burn starts
     struct purse purse;

@@ -6,6 +6,7 @@ import pytest
 from corral.ledgers.xahau import cluster_hooks
 from corral.ledgers.xahau import cluster_transactions as txs
 from corral.model.clusters import Kind, Phase, Standing
+from corral.model.limits import DAY
 from support.clusters import RIGHT, WRONG, Rig, accounts, commission, seated, together, verdict
 from support.xahau import XAH, payment, xahau  # noqa: F401
 
@@ -138,6 +139,28 @@ async def test_a_payout_that_fails_or_lapses_is_owed_again(xahau):
         [emission] = await xahau.client.follow(await settled(xahau, member, txs.claim(rig.address)))
     assert emission.outcome.delivered + emission.outcome.fee == record.owed
     assert (await rig.read()).members[0].owed == 0
+
+
+async def test_a_member_who_refuses_its_payout_delays_the_close_only_so_long(xahau):
+    rig = await Rig.founded(xahau, commission(seats=2))
+    member, stranger = await accounts(xahau, 2)
+    await together(xahau, [(member, WANTS_TAG), (member, rig.bid(member))])
+    await xahau.must(rig.founder, txs.cancel(rig.address))
+    await settled(xahau, stranger, txs.leave(rig.address, 0))
+    xahau.advance(29 * DAY)
+    await xahau.close_ledger()
+    assert await rig.do(rig.founder, txs.leave, 0) == "not_allowed"
+    xahau.advance(2 * DAY)
+    await xahau.close_ledger()
+    assert await rig.do(stranger, txs.leave, 0) == "not_allowed"
+    await settled(xahau, member, txs.claim(rig.address))  # its own tries forfeit nothing
+    [record] = (await rig.read()).members
+
+    [last] = await xahau.landed(await xahau.must(rig.founder, txs.leave(rig.address, 0)))
+    after = await rig.read()
+    assert (after.members, after.escrow) == ((), rig.terms.budget + record.owed - last.fee)
+    await settled(xahau, rig.founder, txs.refund(rig.address))
+    assert (await rig.read()).phase is Phase.CLOSED
 
 
 async def settled(xahau, key, tx):
