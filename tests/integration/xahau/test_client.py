@@ -8,7 +8,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
+from corral.ledgers.evm.rpc import Fault
 from corral.ledgers.xahau import codec, ids
+from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.client import Client
 from corral.ledgers.xahau.outcomes import validated
 from corral.ledgers.xahau.sender import LIFETIME, Sender, State
@@ -98,6 +100,31 @@ async def test_it_is_signed_again_only_once_it_can_never_apply(xahau, tmp_path, 
             async with xahau.closing():
                 assert (await sender.submit("rent", tx)).hash != first.hash
     assert await xahau.balance(payee.address) == XAH + 7 + displaced
+
+
+async def test_a_sending_older_than_the_nodes_history_holds_up_no_like_one(
+    xahau, tmp_path, monkeypatch
+):
+    key, payee = await xahau.account(), await xahau.account()
+    tx, lookup = payment(payee.address, XAH), xahau.client.rpc.batch
+    with closing(Account(xahau.client, key, tmp_path)) as account:
+        old = await account.send("old", tx)
+        await xahau.close_ledger(LIFETIME + 1)
+
+        async def pruned(calls, **more):
+            lost = (call[1][0].get("transaction") == old.hash for call in calls)
+            answers = zip(lost, await lookup(calls, **more), strict=True)
+            return [Fault(message="txnNotFound") if gone else each for gone, each in answers]
+
+        async def no_history(*_):
+            for outcome in ():
+                yield outcome
+
+        monkeypatch.setattr(xahau.client.rpc, "batch", pruned)
+        monkeypatch.setattr(xahau.client, "history", no_history)
+        async with xahau.closing(), asyncio.timeout(10):
+            assert await account.do(tx) != old.hash
+        assert not account.sender.get("old").final
 
 
 async def test_the_next_node_is_tried_and_the_network_is_checked(xahau, tmp_path):

@@ -53,6 +53,7 @@ class Sending(Struct):
     state: State = State.UNKNOWN
     refusal: str = ""  # the node's result or error
     outcome: Outcome | None = None
+    past: bool = False  # it can be applied no more, and the node's history does not say if it was
 
     @property
     def hash(self) -> str:
@@ -223,7 +224,8 @@ class Sender:
             spent = range(start, start + 1 + count * other.ok)
             if other.tx.get("Account") == self.account and start and sending.sequence in spent:
                 return self._finish(sending, other if other.hash in sending.hashes else None)
-        return None
+        sending.past = ledger >= sending.last_ledger
+        return self._save(sending)
 
     def _finish(self, sending: Sending, outcome: Outcome | None) -> None:
         sending.state, sending.outcome = State.VALIDATED if outcome else State.EXPIRED, outcome
@@ -234,7 +236,7 @@ class Sender:
         async with self._lock:
             for sending in self.unfinished():
                 await self._look(sending)
-                if sending.in_flight:
+                if sending.in_flight and not sending.past:
                     await self._submit(sending)
 
     async def wait(self, label: str, seconds: float = 120) -> Sending:
