@@ -17,10 +17,11 @@ from corral.backup.catalog import list_checkpoints
 from corral.backup.reader import open_checkpoint
 from corral.backup.thinning import thin
 from corral.model.errors import CorralError
+from corral.model.stores import Credentials, StoreSpec
 from corral.stores.access import Powers, check_access
 from corral.stores.folder import FolderStore
 from corral.stores.interface import MAX_BLOB
-from corral.stores.spec import Credentials, StoreSpec, open_store, parse_store
+from corral.stores.spec import open_store, parse_store
 from support.backups import SECRET, Rig, refused
 from support.ipfs import running_ipfs
 from support.s3 import free_ports, running_s3

@@ -7,14 +7,14 @@ from corral.hermes.editing import publish_name
 from corral.hermes.identity import Identity
 from corral.hermes.mailbox import Mailbox
 from corral.hermes.office import open_office
-from corral.hermes.settings import MailNetwork
 from corral.keys.evm import EvmKey
 from corral.ledgers.evm.inbox import INBOX
 from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.rpc import Rpc
+from corral.model.mail import MailNetwork
 from corral.model.networks import Network
+from corral.model.stores import StoreSpec
 from corral.sandbox.ens import deploy, hand_down
-from corral.stores.spec import StoreSpec
 from support.anvil import TOOLS
 
 PARENT = "example.eth"

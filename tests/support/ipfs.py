@@ -7,8 +7,9 @@ import subprocess
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+from corral.model.stores import Credentials
 from corral.stores.access import IPFS_ADD_ONLY_PATHS
-from corral.stores.spec import Credentials, parse_store
+from corral.stores.spec import parse_store
 from support.anvil import TOOLS
 
 

@@ -14,8 +14,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from corral.model.errors import CorralError
+from corral.model.stores import Credentials
 from corral.stores.access import s3_add_only_policy
-from corral.stores.spec import Credentials, open_store, parse_store
+from corral.stores.spec import open_store, parse_store
 from support.ipfs import program
 
 HOST = "127.0.0.1"

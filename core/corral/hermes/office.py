@@ -8,7 +8,6 @@ from pathlib import Path
 from corral.hermes.blobs import Blobs
 from corral.hermes.cards import AGENT_RECORDS, card_of
 from corral.hermes.identity import Card
-from corral.hermes.settings import MailNetwork
 from corral.keys.evm import EvmKey
 from corral.ledgers.evm.ens import Directory
 from corral.ledgers.evm.ens_names import normalise
@@ -16,7 +15,9 @@ from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.logs import Follower
 from corral.ledgers.evm.rpc import Rpc
 from corral.model.errors import CorralError
-from corral.stores.spec import Credentials, open_store
+from corral.model.mail import MailNetwork
+from corral.model.stores import Credentials
+from corral.stores.spec import open_store
 from corral.stores.zero_g import ZeroGStore
 
 

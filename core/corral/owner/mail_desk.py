@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from corral.hermes.identity import Card
 from corral.hermes.mailbox import Mailbox
 from corral.hermes.office import Office, open_office
-from corral.hermes.settings import MailNetwork
 from corral.ledgers import loader
 from corral.ledgers.evm.ens_names import normalise
 from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.logs import head_of
+from corral.model.mail import MailNetwork
+from corral.model.stores import Credentials
 from corral.owner import mail_keys, mail_records
 from corral.owner.context import Owner
 from corral.owner.mail_records import Book, Index, Setup
-from corral.stores.spec import Credentials
 
 CREDENTIALS = "mail-credentials"
 _PATIENCE = 60  # seconds to read old blocks

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from corral.hermes.identity import Card
-from corral.hermes.settings import MailNetwork
 from corral.keys.evm import EvmKey
 from corral.ledgers.evm.account import transact
 from corral.ledgers.evm.contracts import Transaction
 from corral.ledgers.evm.queries import connected
 from corral.ledgers.evm.rpc import Quantity, Rpc, read
 from corral.model.errors import CorralError
+from corral.model.mail import MailNetwork
 from corral.model.networks import Network
 from corral.owner import mail_records
 from corral.owner.mail_desk import Desk, credentials_of

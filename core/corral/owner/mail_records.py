@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-from corral.hermes.settings import MailNetwork
 from corral.model.errors import CorralError
+from corral.model.mail import MailNetwork
 from corral.owner.context import Owner
 from corral.protocol.mail import Contact
 

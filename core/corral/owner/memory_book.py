@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, msgpack
 
 from corral.keys.owner import OwnerKeys
+from corral.model.stores import Credentials, StoreSpec
 from corral.owner.records import Agent, Wallet
 from corral.owner.store import Store
 from corral.protocol.memory import KeepCheckpoints, StoreAccess, Target
-from corral.stores.spec import Credentials, StoreSpec
 
 if TYPE_CHECKING:
     from corral.owner.connection import Connection

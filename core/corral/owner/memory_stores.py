@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
+from corral.model.stores import Credentials, StoreSpec
 from corral.model.text import parse_name, quoted
 from corral.owner import memory_book, memory_fleet_record, memory_health
 from corral.owner.context import Owner, finishing
 from corral.owner.memory_book import Entry, Logins
 from corral.owner.memory_records import MIRROR
 from corral.stores.access import check_access
-from corral.stores.spec import Credentials, StoreSpec
 
 _PATIENCE = 20  # seconds for daemons to hear of a change
 

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from corral.hermes.editing import Change, change_biome, publish_name
 from corral.hermes.envelopes import MAX_TEXT
 from corral.hermes.identity import Identity
-from corral.hermes.settings import SEPOLIA, MailNetwork
 from corral.hermes.wire import Rejected, from_text
 from corral.ledgers.evm.ens_names import normalise
 from corral.ledgers.evm.queries import need_contract
 from corral.ledgers.interface import Progress, quietly
 from corral.model.addresses import parse_address
 from corral.model.errors import CorralError
+from corral.model.mail import SEPOLIA, MailNetwork
+from corral.model.stores import Credentials, StoreSpec
 from corral.model.text import quoted
 from corral.owner import mail_handover, mail_index, mail_keys, mail_records, mail_survey
 from corral.owner.context import Owner, finishing
@@ -22,7 +23,6 @@ from corral.owner.mail_desk import CREDENTIALS, Desk, at_desk
 from corral.owner.mail_records import Book, Index, Named, Setup
 from corral.owner.mail_views import Overview, key_mark
 from corral.protocol.mail import AskMail, MailState, groups_of
-from corral.stores.spec import Credentials, StoreSpec
 
 
 class Done(Struct, frozen=True):

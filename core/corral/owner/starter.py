@@ -13,6 +13,7 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.addresses import ZERO_ADDRESS
 from corral.model.changes import Arm
 from corral.model.errors import CorralError
+from corral.model.stores import Credentials
 from corral.model.text import quoted
 from corral.owner import checking, deploy_records, fleet_record, memory, memory_book, wallets
 from corral.owner import recovery_sites as sites
@@ -22,7 +23,6 @@ from corral.owner.records import Place, Site, Starter
 from corral.protocol.memory import StoreAccess
 from corral.protocol.messages import WalletSetup
 from corral.protocol.recovery import ShowRecipient, StandBy, StandDown
-from corral.stores.spec import Credentials
 
 TRUST = (
     "A starter can read all of the agent's memory from now on, its secrets included. Once the "

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, json
 
-from corral.hermes.settings import MailNetwork
+from corral.model.mail import MailNetwork
+from corral.model.stores import Credentials
 from corral.protocol.messages import Authority, Command, Count, Short
-from corral.stores.spec import Credentials
 
 
 class Contact(Struct, frozen=True):

@@ -6,13 +6,13 @@ from typing import Any
 from eth_hash.auto import keccak
 from eth_utils.address import to_checksum_address
 
-from corral.hermes.settings import MailNetwork
 from corral.ledgers.evm.contracts import Transaction, contract
 from corral.ledgers.evm.ens_names import namehash, normalise
 from corral.ledgers.evm.inbox import INBOX
 from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.rpc import read
-from corral.stores.spec import StoreSpec
+from corral.model.mail import MailNetwork
+from corral.model.stores import StoreSpec
 
 PLAY_ENS = contract("play_ens")
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from corral.model.errors import CorralError
+from corral.model.stores import StoreSpec
 from corral.owner import memory_book, memory_stores
 from corral.owner.context import Owner
-from corral.stores.spec import StoreSpec
 
 
 async def set_up(owner: Owner, folder: Path, *, automatic: bool) -> None:

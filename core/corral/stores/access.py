@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from corral.model.errors import CorralError
-from corral.stores.spec import Credentials, StoreSpec, open_store
+from corral.model.stores import Credentials, StoreSpec
+from corral.stores.spec import open_store
 
 # For an entry of Kubo's API.Authorizations.
 IPFS_ADD_ONLY_PATHS = ["/api/v0/add"]

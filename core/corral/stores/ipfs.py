@@ -7,8 +7,8 @@ import aiohttp
 from msgspec import DecodeError, Struct, json
 
 from corral.model.errors import CorralError
+from corral.model.stores import Credentials
 from corral.stores.interface import MAX_BLOB, Listed, Store, checked, is_name
-from corral.stores.spec import Credentials
 
 _RAW_SHA256 = bytes.fromhex("01551220")  # CID version 1, raw block, SHA-256, 32 bytes
 _MAX_LISTING = 256 << 20

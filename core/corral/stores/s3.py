@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import obstore
 from obstore import exceptions
 
+from corral.model.stores import Credentials, StoreSpec
 from corral.stores.interface import Listed, Store, checked, is_name
-from corral.stores.spec import Credentials, StoreSpec
 
 if TYPE_CHECKING:
     from obstore.store import S3Credential

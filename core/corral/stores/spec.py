@@ -1,45 +1,16 @@
-"""Where a store is, and apart from that, what lets one in."""
+"""From what a person types to a store's description, and from that to the store."""
 
 import re
 from pathlib import Path
-from typing import Literal
 from urllib.parse import parse_qsl, urlsplit
 
-from msgspec import Struct
-
 from corral.model.errors import CorralError
+from corral.model.stores import Credentials, StoreSpec
 from corral.stores.interface import Store
 
 _BUCKET = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
 _PREFIX = re.compile(r"(/[\w-][\w.-]*)*", re.ASCII)
 _MULTIADDR = re.compile(r"/(ip4|ip6|dns[46]?)/([^/]+)/tcp/(\d+)(?:/(https?))?/?")
-
-
-class StoreSpec(Struct, frozen=True, omit_defaults=True):
-    """Holds no secret, so it may be shown and logged."""
-
-    kind: Literal["folder", "s3", "ipfs"]
-    location: str  # an absolute path, bucket/prefix, or the URL of a node's API
-    endpoint: str = ""  # S3 other than Amazon's
-    region: str = ""
-
-    def __str__(self) -> str:
-        if self.kind != "s3":
-            return self.location
-        return f"s3://{self.location}" + (f" at {self.endpoint}" if self.endpoint else "")
-
-
-class Credentials(Struct, frozen=True, omit_defaults=True):
-    """S3: an access key and its secret. IPFS: a bearer token, or a user and a password."""
-
-    secret: str
-    key_id: str = ""
-
-    def __repr__(self) -> str:
-        return "Credentials(...)"
-
-    def __rich_repr__(self) -> list[tuple[str, object]]:
-        return []
 
 
 def parse_store(text: str, *, endpoint: str = "", region: str = "") -> StoreSpec:

@@ -4,10 +4,10 @@ from contextlib import nullcontext
 
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
+from corral.model.stores import Credentials
 from corral.model.text import format_duration, parse_duration, visible
 from corral.owner import memory, memory_stores, recovery, recovery_pulse, recovery_sites, starter
 from corral.owner.records import Agent
-from corral.stores.spec import Credentials
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts, stores
 from corral_desktop.dialogs.base import Answers, Field, Form, Question

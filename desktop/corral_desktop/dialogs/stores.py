@@ -6,9 +6,10 @@ from typing import Any
 from PySide6.QtCore import Slot
 
 from corral.model.errors import CorralError
+from corral.model.stores import Credentials
 from corral.model.text import visible
 from corral.owner import memory_stores
-from corral.stores.spec import Credentials, parse_store
+from corral.stores.spec import parse_store
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Form
 from corral_desktop.session import Session

@@ -2,9 +2,10 @@
 
 import asyncio
 
+from corral.model.stores import Credentials, StoreSpec
 from corral.protocol.memory import StoreAccess
 from corral.stores.interface import Store
-from corral.stores.spec import Credentials, StoreSpec, open_store
+from corral.stores.spec import open_store
 
 
 async def opened(access: StoreAccess) -> Store:

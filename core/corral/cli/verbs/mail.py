@@ -102,8 +102,9 @@ def _done(done: "Done") -> Result:
 
 
 async def _set_up(owner: Owner, args: Namespace) -> Result:
+    from corral.model.stores import Credentials
     from corral.owner import names
-    from corral.stores.spec import Credentials, parse_store
+    from corral.stores.spec import parse_store
 
     store, login = None if args.store is None else parse_store(args.store), None
     if bool(args.key) != bool(args.secret_file):

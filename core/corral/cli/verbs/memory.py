@@ -22,8 +22,8 @@ from corral.model.sizes import format_size
 from corral.owner.context import Owner
 
 if TYPE_CHECKING:
+    from corral.model.stores import Credentials
     from corral.owner.memory_stores import Changed
-    from corral.stores.spec import Credentials
 
 
 def _when(seconds: float) -> str:
@@ -155,7 +155,7 @@ async def _drill(owner: Owner, args: Namespace) -> Result:
 
 
 def read_credentials(key_id: str, secret_file: str | None, option: str) -> "Credentials | None":
-    from corral.stores.spec import Credentials
+    from corral.model.stores import Credentials
 
     if secret_file is None:
         if key_id:

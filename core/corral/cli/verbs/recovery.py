@@ -28,8 +28,8 @@ from corral.owner.context import Owner
 
 if TYPE_CHECKING:
     from corral.hosts.interface import Host
+    from corral.model.stores import Credentials
     from corral.owner.starter import Standing, Terms
-    from corral.stores.spec import Credentials
 
 
 def _host(args: Namespace, address: str, python: str) -> "AbstractAsyncContextManager[Host | None]":

@@ -5,7 +5,7 @@ from msgspec import Struct
 from corral.model.addresses import ZERO_ADDRESS
 from corral.model.amounts import Asset
 from corral.model.networks import PRESETS, Network
-from corral.stores.spec import StoreSpec
+from corral.model.stores import StoreSpec
 
 
 class ZeroG(Struct, frozen=True):
