@@ -128,9 +128,9 @@ class ZeroGStore(Store):
                 if not info or not info.finalized:
                     continue
                 self.check_size(info.tx.size)
-                for index, *span in info.tx.segments_on(node):
+                for index, first, end in info.tx.segments_on(node):
                     if index not in segments:
-                        ask = "zgs_downloadSegmentByTxSeq", info.tx.seq, *span
+                        ask = "zgs_downloadSegmentByTxSeq", info.tx.seq, first, end
                         segments[index] = await self._call(node.url, bytes, *ask)
             except CorralError as error:
                 failure = error
