@@ -1,6 +1,7 @@
 """Bringing an agent back and moving it, with real daemons and a real ledger."""
 
 import asyncio
+import hashlib
 import os
 import shutil
 import sqlite3
@@ -10,6 +11,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from corral.agent.home import Home
+from corral.backup import catalog, sealing
+from corral.backup.format import Manifest, Part, Pointer, Trust, head_name, sign
+from corral.keys.evm import EvmKey
 from corral.ledgers.evm.wallet_codec import WALLET
 from corral.model.errors import CorralError
 from corral.model.spends import State
@@ -18,6 +23,8 @@ from corral.owner import (
     computer,
     fleet,
     memory,
+    memory_book,
+    memory_restore,
     recovery,
     recovery_records,
     recovery_sites,
@@ -27,6 +34,7 @@ from corral.owner.recovery_records import STEPS, Kind, Step
 from corral.protocol.computer import HarnessSettings, Preset
 from corral.sandbox.world import PASSPHRASE
 from corral.sdk import Agent
+from corral.stores.folder import FolderStore
 from support.recovery import coin, destroy, lose, pass_time, recover, spare_fixture  # noqa: F401
 from support.world import PAYEE, USDC, run, until
 
@@ -246,3 +254,33 @@ async def test_a_move_loses_nothing_and_an_abandoned_one_leaves_it_running(world
     await until(lambda: (new / "count").stat().st_size > size)
     assert daemon.process.poll() is not None and not old.exists()
     assert coin(world, before.info.signer) < world.sandbox.network.fee_float // 20
+
+
+async def test_a_taken_over_daemons_last_checkpoints_cannot_block_an_earlier_one(world, spare):
+    owner, agent_id, home = world.owner, world.agent().id, world.daemon().home
+    (home / "workspace/note").write_text("sound")
+    waiting = await world.spend("60")
+    sound = await memory.backup(owner, agent_id)
+    signer = EvmKey(Home(home).identity().signer_secret)
+    destroy(world)
+
+    store = FolderStore(world.sandbox.folder / "store")
+    ours = sealing.recipient_of(memory_book.secret(owner.keys.need_owner(), agent_id))
+    (genuine,) = await catalog.list_checkpoints([store], Trust(agent_id, {1: signer.address}))
+    no_journal = sealing.seal(Manifest(agent_id, Part(), Part()), [ours])
+    for changes in (
+        {"sequence": 7, "sealed": no_journal, "packs": [], "size": 0},
+        {"sequence": 8, "sealed": b"for someone else"},
+    ):
+        poisoned = sign(replace(genuine.head, **changes), signer)
+        await store.put(poisoned.name, poisoned.blob)
+    blob = b"corral-head\xff" + bytes(200)  # any daemon that shares the store could add this
+    await store.put(head_name(agent_id, Pointer(1, 9, hashlib.sha256(blob).digest())), blob)
+
+    found = await memory_restore.find(owner, agent_id)
+    said = " ".join(found.warnings)
+    assert found.id.startswith("1-7-") and "1-8-" in said and "1-9-" in said
+    done = await recover(owner, spare, agent_id, force=True, checkpoint=sound.id)
+    assert (Path(done.agent.info.workspace) / "note").read_text() == "sound"
+    assert f"The journal comes from {sound.id}" in " ".join(done.notes)
+    assert owner.store.request(agent_id, waiting["id"]).state is State.PENDING

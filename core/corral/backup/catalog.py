@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from corral.backup.format import Checkpoint, Pointer, Trust, head_name, pointer_in, verify
@@ -11,6 +11,7 @@ from corral.stores.interface import Store
 
 T = TypeVar("T")
 _AT_ONCE = 4
+_UNSOUND = ("checkpoint_damaged", "checkpoint_forged")
 _LOST = ("blob_missing", "blob_too_large", "checkpoint_damaged")
 
 
@@ -38,6 +39,7 @@ class Sources:
 
     def __init__(self, stores: Sequence[Store]) -> None:
         self._stores = list(stores)
+        self._sound: set[str] = set()
         self.faults: dict[str, CorralError] = {}  # the latest of each store, by label
 
     async def fetch(self, name: str, digest: bytes) -> bytes:
@@ -65,6 +67,15 @@ class Sources:
             " ".join(fault.message for fault in faults),
         )
 
+    async def check(self, packs: Mapping[str, bytes]) -> None:
+        """Raises unless each can be had. One that was sound before is not read again."""
+
+        async def read(name: str) -> None:
+            await self.fetch(name, packs[name])
+            self._sound.add(name)
+
+        await each([name for name in packs if name not in self._sound], read)
+
     async def checkpoint(self, trust: Trust, pointer: Pointer) -> Checkpoint:
         blob = await self.fetch(head_name(trust.agent, pointer), pointer.digest)
         found = await asyncio.to_thread(verify, blob, trust)
@@ -88,11 +99,12 @@ async def list_pointers(store: Store, agent: str) -> list[Pointer]:
 
 
 async def list_checkpoints(
-    stores: Sequence[Store], trust: Trust, known: Container[Pointer] = ()
+    stores: Sequence[Store], trust: Trust, known: Container[Pointer] = (), *, strict: bool = False
 ) -> list[Checkpoint]:
     """The genuine ones not yet `known`, newest first. Raises only if no store answers.
 
-    A store can withhold the newest, so compare with the pointer on chain.
+    A store can withhold the newest, so compare with the pointer on chain. Any daemon can add
+    what claims to be from a newer Corral, so that is passed over, unless `strict`.
     """
     pointers: set[Pointer] = set()
     answering, faults = [], []
@@ -111,7 +123,7 @@ async def list_checkpoints(
         try:
             found.append(await sources.checkpoint(trust, pointer))
         except CorralError as error:
-            if error.code not in ("checkpoint_damaged", "checkpoint_forged"):
+            if error.code not in _UNSOUND and (strict or error.code != "checkpoint_too_new"):
                 raise
 
     await each((pointer for pointer in pointers if pointer not in known), check)
@@ -124,24 +136,17 @@ async def newest_whole(stores: Sequence[Store], trust: Trust, pointer: Pointer) 
     The caller must say so when the result is not the one that it asked for.
     """
     sources = Sources(stores)
-    sound: set[str] = set()
-
-    async def check(pack: tuple[str, bytes]) -> None:
-        if pack[0] not in sound:
-            await sources.fetch(*pack)
-            sound.add(pack[0])
-
     try:
         wanted = await sources.checkpoint(trust, pointer)
-        await each(wanted.packs.items(), check)
+        await sources.check(wanted.packs)
         return wanted
     except CorralError as error:
-        if error.code not in ("checkpoint_damaged", "checkpoint_forged"):
+        if error.code not in _UNSOUND:
             raise
         for older in await list_checkpoints(stores, trust):
             if older.pointer[:2] < pointer[:2]:
                 try:
-                    await each(older.packs.items(), check)
+                    await sources.check(older.packs)
                     return older
                 except CorralError:
                     continue

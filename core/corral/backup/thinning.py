@@ -56,7 +56,7 @@ async def thin(
     it is interrupted, calling it again with the same `drop` finishes the work.
     """
     given = {checkpoint.pointer: checkpoint for checkpoint in (*drop, *keep)}
-    others = await list_checkpoints([store], trust, known=given)
+    others = await list_checkpoints([store], trust, known=given, strict=True)
     given |= {checkpoint.pointer: checkpoint for checkpoint in others}
     present = [pointer for pointer in await list_pointers(store, trust.agent) if pointer in given]
     spared = {checkpoint.pointer for checkpoint in keep} | {*present[:1], max(given, default=None)}

@@ -23,7 +23,8 @@ from corral.protocol.memory import Adopt, ListOffered, OfferPack, ShareCheckpoin
 from corral.stores.interface import Store
 
 _ADOPT_TIMEOUT = 6 * 3600.0  # a dead link is noticed by its heartbeat long before
-_UNUSABLE = ("checkpoint_damaged", "checkpoint_malformed")
+_UNOPENED = ("checkpoint_malformed", "checkpoint_too_new", "wrong_words")
+_HOSTS_FAULT = ("not_fresh", "restore_no_room", "restore_failed")
 _REFUSALS = {
     "not_fresh": "That daemon holds an agent's data already, which was left as it is. Restore "
     "into a new home.",
@@ -56,14 +57,15 @@ async def find(
     the latest pointer come from the chain, whose nodes must agree, and stores from the fleet
     record. Raises `no_checkpoint`, `unknown_checkpoint`, `checkpoint_damaged` or `wrong_words`.
     """
-    keys, agent = owner.keys.need_owner(), owner.agent(agent_id)
+    owner.keys.need_owner()
+    agent = owner.agent(agent_id)
     progress("Asking the chain for the latest checkpoint")
     named = await memory_places.ask_chain(owner, agent_id, agreed=True)
     named += filter(None, [memory_places.pointer_from(agent.info.checkpoint)])
     await memory_fleet_record.learn(owner)
     progress("Looking in your stores")
     async with memory_places.opened(owner) as places:
-        newest, warnings = await _look(owner, agent_id, places, named)
+        newest, warnings = await _look(owner, agent_id, places, named, any_version=bool(wanted))
         known = [Pointer.decode(each.pointer) for each in owner.store.checkpoints(agent_id)]
         if not known:
             raise CorralError(
@@ -76,7 +78,6 @@ async def find(
         progress("Decrypting and verifying the checkpoint")
         choice = [pick(owner, agent_id, wanted)] if wanted else known
         checkpoint = await _first_whole(owner, agent_id, places, choice, _all_parts)
-    sealing.unseal(checkpoint, memory_book.secret(keys, agent_id))
     warnings += [
         f"The store {name} has only an older checkpoint than the latest."
         for name, pointer in newest.items()
@@ -84,8 +85,8 @@ async def find(
     ]
     if not wanted and checkpoint.pointer != latest:
         warnings.append(
-            f"The latest checkpoint, {name_of(latest)}, is missing or damaged in every store that "
-            f"answers. {name_of(checkpoint.pointer)} is the newest whole one."
+            f"The latest checkpoint, {name_of(latest)}, is missing, damaged or unreadable in every "
+            f"store that answers. {name_of(checkpoint.pointer)} is the newest whole one."
         )
     made = min(checkpoint.head.time, time.time())
     loss = _loss(agent, checkpoint.pointer, made, {*named, *known})
@@ -116,27 +117,43 @@ async def newest_whole(owner: Owner, agent_id: str, places: dict[str, Store]) ->
 
 
 async def _look(
-    owner: Owner, agent_id: str, places: dict[str, Store], named: Sequence[Pointer]
+    owner: Owner,
+    agent_id: str,
+    places: dict[str, Store],
+    named: Sequence[Pointer],
+    *,
+    any_version: bool,
 ) -> tuple[dict[str, Pointer], list[str]]:
     """The newest that each place has, and why any has not answered. Those are dropped."""
-    newest, warnings = {}, []
+    newest, claimed, warnings = {}, [], []
     for name, store in list(places.items()):
         try:
             held = await memory_places.survey(owner, agent_id, store)
             newest[name] = max(held, default=Pointer(0, 0, b""))
+            claimed += (await catalog.list_pointers(store, agent_id))[:1]
         except CorralError as error:
             warnings.append(error.message)
             del places[name]
     for pointer in named:  # a store may hide from its list what it still gives by name
         if not owner.store.head(agent_id, pointer.encode()):
-            with suppress(CorralError):
+            try:
                 trust = memory_places.trust(owner, agent_id)
                 found = await catalog.find(list(places.values()), trust, pointer)
                 memory_places.receive(owner, found)
+            except CorralError as error:
+                if error.code == "checkpoint_too_new" and not any_version:
+                    message = f"{error.message} Or choose an older one with --checkpoint."
+                    raise CorralError(error.code, message) from None
+    if claimed and max(claimed) > max([*named, *newest.values()]):
+        warnings.append(
+            f"A store lists a later checkpoint, {name_of(max(claimed))}, which is damaged, forged "
+            "or from a newer Corral."
+        )
     return newest, warnings
 
 
-def _all_parts(_owner: Owner, checkpoint: Checkpoint) -> dict[str, bytes]:
+def _all_parts(owner: Owner, checkpoint: Checkpoint) -> dict[str, bytes]:
+    manifest(owner, checkpoint)  # a taken-over daemon can seal one to anybody
     return checkpoint.packs
 
 
@@ -151,21 +168,19 @@ async def _first_whole(
     pointers: Sequence[Pointer],
     packs_of: Callable[[Owner, Checkpoint], dict[str, bytes]],
 ) -> Checkpoint:
-    sources, sound = catalog.Sources(list(places.values())), set()
-
-    async def check(pack: tuple[str, bytes]) -> None:
-        if pack[0] not in sound:
-            await sources.fetch(*pack)
-            sound.add(pack[0])
-
+    sources, unopened = catalog.Sources(list(places.values())), []
     for pointer in pointers:
         if checkpoint := memory_places.recall(owner, agent_id, pointer.encode()):
             try:
-                await catalog.each(packs_of(owner, checkpoint).items(), check)
+                await sources.check(packs_of(owner, checkpoint))
                 return checkpoint
             except CorralError as error:
-                if error.code not in _UNUSABLE:
+                if error.code in _UNOPENED:
+                    unopened.append(error)
+                elif error.code != "checkpoint_damaged":
                     raise
+    if unopened and len(unopened) == len(pointers):
+        raise unopened[0]
     raise CorralError(
         "checkpoint_damaged",
         f"Part of {'that' if len(pointers) == 1 else 'every'} checkpoint is missing or damaged in "
@@ -194,12 +209,13 @@ async def restore_into(
     checkpoint: Checkpoint,
     epoch: int,
     progress: Progress = quietly,
-) -> None:
+) -> list[str]:
     """Make the fresh, just paired daemon at `connection` into `agent`, as of `checkpoint`.
 
     `connection.run` must be going, and `checkpoint` comes from `find`. `epoch` is the one that
     the wallet will have once it names this daemon's signer. The spend journal comes from the
-    newest checkpoint whose private part is whole. After a crash on either side, call it again.
+    newest checkpoint whose private part is whole, or else from `checkpoint`: the result then says
+    so. After a crash on either side, call it again.
 
     The daemon restarts in place, which ends `connection`: dial the same route again, with a few
     retries. It is then held (`info.held`), and neither spends nor runs the agent's code until it
@@ -210,25 +226,55 @@ async def restore_into(
     async with memory_places.opened(owner) as places:
         earlier = [pointer for pointer in known if pointer.epoch < epoch]
         newest = await _first_whole(owner, agent.id, places, earlier, _private_part)
-        chosen = manifest(owner, checkpoint)
-        journal = replace(manifest(owner, newest), workspace=Part())
-        # Only what daemons hold anyway: access that could delete never leaves this computer.
-        stores = filter(None, (each.for_daemons(keys) for each in memory_book.in_use(owner.store)))
-        command = Adopt(epoch, chosen.encode(), journal.encode(), tuple(stores))
+        stores, notes = list(places.values()), []
         progress("Restoring into a fresh folder")
         try:
-            restart = await _adopt(owner, connection, command)
+            restart = await _hand_over(
+                owner, connection, stores, (checkpoint, newest), epoch, progress
+            )
         except CorralError as error:
-            if error.code != "daemon_refused":
+            # Or one last poisoned journal would bar the way back to every checkpoint.
+            refused = error.code == "daemon_refused" or error.code in _REFUSALS
+            if newest == checkpoint or not refused or error.code in _HOSTS_FAULT:
                 raise
-            await _push(owner, connection, list(places.values()), (chosen, journal), progress)
-            restart = await _adopt(owner, connection, replace(command, stores=()))
+            newest = checkpoint
+            restart = await _hand_over(
+                owner, connection, stores, (checkpoint, newest), epoch, progress
+            )
+    if newest.pointer != max(earlier):
+        notes.append(
+            f"The journal comes from {name_of(newest.pointer)}, since the newest one cannot be "
+            "used. Later payments are found on chain, and are not paid twice."
+        )
     signers = {**memory_places.trust(owner, agent.id).signers, epoch: connection.info.signer}
     owner.store.update_memory(agent.id, signers=signers)
     if restart:
         with suppress(CorralError):  # the answer is that the session ends
             await connection.call(TakeOver(), keys)
     await connection.close()
+    return notes
+
+
+async def _hand_over(
+    owner: Owner,
+    connection: Connection,
+    stores: Sequence[Store],
+    checkpoints: tuple[Checkpoint, Checkpoint],  # the chosen one, and the journal's
+    epoch: int,
+    progress: Progress,
+) -> bool:
+    keys, chosen = owner.keys.need_owner(), manifest(owner, checkpoints[0])
+    journal = replace(manifest(owner, checkpoints[1]), workspace=Part())
+    # Only what daemons hold anyway: access that could delete never leaves this computer.
+    direct = filter(None, (each.for_daemons(keys) for each in memory_book.in_use(owner.store)))
+    command = Adopt(epoch, chosen.encode(), journal.encode(), tuple(direct))
+    try:
+        return await _adopt(owner, connection, command)
+    except CorralError as error:
+        if error.code != "daemon_refused":
+            raise
+    await _push(owner, connection, stores, (chosen, journal), progress)
+    return await _adopt(owner, connection, replace(command, stores=()))
 
 
 async def _adopt(owner: Owner, connection: Connection, command: Adopt) -> bool:

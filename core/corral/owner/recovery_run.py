@@ -225,7 +225,9 @@ class Runner:
         checkpoint = (await self._checkpoint()).checkpoint
         async with sites.visiting(owner, run.new, sites.ARRIVAL) as new:
             agent = owner.agent(self._id)
-            await memory_restore.restore_into(owner, new, agent, checkpoint, run.epoch + 1)
+            self.notes += await memory_restore.restore_into(
+                owner, new, agent, checkpoint, run.epoch + 1
+            )
 
     async def _inject(self) -> None:
         assert self._run.new
