@@ -65,7 +65,7 @@ class Shell(ViewModel):
 
     def start(self, passphrase: str | None) -> None:
         self.session.finish(self._start())
-        self.session.watch(self._follow_clusters())
+        self.session.finish(self._follow_clusters())
         if passphrase is not None:
             self.unlock(passphrase)
 
@@ -86,7 +86,8 @@ class Shell(ViewModel):
         page = cast(Clusters, self.page("clusters"))
         page.alerted.connect(self.inbox.alerts.raised)
         page.troubledChanged.connect(lambda count: self.show(troubled=count))
-        await page.follow()
+        if not self.session.closing:
+            self.session.watch(page.follow())
 
     def refresh(self) -> None:
         session, settings = self.session, self.store.settings

@@ -19,7 +19,7 @@ from corral.sandbox.world import PASSPHRASE
 from corral.sdk import Agent
 from corral_desktop.app import Desktop, application
 from support.world import PAYEE
-from ui.driver import Driver, until
+from ui.driver import Driver, spin, until
 
 _OFFSCREEN = "This plugin does not support"
 
@@ -91,6 +91,7 @@ def opened(home, passphrase=PASSPHRASE):
     finally:
         loop._QEventLoop__is_running = False  # `stop` would end every later Qt loop too
         loop.close()
+        spin(0)  # what its last worker threads posted must not arrive in the next test
         # Left to the collector, it may die on a worker thread, and its timers then fire at nothing.
         delete(loop._timer)
         asyncio._set_running_loop(None)
