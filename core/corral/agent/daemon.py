@@ -8,6 +8,7 @@ from typing import Protocol
 
 from corral import __version__
 from corral.agent.admission import Admission
+from corral.agent.bidding import Bidding
 from corral.agent.harness_socket import serve_harness
 from corral.agent.home import Home
 from corral.agent.journal import Journal
@@ -18,7 +19,6 @@ from corral.agent.memory.takeover import take_over
 from corral.agent.pulse import Pulse
 from corral.agent.remarks import Remarks
 from corral.agent.skills import BUILT_IN
-from corral.agent.skills.clusters import Bidding
 from corral.agent.skills.registry import Registry
 from corral.agent.spending import Spending
 from corral.agent.supervisor.supervisor import Supervisor
