@@ -14,6 +14,7 @@ from corral.ledgers.xahau import registry, remarks
 from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.addresses import parse_payee
 from corral.ledgers.xahau.client import Client, unfunded
+from corral.ledgers.xahau.installing import DROPS_A_BYTE
 from corral.ledgers.xahau.reading import Ledger
 from corral.model.errors import CorralError
 from corral.model.networks import XAH, Network
@@ -26,7 +27,6 @@ PERMANENCE = (
     "Disable this registry's master key for good? Nobody, you included, could then change its Hook "
     "or burn its tokens, and the fees that it collects could never be taken out."
 )
-_DROPS_A_BYTE = 500  # of a Hook's code
 _FEE_ROOM = 100_000
 _OWNED = 4  # the Hook and its terms; a node wants two more spare before it stores the first entry
 _DEFAULTS = "registries"
@@ -88,7 +88,7 @@ async def _own(owner: Owner, network: str | None, address: str = "") -> Account:
 
 async def install_cost(owner: Owner, network: str | None = None) -> int:
     server = await (await _client(owner, network)).server()
-    return server.reserve(_OWNED) + _DROPS_A_BYTE * len(registry.code()) + _FEE_ROOM
+    return server.reserve(_OWNED) + DROPS_A_BYTE * len(registry.code()) + _FEE_ROOM
 
 
 @finishing
@@ -114,7 +114,7 @@ async def install(
             progress("Opening the registry's account")
             await main.give(account.address, short - (0 if root else ledger.account_reserve))
         progress("Installing the Registry Hook")
-        cap = main.network.fee_cap + _DROPS_A_BYTE * len(registry.code())
+        cap = main.network.fee_cap + DROPS_A_BYTE * len(registry.code())
         await account.do(registry.install(), fee_cap=cap)
     progress("Setting its fee")
     await account.do(registry.open_with(fee))

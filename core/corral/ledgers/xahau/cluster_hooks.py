@@ -1,19 +1,14 @@
 """Installing a cluster's Hook, reading any cluster, and explaining the Hook's refusals."""
 
 import asyncio
-from functools import cache
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from corral.ledgers.evm.rpc import read as shaped
-from corral.ledgers.xahau import cluster_state, ids
+from corral.ledgers.xahau import cluster_state, ids, installing
 from corral.ledgers.xahau.client import Client
 from corral.ledgers.xahau.cluster_transactions import Tx
 from corral.ledgers.xahau.fields import TRANSACTION_TYPES
-from corral.ledgers.xahau.hooks import compiled_hook, set_hook
 from corral.ledgers.xahau.outcomes import Outcome
-from corral.ledgers.xahau.rpc import Json
 from corral.model.clusters import MAX_MEMBERS, Kind, Reading
 from corral.model.errors import CorralError
 
@@ -50,57 +45,24 @@ REFUSALS = {
 }
 
 
-class _Hook(Struct):
-    HookHash: str = ""
-    HookOn: str = ""
-    HookNamespace: str = ""
-    HookGrants: list[Json] = []
-
-
-class _Hooks(Struct):
-    Hooks: list[dict[str, _Hook]] = []
-
-
-@cache
-def code_hash(kind: Kind) -> str:
-    return ids.hook_hash(compiled_hook(kind))
-
-
 async def installation(client: Client, kind: Kind) -> tuple[Tx, int]:
     """The transaction, and its fee for code, which only a network's first such cluster pays."""
-    code = compiled_hook(kind)
-    if not await client.entry(ids.hook_definition_id(code_hash(kind))):
-        return set_hook(code, NAMESPACE, [], {}, HookOn=_HOOK_ON), 500 * len(code)
-    hook = {"HookHash": code_hash(kind), "HookNamespace": ids.to_hex(NAMESPACE), "Flags": 1}
-    return {"TransactionType": "SetHook", "Hooks": [{"Hook": hook | {"HookOn": _HOOK_ON}}]}, 0
+    return await installing.installation(client, kind, NAMESPACE, _HOOK_ON)
 
 
 async def read(client: Client, address: str) -> Reading:
     """In two round trips, whatever the number of members."""
     ledger, _ = await client.clock()
-    wanted = [ids.hooks_id(address), *(ids.hook_definition_id(code_hash(kind)) for kind in Kind)]
-    account, state, (hooks, *definitions) = await asyncio.gather(
+    account, state, hooks = await asyncio.gather(
         client.account(address, ledger),
         client.namespace(address, NAMESPACE, ledger),
-        client.entries(wanted, ledger),
+        client.entries(installing.evidence(address, *Kind), ledger),
     )
     if not account:
         raise cluster_state.not_a_cluster(address)
     reading = cluster_state.unpack(address, ledger, account.balance, state)
-    kind = reading.terms.kind
-    ours = _is_ours(kind, hooks or {}, definitions[list(Kind).index(kind)] or {})
+    ours = installing.runs_alone(hooks, reading.terms.kind, NAMESPACE, _HOOK_ON)
     return replace(reading, genuine=reading.genuine and ours)
-
-
-def _is_ours(kind: Kind, hooks: Json, definition: Json) -> bool:
-    places = (hook for place in shaped(hooks, _Hooks).Hooks for hook in place.values())
-    if len(installed := [hook for hook in places if hook.HookHash]) != 1:
-        return False
-    # An account keeps only the settings that differ from those of the code's first user.
-    own, shared = installed[0], shaped(definition, _Hook)
-    settings = own.HookOn or shared.HookOn, own.HookNamespace or shared.HookNamespace
-    expected = code_hash(kind), _HOOK_ON, ids.to_hex(NAMESPACE)
-    return (own.HookHash, *settings) == expected and not own.HookGrants
 
 
 def accepted(outcome: Outcome) -> Outcome:

@@ -89,10 +89,8 @@ class XahauCustody:
 
     async def creation_cost(self, *, first: bool) -> int:
         ledger = await self._ledger()
-        accounts = (
-            3 if first else 2
-        ) * ledger.account_reserve  # treasury, identity, and this device's
-        return accounts + await treasury_setup.cost(ledger, self.network)
+        accounts = (2 + first) * ledger.account_reserve  # treasury, identity, and this device's
+        return accounts + await treasury_setup.cost(self.client, ledger)
 
     async def token(self, address: str) -> Asset:
         parts = re.fullmatch(r"([A-Za-z0-9]{3}|[0-9A-Fa-f]{40})[\s.:/+]+(\w+)", address.strip())

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from corral.ledgers.xahau import ids
+from corral.ledgers.xahau import ids, installing
 from corral.ledgers.xahau.addresses import ONE_ACCOUNT, account_id, address_of
 from corral.ledgers.xahau.client import Client, unfunded
 from corral.ledgers.xahau.hooks import compiled_hook, hook_parameters, set_hook
@@ -90,19 +90,8 @@ def _entry(key: bytes, data: bytes) -> Entry | None:
 
 
 async def runs_our_hook(client: Client, address: str) -> bool:
-    """Alone, since another Hook on the account could write the same state."""
-    digest = ids.hook_hash(code())
-    hooks, definition = await client.entries(
-        [ids.hooks_id(address), ids.hook_definition_id(digest)]
-    )
-    match hooks:
-        case {"Hooks": [{"Hook": dict(hook)}]} if definition:
-            settings = definition | hook  # a setting that equals the first installer's is left out
-            wanted = {"HookHash": digest, "HookNamespace": ids.to_hex(NAMESPACE)}
-            wanted["HookOn"] = ids.hook_on(*_ON)
-            same = all(settings.get(name) == value for name, value in wanted.items())
-            return same and not hook.get("HookGrants")
-    return False
+    entries = await client.entries(installing.evidence(address, "registry"))
+    return installing.runs_alone(entries, "registry", NAMESPACE, ids.hook_on(*_ON))
 
 
 async def is_open(client: Client, address: str) -> bool:

@@ -2,46 +2,39 @@
 
 import asyncio
 
-from corral.ledgers.xahau import ids
+from corral.ledgers.xahau import ids, installing
 from corral.ledgers.xahau import treasury_codec as hook
 from corral.ledgers.xahau.account import Account
-from corral.ledgers.xahau.hooks import compiled_hook
+from corral.ledgers.xahau.client import Client
 from corral.ledgers.xahau.reading import Ledger
+from corral.ledgers.xahau.rpc import Json
 from corral.ledgers.xahau.treasury_codec import Config
 from corral.model.networks import Network
 
-_DROPS_A_BYTE = 500  # of code, for whoever first installs it on a network
 _FEE_ROOM = 100_000  # for the treasury's own few transactions
 _OWNED = 8  # the Hook, its configuration, two meters, two record parts, a device, and one spare
 _NO_RIPPLE = 0x20000
-_CODE = compiled_hook("treasury")
 _TRUST = "1000000000000000"
 
 
-async def _code_fee(ledger: Ledger) -> int:
-    defined = await ledger.entry(ids.hook_definition_id(ids.hook_hash(_CODE)))
-    return 0 if defined else _DROPS_A_BYTE * len(_CODE)
+async def _installation(client: Client) -> tuple[Json, int]:
+    return await installing.installation(client, "treasury", hook.NAMESPACE, ids.hook_on("Invoke"))
 
 
-async def cost(ledger: Ledger, network: Network) -> int:
+async def cost(client: Client, ledger: Ledger) -> int:
     """About what a treasury takes in fees and reserves, beyond the account's own."""
-    reserves = ledger.entry_reserve * (_OWNED + 2 * len(network.assets))
-    return await _code_fee(ledger) + _FEE_ROOM + reserves
+    reserves = ledger.entry_reserve * (_OWNED + 2 * len(client.network.assets))
+    return (await _installation(client))[1] + _FEE_ROOM + reserves
 
 
 async def install(main: Account, treasury: Account, config: Config) -> None:
     """After a failure at any step, calling it again goes on from there."""
     ledger = await Ledger.latest(main.client)
-    code_fee = await _code_fee(ledger)
-    needed = await cost(ledger, main.network) - await ledger.coin(treasury.address)
+    setting, code_fee = await _installation(main.client)
+    needed = await cost(main.client, ledger) - await ledger.coin(treasury.address)
     if needed > 0:
         await main.give(treasury.address, needed)
     if not await ledger.entry(ids.hooks_id(treasury.address)):
-        source: dict[str, object] = {"HookHash": ids.hook_hash(_CODE)}
-        if code_fee:
-            source = {"CreateCode": ids.to_hex(_CODE), "HookApiVersion": 0}
-        place = {"HookOn": ids.hook_on("Invoke"), "HookNamespace": ids.to_hex(hook.NAMESPACE)}
-        setting = {"TransactionType": "SetHook", "Hooks": [{"Hook": source | place}]}
         await treasury.do(setting, fee_cap=main.network.fee_cap + code_fee)
     await treasury.do(hook.invoke(None, "M", {b"config": config.pack()}))
 

@@ -1,0 +1,63 @@
+"""Putting one of Corral's Hooks on an account, and knowing it again there."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from corral.ledgers.evm.rpc import read
+from corral.ledgers.xahau import ids
+from corral.ledgers.xahau.client import Client
+from corral.ledgers.xahau.hooks import compiled_hook, set_hook
+from corral.ledgers.xahau.rpc import Json
+
+DROPS_A_BYTE = 500  # of code, for whoever first installs it on a network
+# Accounts keep the code that they were given. When a Hook changes, add its hash at the end.
+RELEASED = {
+    "commission": ("355859D12A70137E9360186340E3512A4D74D80F4FD0AD0CF9DD7F11CAC7D7B4",),
+    "persistence": ("BDBED3DDCF009C0A99130F91CE9A7418A23EB79AE74A08C6011A770CC50BCBB2",),
+    "registry": ("C2748444A3893EAAE0548A16E24C04B01947A2AB69FDC2344245249563147C28",),
+    "treasury": ("D4BE82E962CE418C0694A16F7573D7997355C3A2D532E0FEF43F5FCEE1D48BEC",),
+}
+_HARMLESS = {"HookHash", "HookOn", "HookNamespace", "HookParameters", "HookApiVersion", "Flags"}
+_NARROWING = {"HookCanEmit", "HookName"}  # an account inherits these from the code's first user
+
+
+class _Hooks(Struct):
+    Hooks: list[dict[str, Json]] = []
+
+
+async def installation(client: Client, name: str, namespace: bytes, on: str) -> tuple[Json, int]:
+    """The transaction, and its fee for code. `on` is the HookOn field."""
+    code = compiled_hook(name)
+    tx, digest = set_hook(code, namespace, [], {}, HookOn=on), ids.hook_hash(code)
+    if not await client.entry(ids.hook_definition_id(digest)):
+        return tx, DROPS_A_BYTE * len(code)
+    hook = tx["Hooks"][0]["Hook"]
+    del hook["CreateCode"], hook["HookApiVersion"]
+    hook["HookHash"] = digest
+    return tx, 0
+
+
+def evidence(address: str, *names: str) -> list[str]:
+    """The ledger entries that `runs_alone` judges by. They can all be read at once."""
+    digests = (digest for name in names for digest in RELEASED[name])
+    return [ids.hooks_id(address), *map(ids.hook_definition_id, digests)]
+
+
+def runs_alone(entries: Sequence[Json | None], name: str, namespace: bytes, on: str) -> bool:
+    """Whether the account has a release of this Hook, as Corral installs it, and no other.
+
+    Another Hook or a grant could write the same state. Any setting that is not known to be
+    harmless counts against it, since amendments add ways to keep a Hook from firing or paying.
+    """
+    hooks, *definitions = entries
+    places = [hook for place in read(hooks or {}, _Hooks).Hooks for hook in place.values() if hook]
+    if len(places) != 1 or (own := places[0]).get("HookHash") not in RELEASED[name]:
+        return False
+    shared = next((d for d in definitions if d and d.get("HookHash") == own["HookHash"]), {})
+    settings = shared | own  # an account keeps only those that differ from the first user's
+    return (
+        (settings.get("HookOn"), settings.get("HookNamespace")) == (on, ids.to_hex(namespace))
+        and all(field in _HARMLESS or value == [] for field, value in own.items())
+        and not shared.keys() & _NARROWING
+    )
