@@ -6,13 +6,14 @@ import msgspec
 from msgspec.structs import replace
 
 from corral.keys.owner import OwnerKeys
+from corral.ledgers import life
 from corral.ledgers.interface import Found
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
-from corral.model.networks import PRESETS, Network
+from corral.model.networks import PRESETS, XAHAU, Network
 from corral.owner.context import Owner
-from corral.owner.records import Agent, Place, Site, Starter
+from corral.owner.records import Agent, Place, Site, Starter, Wallet
 
 _PURPOSE = "fleet-record"
 
@@ -43,14 +44,17 @@ class FleetRecord(msgspec.Struct, frozen=True, array_like=True):
         return [Asset(*token) for token in self.tokens]
 
 
+def _tokens(network: Network) -> tuple[tuple[str, str, int], ...]:
+    listed = {asset for preset in PRESETS if preset.name == network.name for asset in preset.assets}
+    return tuple((a.id, a.symbol, a.decimals) for a in network.assets[1:] if a not in listed)
+
+
 def seal(keys: OwnerKeys, agent: Agent, wallet: str, network: Network) -> bytes:
     identity, key = bytes.fromhex(agent.id), bytes.fromhex(agent.daemon_key)
     pulse, name = agent.pulse_wallet, network.name
     evm = wallet.startswith("0x")  # other ledgers have little room, and their tokens are left out
     keeps_pulse = pulse.network == name if pulse and name else evm
-    listed = {asset for preset in PRESETS if preset.name == name for asset in preset.assets}
-    added = [each for each in network.assets[1:] if each not in listed] if evm else []
-    tokens = tuple((each.id, each.symbol, each.decimals) for each in added)
+    tokens = _tokens(network) if evm else ()
     daemon = key, agent.route, agent.info.signer
     record = FleetRecord(1, wallet, identity, agent.name, *daemon, name, tokens, keeps_pulse)
     if keeps_pulse:
@@ -66,6 +70,31 @@ def unseal(keys: OwnerKeys, found: Found) -> FleetRecord | None:
     except (CorralError, msgspec.DecodeError):
         return None
     return record if record.wallet == found.address else None
+
+
+async def read(owner: Owner, wallet: Wallet) -> FleetRecord | None:
+    keys, network = owner.keys.need_owner(), owner.network(wallet.network)
+    address = owner.keys.vault.owner_address
+    sealed = await life.fleet_record(network, wallet.factory, address, wallet.address)
+    return unseal(keys, Found(wallet.address, wallet.factory, sealed))
+
+
+async def record_tokens(owner: Owner, agent_id: str) -> None:
+    """Add those that were listed since. The rest stays: another laptop may know it better."""
+    for wallet in owner.agent(agent_id).wallets:
+        network, fact = owner.network(wallet.network), f"tokens_recorded/{wallet.address}"
+        tokens = _tokens(network) if network.ledger != XAHAU else ()
+        if owner.store.fact(fact, set[str], set()) >= (ids := {token[0] for token in tokens}):
+            continue
+        if not (record := await read(owner, wallet)):
+            continue
+        known = {token[0] for token in record.tokens}
+        if new := tuple(token for token in tokens if token[0] not in known):
+            keys, custody = owner.keys.need_owner(), await owner.custody(network.name, signing=True)
+            plain = msgspec.msgpack.encode(replace(record, tokens=record.tokens + new))
+            sealed = keys.seal(_PURPOSE, plain)
+            await custody.write_record(keys, Found(wallet.address, wallet.factory, sealed))
+        owner.store.save_fact(fact, sorted(ids))
 
 
 async def write(owner: Owner, agent_id: str) -> None:

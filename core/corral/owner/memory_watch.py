@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from corral.model.errors import CorralError
-from corral.owner import memory_health
+from corral.owner import fleet_record, memory_health
 from corral.owner.context import Owner
 from corral.owner.records import Agent
 from corral.owner.store import Change
@@ -128,6 +128,9 @@ class _Watch:
         for agent in agents:
             if not owner.keys.unlocked:
                 return
+            if not owner.in_hand:
+                with _logged():
+                    await fleet_record.record_tokens(owner, agent.id)
             with _logged():
                 if time.monotonic() - self._tidied.get(agent.id, -_TIDY_EVERY) >= _TIDY_EVERY:
                     self._tidied[agent.id] = time.monotonic()

@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager, suppress
 
 from corral.channel.pairing import PairingCode
 from corral.ledgers import life
-from corral.ledgers.interface import Found
 from corral.model.errors import CorralError
 from corral.model.life import Life
 from corral.model.spends import IN_FLIGHT, State
@@ -155,10 +154,7 @@ async def follow(owner: Owner, agent_id: str) -> Life:
 
 
 async def _record(owner: Owner, agent_id: str) -> FleetRecord | None:
-    if not (keys := owner.keys.owner):
+    if not owner.keys.owner:
         return None
-    wallet, address = pulse_wallet(owner, agent_id), owner.keys.vault.owner_address
-    network = owner.network(wallet.network)
-    sealed = await life.fleet_record(network, wallet.factory, address, wallet.address)
-    record = fleet_record.unseal(keys, Found(wallet.address, wallet.factory, sealed))
+    record = await fleet_record.read(owner, pulse_wallet(owner, agent_id))
     return record if record and record.agent_id.hex() == agent_id else None
