@@ -14,11 +14,11 @@ import pytest
 from corral.backup import catalog, sealing
 from corral.backup.export import export
 from corral.backup.format import Manifest, Pointer
-from corral.backup.reader import Opened, open_checkpoint
+from corral.backup.reader import Opened
 from corral.backup.remote import stirrings
 from corral.backup.thinning import thin
 from corral.stores.folder import FolderStore
-from support.backups import SECRET, Rig, picture, refused, spawn
+from support.backups import SECRET, Rig, open_checkpoint, picture, refused, spawn
 from support.ipfs import program
 
 MB = 1_000_000
@@ -177,7 +177,7 @@ async def test_a_log_that_an_old_reader_holds_back_is_included(rig, tmp_path):
     await (await rig.open()).workspace.restore(tmp_path / "new")
     assert ask(tmp_path / "new" / "db", "SELECT sum(n) FROM t") == (1,)
     assert (tmp_path / "new" / "fake").read_bytes().endswith(b"but not")
-    assert [note.path for note in rig.writer.notes] == ["fake"]
+    assert [note.path for note in (await rig.open()).workspace.notes] == ["fake"]
 
 
 async def test_a_locked_database_keeps_its_earlier_copy_and_says_so(rig):
@@ -185,9 +185,10 @@ async def test_a_locked_database_keeps_its_earlier_copy_and_says_so(rig):
     with closing(database(rig.workspace / "db", "DELETE")) as db:
         await rig.checkpoint()
         db.executescript("INSERT INTO t VALUES (1, ''); BEGIN EXCLUSIVE")
+        assert (await rig.checkpoint()).head.missed == 1
+        assert "earlier copy" in (await rig.open()).workspace.notes[0].reason
         assert await rig.checkpoint() is None
-        assert "earlier copy" in rig.writer.notes[0].reason
-    assert await rig.checkpoint() and not rig.writer.notes
+    assert (await rig.checkpoint()).head.missed == 0
 
 
 async def test_the_private_part_holds_the_live_journal_and_leaves_its_locks(rig, tmp_path):
@@ -247,11 +248,12 @@ async def test_a_store_that_was_down_catches_up(rig, tmp_path):
     for name in "abc":
         rig.write({name: os.urandom(MB)})
         newest = await rig.checkpoint()
-        outcome = await rig.writer.send_all(stores)
-        assert (outcome["up"], outcome["down"].code) == (newest, "store_unreachable")
+        assert await rig.writer.send("up", stores["up"]) == newest
+        with refused("store_unreachable"):
+            await rig.writer.send("down", stores["down"])
     (tmp_path / "disk").mkdir()
     rig.restart()
-    assert await rig.writer.send_all(stores) == {"up": newest, "down": newest}
+    assert await rig.writer.send("down", stores["down"]) == newest
     assert await catalog.newest_whole([stores["down"]], rig.trust, newest.pointer) == newest
     assert len(await catalog.list_checkpoints([stores["up"]], rig.trust)) == 3
 

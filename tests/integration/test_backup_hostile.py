@@ -31,7 +31,8 @@ async def two_checkpoints(rig, *stores):
     for _ in range(2):
         rig.write({"memory": os.urandom(2_500_000)})
         made.append(await rig.checkpoint())
-        await rig.writer.send_all({store.label: store for store in stores})
+        for store in stores:
+            await rig.writer.send(store.label, store)
     return made
 
 

@@ -153,6 +153,7 @@ async def test_a_fresh_daemon_adopts_an_older_checkpoint_with_the_newest_journal
     if source == "mirror":
         await memory_stores.remove(owner, "sandbox")
     (workspace / "boot.sh").write_text("touch booted")
+    (workspace / "bulk").write_bytes(bulk := os.urandom(8_000_000))
     await computer.set_soul(owner, agent_id, "Be kind.")
     good = await memory.backup(owner, agent_id)
     (workspace / "poison").touch()
@@ -188,11 +189,19 @@ async def test_a_fresh_daemon_adopts_an_older_checkpoint_with_the_newest_journal
         with pytest.raises(CorralError, match="left as it is"):
             await restore()
         mine.unlink()
+        cut = asyncio.create_task(restore())
+        while not (mine.with_name("bulk").exists() or cut.done()):
+            await asyncio.sleep(0.001)
+        fresh.process.kill()  # with half of the workspace written
+        await asyncio.gather(cut, fresh.stop(), return_exceptions=True)
+        fresh.start("--listen", code.route)
+        await fresh.ready()
         await restore()
         await restore()
         connection, reading = await dial(owner, code)
         assert connection.info.held and not (fresh.home / "soul.md").read_text()
-        assert {each.name for each in mine.parent.iterdir()} - {"booted"} == {"boot.sh"}
+        assert {each.name for each in mine.parent.iterdir()} - {"booted"} == {"boot.sh", "bulk"}
+        assert mine.with_name("bulk").read_bytes() == bulk
         await connection.call(Release(), owner.keys.need_owner())
         await until(lambda: (fresh.home / "soul.md").read_text() == "Be kind.")
         await until((mine.parent / "booted").exists)

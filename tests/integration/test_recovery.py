@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from corral.agent.home import Home
 from corral.backup import catalog, sealing
-from corral.backup.format import Manifest, Part, Pointer, Trust, head_name, sign
+from corral.backup.format import Manifest, Part, Pointer, head_name, sign
 from corral.keys.evm import EvmKey
 from corral.ledgers.evm.wallet_codec import WALLET
 from corral.model.errors import CorralError
@@ -24,7 +24,9 @@ from corral.owner import (
     fleet,
     memory,
     memory_book,
+    memory_places,
     memory_restore,
+    networks,
     recovery,
     recovery_records,
     recovery_sites,
@@ -32,6 +34,7 @@ from corral.owner import (
 from corral.owner.context import Owner
 from corral.owner.recovery_records import STEPS, Kind, Step
 from corral.protocol.computer import HarnessSettings, Preset
+from corral.protocol.memory import Target
 from corral.sandbox.world import PASSPHRASE
 from corral.sdk import Agent
 from corral.stores.folder import FolderStore
@@ -124,6 +127,12 @@ async def test_a_killed_agent_comes_back_with_its_files_budget_and_requests(worl
 async def test_the_words_alone_bring_it_back(world, tmp_path):
     (world.daemon().home / "workspace/note").write_text("kept")
     waiting = await world.spend("60")
+    token = "0x" + "77" * 20
+    world.anvil.call(
+        "anvil_setCode", token, world.anvil.call("eth_getCode", world.usdc.id, "latest")
+    )
+    await networks.add_token(world.owner, "sandbox", token, "PLAY")
+    await memory.sync(world.owner, world.agent().id)
     await lose(world)
     pass_time(world, 11_000)
     words = world.owner.keys.need_owner().words
@@ -138,6 +147,7 @@ async def test_the_words_alone_bring_it_back(world, tmp_path):
     await corral("network", "add", "mine", "--rpc", world.anvil.url, "--confirmations", "1")
     (found,) = await corral("discover", "--network", "mine")
     assert found["state"] == "stopped"
+    assert "PLAY" in str(await corral("network", "list"))
     status = await corral("recover", "scout")
     assert (Path(status["workspace"]) / "note").read_text() == "kept"
     (pending,) = await corral("pending")
@@ -260,14 +270,19 @@ async def test_a_taken_over_daemons_last_checkpoints_cannot_block_an_earlier_one
     owner, agent_id, home = world.owner, world.agent().id, world.daemon().home
     (home / "workspace/note").write_text("sound")
     waiting = await world.spend("60")
+    keys, connection = owner.keys.need_owner(), await owner.links.get(agent_id)
+    told = memory_book.instructions(owner.store, keys, agent_id)
+    elsewhere = replace(told.targets[0].access, location=str(world.sandbox.folder / "elsewhere"))
+    hijacked = Target("sandbox", 2**50, elsewhere)  # later than any that the owner will ever send
+    await connection.call(replace(told, targets=(hijacked,)), keys)
     sound = await memory.backup(owner, agent_id)
     signer = EvmKey(Home(home).identity().signer_secret)
     destroy(world)
 
     store = FolderStore(world.sandbox.folder / "store")
-    ours = sealing.recipient_of(memory_book.secret(owner.keys.need_owner(), agent_id))
-    (genuine,) = await catalog.list_checkpoints([store], Trust(agent_id, {1: signer.address}))
-    no_journal = sealing.seal(Manifest(agent_id, Part(), Part()), [ours])
+    genuine = (await memory_restore.find(owner, agent_id)).checkpoint
+    await catalog.copy(genuine, [memory_places.mirror(owner)], store)
+    no_journal = sealing.seal(Manifest(agent_id, Part(), Part()), [told.recipient])
     for changes in (
         {"sequence": 7, "sealed": no_journal, "packs": [], "size": 0},
         {"sequence": 8, "sealed": b"for someone else"},
@@ -284,3 +299,4 @@ async def test_a_taken_over_daemons_last_checkpoints_cannot_block_an_earlier_one
     assert (Path(done.agent.info.workspace) / "note").read_text() == "sound"
     assert f"The journal comes from {sound.id}" in " ".join(done.notes)
     assert owner.store.request(agent_id, waiting["id"]).state is State.PENDING
+    assert (await memory.backup(owner, agent_id)).copies == ("sandbox",)

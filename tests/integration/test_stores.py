@@ -14,7 +14,6 @@ from aiohttp.test_utils import RawTestServer
 from msgspec import json, structs
 
 from corral.backup.catalog import list_checkpoints
-from corral.backup.reader import open_checkpoint
 from corral.backup.thinning import thin
 from corral.model.errors import CorralError
 from corral.model.stores import Credentials, StoreSpec
@@ -22,7 +21,7 @@ from corral.stores.access import Powers, check_access
 from corral.stores.folder import FolderStore
 from corral.stores.interface import MAX_BLOB
 from corral.stores.spec import open_store, parse_store
-from support.backups import SECRET, Rig, refused
+from support.backups import SECRET, Rig, open_checkpoint, refused
 from support.ipfs import running_ipfs
 from support.s3 import free_ports, running_s3
 

@@ -9,15 +9,20 @@ from types import SimpleNamespace
 
 import pytest
 
+from corral.backup import catalog
 from corral.backup.format import Trust
-from corral.backup.reader import open_checkpoint
-from corral.backup.sealing import recipient_of
+from corral.backup.reader import Opened
+from corral.backup.sealing import recipient_of, unseal
 from corral.backup.writer import Writer
 from corral.keys.evm import EvmKey
 from corral.model.errors import CorralError
 
 AGENT = "0x" + "a9" * 20
 SECRET = bytes(range(32))
+
+
+async def open_checkpoint(stores, trust, pointer, secret):
+    return Opened(stores, unseal(await catalog.find(stores, trust, pointer), secret))
 
 
 async def spawn(argv):

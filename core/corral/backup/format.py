@@ -63,6 +63,7 @@ class Head(Struct, frozen=True):
     stored: Count  # bytes of all its packs
     packs: Annotated[list[Bytes32], Meta(max_length=MAX_PACKS)]
     sealed: bytes  # the manifest
+    missed: Count = 0  # paths that it does not hold as they were on disk
 
 
 class Checkpoint(Struct, frozen=True):

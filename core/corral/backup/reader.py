@@ -8,8 +8,8 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from corral.backup import catalog, sealing, tree
-from corral.backup.format import Manifest, Part, Pointer, Trust, decrypt_pack, pack_name
+from corral.backup import catalog, tree
+from corral.backup.format import Manifest, Part, decrypt_pack, pack_name
 from corral.backup.frames import Tag
 from corral.backup.remote import Spawn, running
 from corral.backup.tree import Entry, Extent, Kind
@@ -195,12 +195,6 @@ class Opened:
         self.faults = sources.faults
         self.workspace = Files(sources, manifest.agent, manifest.workspace)
         self.private = Files(sources, manifest.agent, manifest.private)
-
-
-async def open_checkpoint(
-    stores: Sequence[Store], trust: Trust, pointer: Pointer, secret: bytes
-) -> Opened:
-    return Opened(stores, sealing.unseal(await catalog.find(stores, trust, pointer), secret))
 
 
 def _no_such_file() -> CorralError:

@@ -3,10 +3,12 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from corral.backup import catalog, sealing, tree
 from corral.backup.feeds import Feed, Private
@@ -65,7 +67,6 @@ class Writer:
         if state and (state.manifest.agent, state.checkpoint.head.epoch) != (agent, epoch):
             state = None  # epochs share no packs
         self._state = state
-        self.notes: list[tree.Note] = []  # what the latest scan could not take as it is
         self._previous: Checkpoint | None = None  # a mirror may still be fetching it
         self._sending: dict[str, Checkpoint] = {}
         self._writing = asyncio.Lock()
@@ -108,23 +109,6 @@ class Writer:
             self._index.forget_sent(key, held - {checkpoint.name, *checkpoint.packs})
             return checkpoint
 
-    async def send_all(
-        self, stores: Mapping[str, Store]
-    ) -> dict[str, Checkpoint | CorralError | None]:
-        """All at once. One that fails holds up no other, and catches up on a later call."""
-
-        async def attempt(key: str) -> Checkpoint | CorralError | None:
-            try:
-                return await self.send(key, stores[key])
-            except CorralError as error:
-                return error
-
-        return dict(zip(stores, await asyncio.gather(*map(attempt, stores)), strict=True))
-
-    def forget(self, key: str) -> None:
-        """For a store that was removed or has lost data: the next `send` offers it everything."""
-        self._index.forget_sent(key, self._index.sent(key))
-
     def close(self) -> None:
         self._index.close()
 
@@ -161,6 +145,7 @@ class Writer:
             stored=sum(pack.size for pack in packs),
             packs=[pack.digest for pack in packs],
             sealed=sealing.seal(manifest, recipients),
+            missed=len(manifest.workspace.notes),
         )
         checkpoint = sign(head, self._signer)
         if len(packs) > tree.MAX_PACKS or len(checkpoint.blob) > MAX_BLOB:
@@ -178,11 +163,12 @@ class Writer:
         async with aclosing(frames):
             new = await self._keep(frames, first)
         result = feed.result
-        if private is None:
-            self.notes = result.notes
         if not result.changed and index:
             # Packs that a scan made in vain are swept, so an index that names them must not stay.
-            return _Draft(before, False, None if new else feed.pages, first)
+            pages = None if new else feed.pages
+            if set(result.notes) - set(before.notes):  # or a stale copy would pass for current
+                return _Draft(replace(before, notes=result.notes), True, pages, first)
+            return _Draft(before, False, pages, first)
         # Only this part's own packs are on offer: the worker cannot claim a private one.
         offered = {pack.number: pack for pack in (*before.packs, *new)}
         if not offered.keys() >= set(result.packs):

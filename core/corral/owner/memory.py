@@ -71,19 +71,22 @@ async def backup(owner: Owner, agent_id: str, progress: Progress = quietly) -> B
         )
     unsent = (e.name for e in memory_book.in_use(owner.store) if e.name in taken.faults)
     warnings = {each: f"{name} could not write to the store {each}." for each in unsent} | faults
+    missed = (memory_health.missed_text(kept.missed),) if kept.missed else ()
     written = kept.added if taken.new else 0
     what = f"added {format_size(written)}" if taken.new else "is still current"
     summary = f"Checkpoint {kept.id} {what}. Copies: {', '.join(kept.copies)}."
     seconds = round(time.monotonic() - began, 3)
-    return BackedUp(kept.id, written, seconds, kept.copies, summary, tuple(warnings.values()))
+    return BackedUp(kept.id, written, seconds, kept.copies, summary, (*warnings.values(), *missed))
 
 
 async def sync(owner: Owner, agent_id: str) -> int:
-    """What the window does by itself: mirror, read the stores, thin. Gives how many were let go."""
+    """What the window does by itself: record, mirror, read, thin. Gives how many were let go."""
     await asyncio.to_thread(_load_verifying)
-    from corral.owner import memory_copies
+    from corral.owner import fleet_record, memory_copies
 
     owner.keys.need_owner()
+    with suppress(CorralError):  # the next time tries again
+        await fleet_record.record_tokens(owner, agent_id)
     with suppress(CorralError):  # the stores need no daemon
         await memory_copies.follow(owner, agent_id, await owner.links.get(agent_id))
     return await memory_copies.tidy(owner, agent_id)

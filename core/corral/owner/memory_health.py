@@ -4,7 +4,7 @@ import time
 
 from msgspec import Struct
 
-from corral.model.text import roughly
+from corral.model.text import plural, roughly
 from corral.owner.context import Owner
 from corral.owner.memory_records import Received
 
@@ -32,6 +32,13 @@ def fault_text(code: str) -> str:
     return _FAULTS.get(code, "Check its disk. Its log on the agent's machine says more.")
 
 
+def missed_text(count: int) -> str:
+    return (
+        f"{plural(count, 'path')} could not be read as usual, and may be stale or absent in it; "
+        "`corral memory drill` says more."
+    )
+
+
 def health(owner: Owner, agent_id: str, now: float | None = None) -> Health:
     now = time.time() if now is None else now
     agent, memory = owner.agent(agent_id), owner.store.memory(agent_id)
@@ -43,6 +50,8 @@ def health(owner: Owner, agent_id: str, now: float | None = None) -> Health:
     if newest and age is not None:
         where = ", ".join(newest.copies)
         summary = f"The newest copy off its machine is {roughly(age)} old (in: {where})."
+        if newest.missed:
+            summary += f" {missed_text(newest.missed)}"
     remedy = ""
     if not current and memory.behind_since and now - memory.behind_since > MOST_BEHIND:
         remedy = "Run `corral backup` to make one, or to see what stops it."

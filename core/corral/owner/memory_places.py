@@ -105,6 +105,7 @@ def receive(owner: Owner, checkpoint: Checkpoint) -> None:
         size=head.size,
         added=head.added + len(checkpoint.blob),
         stored=head.stored,
+        missed=head.missed,
     )
     owner.store.add_checkpoint(head.agent, received, checkpoint.blob)
 

@@ -16,6 +16,7 @@ class Received(Struct, frozen=True, kw_only=True):
     size: int  # when restored
     added: int  # bytes that it added to a store
     stored: int  # bytes of all its packs
+    missed: int = 0  # paths that it does not hold as they were on disk
     copies: tuple[str, ...] = ()  # where this computer has read every pack of it
 
     @property

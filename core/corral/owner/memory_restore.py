@@ -13,7 +13,7 @@ from corral.backup.reader import Opened
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.text import plural, roughly
-from corral.owner import memory_book, memory_fleet_record, memory_places
+from corral.owner import memory_book, memory_fleet_record, memory_health, memory_places
 from corral.owner.connection import Connection
 from corral.owner.context import Owner
 from corral.owner.memory_places import BLOB_TIMEOUT, name_of
@@ -88,6 +88,8 @@ async def find(
             f"The latest checkpoint, {name_of(latest)}, is missing, damaged or unreadable in every "
             f"store that answers. {name_of(checkpoint.pointer)} is the newest whole one."
         )
+    if checkpoint.head.missed:
+        warnings.append(memory_health.missed_text(checkpoint.head.missed))
     made = min(checkpoint.head.time, time.time())
     loss = _loss(agent, checkpoint.pointer, made, {*named, *known})
     return Found(checkpoint, name_of(checkpoint.pointer), made, latest, loss, tuple(warnings))

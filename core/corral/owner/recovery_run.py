@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from corral.hosts.build import this_build
 from corral.hosts.interface import Host, Needs, Part
 from corral.hosts.loader import Opener, Prompts, open_host
-from corral.ledgers import life
+from corral.ledgers import life, loader
 from corral.ledgers.interface import Progress, quietly
 from corral.model.changes import SetSigner
 from corral.model.errors import CorralError
@@ -213,7 +213,8 @@ class Runner:
     async def _provide(self) -> None:
         assert self._host and self._run.place
         slot, needs = self._run.place.slot, Needs(await asyncio.to_thread(this_build))
-        await self._host.provide(slot, needs, quietly)
+        # Naming the signer needs these slow imports, and this computer has only to wait here.
+        await asyncio.gather(self._host.provide(slot, needs, quietly), loader.load())
         code = await self._host.pairing_code(slot)
         self._save(new=await sites.meet(self._owner, code, self._run.place))
 

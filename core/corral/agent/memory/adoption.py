@@ -24,6 +24,7 @@ from corral.backup.format import Manifest
 from corral.backup.reader import Files, Opened
 from corral.backup.tree import Kind, malformed
 from corral.channel.relays import shares_server
+from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.protocol.memory import Adopt
 from corral.stores.folder import FolderStore
@@ -74,7 +75,8 @@ async def adopt(daemon: "Daemon", command: Adopt) -> bool:
         _merge(daemon, work / "newest", work / "chosen", command.epoch, mark)
         await _in_workspace(daemon, _EMPTY_IT)  # if this fails, restoring says so
         await source.workspace.restore(daemon.home.workspace, spawn=daemon.harness_user.spawn)
-        await asyncio.to_thread(os.sync)
+        # The first beat needs these slow imports, and the disk leaves the CPU free for them.
+        await asyncio.gather(asyncio.to_thread(os.sync), loader.load())
         (work / "newest").rename(state / READY)
     return True
 

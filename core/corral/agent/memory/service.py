@@ -65,7 +65,8 @@ class Memory:
             self._writer = None
 
     async def configure(self, command: KeepCheckpoints) -> None:
-        known = self._settings[0] if self._settings else command
+        # Settings that came in a checkpoint may be a taken-over daemon's, so none of them stays.
+        known = self._settings[0] if self._settings and self.digest else command
         if known.agent != command.agent:
             raise CorralError("other_agent", "This daemon keeps another agent's checkpoints.")
         settings = replace(command, targets=latest_targets([*known.targets, *command.targets]))
