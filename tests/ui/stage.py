@@ -51,9 +51,9 @@ class Sandbox:
 
 
 @contextmanager
-def running_sandbox(folder, chain, agents=1):
+def running_sandbox(folder, chain, agents=1, *options):
     command = [sys.executable, "-m", "corral_desktop", "sandbox", "up", folder, "--json"]
-    command += ["--agents", str(agents), "--evm-rpc", chain.url]
+    command += ["--agents", str(agents), "--evm-rpc", chain.url, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             yield Sandbox(json.loads(process.stdout.readline()), chain)

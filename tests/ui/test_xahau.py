@@ -9,8 +9,7 @@ from corral.owner import cluster_watching, clusters, xahau
 from corral.sandbox import cluster_demo
 from support.anvil import running_anvil
 from ui.driver import name_of
-from ui.stage import Sandbox
-from ui.xahau_stage import running_with_xahau
+from ui.stage import running_sandbox
 
 NETWORK = "sandbox-xahau"
 
@@ -18,8 +17,8 @@ NETWORK = "sandbox-xahau"
 @pytest.fixture(scope="module")
 def sandbox(tmp_path_factory):
     folder = tmp_path_factory.mktemp("xahau")
-    with running_anvil() as chain, running_with_xahau(folder, chain) as ready:
-        yield Sandbox(ready, chain)
+    with running_anvil() as chain, running_sandbox(folder, chain, 3, "--xahau") as running:
+        yield running
 
 
 def pay(ui):
