@@ -310,7 +310,7 @@ def _obstacle(
     if not agent.link.up:
         return CorralError(
             "unreachable",
-            f"{agent.name} is unreachable, and its daemon is what sends the payment. "
+            f"{agent.name} is {agent.life}, and its daemon is what sends the payment. "
             "Approve once it is back.",
         )
     if wallet.trouble:

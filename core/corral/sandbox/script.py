@@ -6,6 +6,7 @@ import itertools
 from contextlib import suppress
 from functools import partial
 
+from corral.agent.home import Home
 from corral.model.errors import CorralError
 from corral.model.text import plural
 from corral.sandbox.daemons import DaemonProcess
@@ -65,6 +66,10 @@ def _perform(world: World, line: tuple[str, str, str, str, str, str]) -> None:
 
 
 def _write_journal(daemon: DaemonProcess) -> None:
+    notes = Home(daemon.home).workspace / "notes"  # so that its checkpoints have files to browse
+    notes.mkdir(exist_ok=True)
+    for number, text in enumerate(_JOURNALS.get(daemon.name, ()), 1):
+        (notes / f"{number}.md").write_text(f"{text}\n\n{_SCRIPTED}\n", encoding="utf-8")
     with suppress(CorralError), Agent(daemon.home) as agent:
         for text in _JOURNALS.get(daemon.name, ()):
             agent.write_journal(f"{text}\n{_SCRIPTED}")
