@@ -59,7 +59,9 @@ def _payee(name: str) -> str:
 
 def _perform(world: World, line: tuple[str, str, str, str, str, str]) -> None:
     name, amount, asset, payee, lifetime, reason = line
-    home = next(daemon.home for daemon in reversed(world.daemons) if daemon.name == name)
+    home = next((each.home for each in reversed(world.daemons) if each.name == name), None)
+    if not home:  # destroyed, and not yet recovered
+        return
     with suppress(CorralError), Agent(home) as agent:
         if agent.status()["pending"] < _MOST_WAITING:
             agent.spend(amount, asset, _payee(payee), reason=reason, expires_in=lifetime, wait=5)
