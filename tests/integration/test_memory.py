@@ -23,6 +23,7 @@ from corral.owner import (
     memory_copies,
     memory_drill,
     memory_files,
+    memory_handover,
     memory_health,
     memory_restore,
     memory_stores,
@@ -180,7 +181,7 @@ async def test_a_fresh_daemon_adopts_an_older_checkpoint_with_the_newest_journal
             connection, reading = await dial(owner, code)
             try:
                 agent = owner.agent(agent_id)
-                await memory_restore.restore_into(owner, connection, agent, found.checkpoint, 2)
+                await memory_handover.restore_into(owner, connection, agent, found.checkpoint, 2)
             finally:
                 await connection.close()
                 await reading

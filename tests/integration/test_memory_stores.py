@@ -12,7 +12,7 @@ import pytest
 from corral.backup.format import Pointer
 from corral.channel.pairing import PairingCode
 from corral.model.errors import CorralError
-from corral.owner import memory, memory_files, memory_restore, memory_stores
+from corral.owner import memory, memory_files, memory_handover, memory_restore, memory_stores
 from corral.owner.memory_records import MIRROR
 from corral.protocol.memory import Release, TakeCheckpoint, Taken
 from corral.stores.spec import parse_store
@@ -104,7 +104,7 @@ async def test_the_harness_gets_at_nothing_of_the_daemons_through_a_checkpoint(w
             for _ in range(2):  # the second time it has restarted, under the same keeper
                 connection, reading = await dial(owner, code)
                 held = connection.info.held
-                await memory_restore.restore_into(
+                await memory_handover.restore_into(
                     owner, connection, world.agent(), found.checkpoint, 2
                 )
                 await reading

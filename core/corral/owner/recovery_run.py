@@ -21,6 +21,7 @@ from corral.model.text import roughly
 from corral.owner import (
     checking,
     memory,
+    memory_handover,
     memory_restore,
     recovery_records,
     remarks_recovery,
@@ -226,7 +227,7 @@ class Runner:
         checkpoint = (await self._checkpoint()).checkpoint
         async with sites.visiting(owner, run.new, sites.ARRIVAL) as new:
             agent = owner.agent(self._id)
-            self.notes += await memory_restore.restore_into(
+            self.notes += await memory_handover.restore_into(
                 owner, new, agent, checkpoint, run.epoch + 1
             )
 
