@@ -5,6 +5,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -55,6 +56,7 @@ class Intake:
         self._lanes: dict[str, deque[tuple[str, Post]]] = {}
         self._strangers = asyncio.Semaphore(_STRANGERS_AT_ONCE)
         self._retries = asyncio.Semaphore(_RETRIES_AT_ONCE)
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._tasks = Tasks()
         self._saved: dict[str, int] = {}
 
@@ -133,9 +135,10 @@ class Intake:
 
     async def _retry(self, name: str, post: Post) -> None:
         give_up, pause, done = time.monotonic() + _BLOB_PATIENCE, 0.25, False
+        turn = self._turns.setdefault(post.payer, asyncio.Lock())  # one place in line each
         while not done:
             await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
-            async with self._retries:
+            async with turn, self._retries:
                 done = await self._try(name, post, patient=time.monotonic() < give_up)
 
     async def _try(self, name: str, post: Post, *, patient: bool) -> bool:
