@@ -1,6 +1,7 @@
 """Reading logs: over any span of blocks, and as they come."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from corral.tasks import Tasks, nap
 REORG_DEPTH = 64
 _SPAN = 9000  # most public nodes serve no more blocks at once
 _LONGEST_PAUSE = 15
+_EAGER_PAUSE = 0.15
 _SUBSCRIBE = {"jsonrpc": "2.0", "id": 1, "method": "eth_subscribe", "params": ["newHeads"]}
 Position = tuple[int, int]  # a block, and a transaction's place in it
 
@@ -92,6 +94,13 @@ def _query(watches: Collection[Watch]) -> dict[str, Any]:
     }
 
 
+def poll_pause(block_seconds: float, since_block: float) -> float:
+    """Short while a block is due. Before that, or if the chain stands still, it spares a node."""
+    calm = max(0.05, block_seconds / 20)
+    due = 2 / 3 <= since_block / block_seconds <= 3
+    return min(calm, _EAGER_PAUSE) if due else calm
+
+
 class Follower:
     """One cursor for every watch in a process, moved by a subscription or else by polling."""
 
@@ -105,9 +114,13 @@ class Follower:
         self._started = False
         self._tip: tuple[int, str] | None = None
         self._announced = 0
-        self._poll = max(0.05, rpc.network.block_seconds / 20)
+        self._tip_seen = time.monotonic()
         self.subscribed = False
         self.trouble: CorralError | None = None  # why it is behind, while it is
+
+    @property
+    def _poll(self) -> float:
+        return poll_pause(self._rpc.network.block_seconds, time.monotonic() - self._tip_seen)
 
     def add(self, watch: Watch) -> None:
         self._joining[watch] = self._tasks.spawn(self._catch_up(watch))
@@ -180,7 +193,7 @@ class Follower:
                 self._hand_out(watches, logs, last)
         else:
             self._hand_out(watches, read(found, list[Log]), head)
-        self._tip = head, new_hash
+        self._tip, self._tip_seen = (head, new_hash), time.monotonic()
 
     def _hand_out(self, watches: list[Watch], logs: list[Log], last: int) -> None:
         for watch in watches:
