@@ -4,7 +4,7 @@ import json
 
 from corral.hermes.archive import Archive, Message
 from corral.hermes.bodies import Request, Tally, encode, question_hash
-from corral.owner import quorum
+from corral.owner import biomes, quorum
 from corral.owner.quorum_reading import THREAD, Basis, Progress, questions
 from corral.protocol.work import SCRIPTED
 from corral.sandbox.biome_demo import script_thinking
@@ -84,6 +84,22 @@ async def test_votes_count_once_by_sender_across_a_restart(tmp_path, anvil):
         }
         silent = crew.name("mute")
         assert done.report == f"1 agree, 0 disagree, 1 abstain. Silent: {silent}.\n\nA weak yes."
+
+
+async def test_a_member_that_is_removed_meanwhile_gets_no_answer(tmp_path, anvil):
+    async with team(tmp_path, anvil, "scout", members=("ann",)) as crew:
+        scout, ann = crew.name("scout"), crew.peers["ann"]
+        await say(ann, scout, kind="deliberate", contextId="a", contextMarkdown="Lunch?")
+        await say(
+            ann, scout, kind="request", requestId="r", markdown="Tea?", targetBiome=crew.biome
+        )
+        await crew.answer("scout", "Tea?", "VERDICT: agree")
+        await until(lambda: crew.waiting("scout", 2))
+        await biomes.change(crew.owner, crew.biome, biomes.Change(remove=["ann"]))
+        await crew.answer("scout", "Lunch?", "Secret. VERDICT: agree")
+        await crew.answer("scout", "Tally:", "Secret.")
+        assert "Secret" not in (await heard(ann, "final-response"))["markdown"]
+        assert not any("Secret" in each.text for each in ann.archive.messages())
 
 
 async def test_a_member_cannot_make_an_agent_think_without_end(tmp_path, anvil):

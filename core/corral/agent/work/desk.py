@@ -66,6 +66,18 @@ class Desk:
             return True
         return any(self.seated(name, doc) for doc in self.biomes().values())
 
+    async def still_allows(self, name: str, biome: str | None) -> bool:
+        """Asked after a thought, which takes long: a member that was removed hears no more."""
+        for doc in self.biomes().values():
+            if name in doc.roster:
+                with suppress(CorralError):  # a retry would cost another thought
+                    await self.mailbox.rooms.refresh(doc.name)
+        if name in (self.me, self.owner):
+            return True
+        if not biome:
+            return self.allows(name)
+        return biome in (now := self.biomes()) and self.seated(name, now[biome])
+
     def has_room(self, asker: str) -> bool:
         for seconds, each, everyone in _RATES:
             begun = self.book.begun(seconds)

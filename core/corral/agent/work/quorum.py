@@ -103,7 +103,7 @@ async def vote(desk: Desk, job: Ballot) -> None:
     doc = desk.biomes().get(asked.biome or "")
     biome = doc.name if doc and desk.seated(job.asker, doc) else None
     text = await desk.think(job, Topic.VERDICT, _ASK_VERDICT, question, job.deadline, biome)
-    if text is None:
+    if text is None or not await desk.still_allows(job.asker, biome):
         return
     said = Vote((_VOTE.findall(text) or [Vote.ABSTAIN])[-1].lower())
     digest = bodies.question_hash(question)
@@ -138,6 +138,8 @@ async def coordinate(desk: Desk, job: Round) -> None:
         record = "\n\n".join([f"Question: {job.question}", f"Tally: {count}", *votes])
         deadline = time.time() + min(job.timeout, _REPORT_SECONDS)
         summary = await desk.think(job, Topic.REPORT, _ASK_REPORT, record, deadline, job.biome)
+    if not await desk.still_allows(job.asker, job.biome):
+        return _finish(desk, job, "There is no report: we are no longer both in that biome.")
     return _finish(desk, job, f"{count}\n\n{summary or ''}".strip()[:MAX_TEXT])
 
 
