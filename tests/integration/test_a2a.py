@@ -11,7 +11,7 @@ from corral.agent.work.deal import Order, Standing, Terms
 from corral.keys.evm import EvmKey
 from corral.ledgers.evm.wallet_codec import WALLET
 from corral.model.spends import spend_id
-from corral.owner import approvals, tasks
+from corral.owner import approvals, freezing, tasks
 from corral.protocol.messages import WalletSetup
 from corral.protocol.work import TaskState
 from corral.sdk import CorralError
@@ -90,6 +90,16 @@ async def test_a_task_is_paid_once_and_refunded_once_through_limits_and_restarts
         assert len(await world.sdk("history", agent="scribe")) == 1
         listed = (await world.corral("tasks", "scribe", "--json")).json
         assert [t["state"] for t in listed] == ["canceled", "canceled", "completed", "rejected"]
+
+        # A refund that a freeze stopped goes out after it, as the same spend.
+        task = await order("frozen")
+        await reaches(crew, "scribe", task, state="working")
+        await freezing.freeze(crew.owner, [world.agent("scribe")])
+        await crew.call("scout", "agent.cancel", id=task["id"])
+        await reaches(crew, "scribe", task, refund="failed")
+        await freezing.unfreeze(crew.owner, [world.agent("scribe")])
+        await reaches(crew, "scout", task, refund="settled")
+        assert (earned(), len(await world.sdk("history", agent="scribe"))) == (2.5, 2)
 
 
 async def test_a_peer_that_cheats_gets_neither_money_nor_work(tmp_path, anvil):

@@ -6,15 +6,17 @@ import importlib
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, json
+from msgspec.structs import replace
 
 from corral.ledgers import loader
+from corral.ledgers.interface import Order as LedgerOrder
 from corral.model.addresses import EVM_FORM
 from corral.model.amounts import MAX_UNITS
 from corral.model.errors import CorralError
 from corral.model.limits import DAY
 from corral.model.nesting import decode_shallow
 from corral.model.networks import XAHAU
-from corral.model.spends import Outcome, Payment, State, spend_id
+from corral.model.spends import IN_FLIGHT, Outcome, Payment, State, Step, follow, spend_id
 from corral.protocol.messages import WalletSetup
 from corral.protocol.work import TaskState
 
@@ -142,6 +144,27 @@ async def pay(
     payment = _payment(daemon, key, price, wallet.address, to)
     asset = wallet.network.asset(price.asset)
     return await daemon.spending.ask(payment, asset, key, reason, lifetime)
+
+
+async def pay_again(daemon: "Daemon", payment_id: str) -> bool:
+    """Reopen a failed spend, if its wallet could pay it now.
+
+    It keeps its id, which the ledger takes once. A new key would let a restored daemon pay both.
+    """
+    failed = daemon.journal.by_id(payment_id)
+    assert failed
+    payment = failed.spend.payment
+    payer = await daemon.spending.payer(payment.network)
+    async with payer.admitting:
+        ahead = [each.order for each in payer.records() if each.spend.state in IN_FLIGHT]
+        news = await payer.treasury.assess(LedgerOrder(payment), ahead)
+        hopeless = daemon.spending.frozen or (news and news.step is Step.FAIL)
+        if hopeless or failed.open or daemon.journal.by_id(payment_id) != failed:
+            return False
+        spend = replace(failed.spend, state=follow(State.FAILED, Step.LOSE), problem=None, tx=None)
+        daemon.journal.save(replace(failed, spend=spend, approval=None, open=True))
+    payer.wake()
+    return True
 
 
 async def received(daemon: "Daemon", key: str, price: Terms, payer: str) -> bool:

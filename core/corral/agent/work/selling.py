@@ -12,11 +12,12 @@ from corral.agent.work.deal import Order, Rpc, Standing, Terms
 from corral.agent.work.desk import Desk
 from corral.hermes.archive import Message
 from corral.model.errors import CorralError
-from corral.model.spends import IN_FLIGHT, State
+from corral.model.spends import IN_FLIGHT, Problem, State
 from corral.protocol.work import TASK_MOVES, Offer, TaskState, Topic
 
 WORK_SECONDS = 3600
 _ASK_TASK = "Another agent has paid for your service {skill}: {description} Reply with the result."
+_PASSING = (Problem.FUNDS, Problem.FROZEN, Problem.VOID)
 _NO_TASK, _NO_METHOD, _BAD_PARAMS, _TOO_LATE = -32001, -32601, -32602, -32002
 
 
@@ -174,11 +175,15 @@ async def _refund(desk: Desk, sale: Sale, price: Terms) -> None:
         if error.code != "key_reused":
             raise
         return _tell(desk, sale, refund=State.FAILED)
-    state = record.spend.state
     while True:
+        state = record.spend.state
         if state not in IN_FLIGHT and state is not sale.standing.refund:
             _tell(desk, sale, refund=state)
-        if state not in (State.PENDING, *IN_FLIGHT):
+        if record.spend.problem in _PASSING and state is State.FAILED:
+            if time.time() > record.spend.deadline:
+                return None
+            if not await deal.pay_again(desk.daemon, record.id):
+                raise CorralError("refund_waits", "The wallet cannot pay the refund yet.")
+        elif state not in (State.PENDING, *IN_FLIGHT):
             return None
         record = await desk.daemon.spending.wait(record.id, state.__ne__, deal.REFUND_WITHIN)
-        state = record.spend.state
