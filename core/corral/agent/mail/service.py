@@ -4,19 +4,18 @@ import asyncio
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from corral.agent.mail.doorbell import Doorbell
 from corral.agent.skills.rate import Rate
 from corral.hermes.archive import Message, Notice
-from corral.keys.evm import EvmKey
 from corral.model.errors import CorralError
 from corral.protocol.mail import SetUpMail
 from corral.tasks import Tasks
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
-    from corral.hermes.biomes import BiomeDoc
     from corral.hermes.mailbox import Mailbox
 
 _GIVEN = "local/mail"  # in no checkpoint: only the owner gives a new daemon its keys
@@ -31,7 +30,7 @@ class Mail:
         self._box: Mailbox | None = None
         self._opening, self._stack = asyncio.Lock(), AsyncExitStack()
         self._tasks, self._running = Tasks(), False
-        self._doorbell = Doorbell(daemon.supervisor.wake)
+        self._doorbell = Doorbell(partial(daemon.supervisor.wake, source="mail"))
         self.rate = Rate("posts")  # of the harness's own
         self.on_open: list[Callable[[], None]] = []  # told each time that mail begins to run
 
@@ -149,14 +148,6 @@ class Mail:
 
     async def animus(self, biome: str) -> str:
         return await (await self.box()).animus(biome) or ""
-
-    async def biomes(self) -> list["BiomeDoc"]:
-        """Those whose current key it holds. `wraps` names the members who do."""
-        return [each.doc for each in (await self.box()).biomes() if each.key]
-
-    def sign(self, message: bytes) -> bytes:
-        """By the address in ENS, for `signer_of`. It can never pass as mail or a transaction."""
-        return EvmKey(self.given.keys.wallet).sign_sha256(message)
 
 
 @contextmanager

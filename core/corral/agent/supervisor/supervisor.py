@@ -66,9 +66,10 @@ class Supervisor:
     def soul(self) -> str:
         return self._journal.fact("soul", str, "")
 
-    def wake(self, text: str) -> bool:
+    def wake(self, text: str, source: str = "schedule") -> bool:
         """Queue `text` for the harness. False if there is none, or too much waits already."""
-        return self.allowed and self._settings.preset != Preset.NONE and self._waker.add(text)
+        has_harness = self.allowed and self._settings.preset != Preset.NONE
+        return has_harness and self._waker.add(text, source)
 
     async def computer(self) -> Computer:
         return await self._machine.report(self.harness, self._shell() if self.allowed else None)

@@ -21,7 +21,7 @@ _MAX_WAITING = 100
 
 
 class Wake(Struct, frozen=True):
-    source: str  # "owner" or "schedule"
+    source: str  # "owner", "schedule", or what others caused: "mail" or "peer"
     text: str
 
 
@@ -36,9 +36,10 @@ class Waker:
         self._up = False
         self._harness: Child | None = None
 
-    def add(self, text: str) -> bool:
-        if (wake := Wake("schedule", text)) not in self._waiting:
-            if len(self._waiting) >= _MAX_WAITING:
+    def add(self, text: str, source: str) -> bool:
+        """Each source has room of its own, so that peers cannot crowd the schedule out."""
+        if (wake := Wake(source, text)) not in self._waiting:
+            if sum(each.source == source for each in self._waiting) >= _MAX_WAITING:
                 return False
             self._waiting.append(wake)
             self._news.set()
