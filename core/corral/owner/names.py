@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from corral.hermes.editing import Change, change_biome, publish_name
 from corral.hermes.envelopes import MAX_TEXT
-from corral.hermes.identity import Identity
+from corral.hermes.identity import Card, Identity
 from corral.hermes.wire import Rejected, from_text
 from corral.ledgers.evm.ens_names import normalise
 from corral.ledgers.evm.queries import need_contract
@@ -186,12 +186,23 @@ async def _publish(desk: Desk, agent_id: str, named: Named) -> None:
         label = groups.partition(".")[0]
         await desk.holder.send(desk.office.directory.subname(above, label, who.wallet.address))
     for biome in desk.book.index.biomes if had else ():
-        if named.name in (await desk.box.join(biome, owner=desk.setup.name)).doc.roster:
-            await change_biome(desk.box, desk.holder, biome, Change(add=[named.name]))
+        await _renew_seat(desk, biome, who.card)
     former = mail_keys.agent_wallet(desk.keys, agent_id, had.epoch) if had else None
     await mail_handover.top_up(desk, who.wallet.address, former)
     mail_records.note(desk.owner, Index(agents={agent_id: named}))
     return await mail_index.publish(desk)
+
+
+async def _renew_seat(desk: Desk, biome: str, card: Card) -> None:
+    """Re-key for a member's accepted keys. It adds nobody, or it could undo another's removal."""
+    if card.name in (await desk.box.join(biome, owner=desk.setup.name)).doc.roster:
+        outcome = await change_biome(desk.box, desk.holder, biome, Change())
+        if outcome.edition.doc.roster.get(card.name, card.pubkey) != card.pubkey:
+            raise CorralError(
+                "not_rekeyed",
+                f"Your node does not show the new keys of {card.name}, so {biome} has not been "
+                "given them. Try again shortly.",
+            )
 
 
 async def _carried_anima(desk: Desk, agent_id: str) -> str | None:
@@ -311,8 +322,7 @@ async def accept(owner: Owner, name: str, mark: str) -> Done:
         desk.box.accept(card)
         mail_records.note(owner, accepted={card.name: mail_handover.contact(card)})
         for biome in desk.book.index.biomes:
-            if card.name in (await desk.box.join(biome, owner=desk.setup.name)).doc.roster:
-                await change_biome(desk.box, desk.holder, biome, Change())
+            await _renew_seat(desk, biome, card)
         untold = mail_handover.untold(await mail_handover.hand_over(desk))
         mail_survey.repaint(desk)
     return Done(card.name, f"The new keys of {card.name} are accepted.", tuple(untold))
