@@ -23,6 +23,7 @@ from corral.owner import (
     recovery_run,
 )
 from corral.owner.biomes import Change
+from corral.owner.mail_desk import at_desk
 from corral.owner.mail_records import Named, need_book
 from corral.protocol.computer import HarnessSettings, Preset
 from corral.sdk import Agent
@@ -72,14 +73,16 @@ async def test_agents_write_form_groups_and_run_out_of_fees(tmp_path, anvil):
         owner, scout, eve = world.owner, world.agent(), await world.town.person("eve")
         woken = Path(scout.info.workspace) / "woken"
         settings = HarnessSettings(
-            preset=Preset.CUSTOM, command="sleep 600", wake_command="cat >> woken"
+            preset=Preset.CUSTOM,
+            command="sleep 600",
+            wake_command='echo "$CORRAL_WAKE_SOURCE: $(cat)" >> woken',
         )
         await computer.configure(owner, scout.id, settings)
         await eve.send(SCOUT, "from a stranger")
         await heard(world, "from a stranger")
         await skill(world, "mail.send", "scribe", to=" Scout.Example.ETH ", text="from a fellow")
         await until(lambda: woken.exists() and "scribe" in woken.read_text())
-        assert "eve." not in woken.read_text()
+        assert woken.read_text().startswith("mail: ") and "eve." not in woken.read_text()
         read = await skill(world, "mail.read")
         assert [each["stranger"] for each in read] == [True, False]
 
@@ -167,6 +170,34 @@ async def test_recovery_changes_the_keys_and_keeps_the_mail(
         envelope, _ = envelopes.read(await thief.office.blobs.get(sent.root))
         with pytest.raises(wire.Rejected):
             wire.unlock(thief.rooms.room(ROOM).keys.values(), envelope.nonce, envelope.ciphertext)
+
+
+async def test_new_keys_bring_nobody_back_and_a_dropped_agent_is_shown(
+    tmp_path, anvil, monkeypatch
+):
+    async with mail_playground(tmp_path, anvil) as world:
+        owner, scout, change = world.owner, world.agent(), names.change_biome
+        for label in ("room", "hall"):
+            await biomes.create(owner, label, Change(add=["scout"]))
+
+        async def overtaken(box, courier, name, wish):
+            if name == ROOM:  # as another laptop would
+                await change(box, courier, name, Change(remove=[SCOUT]))
+            return await change(box, courier, name, wish)
+
+        monkeypatch.setattr(names, "change_biome", overtaken)
+        async with at_desk(owner) as desk:
+            await names._publish(desk, scout.id, Named(SCOUT, 2))
+        hall, room = (await names.look(owner)).biomes
+        assert ([each.name for each in room.members], hall.version) == ([OWNER], 2)
+
+        owner.links.drop(scout.id)
+        owner.store.remove_agent(scout.id)
+        (finding,) = mail_doctor.keys(owner, [])
+        assert hall.name in finding.message and ROOM not in finding.message
+        assert [each.gone for each in (await biomes.look(owner, "hall")).members] == [False, True]
+        await biomes.change(owner, "hall", Change(remove=["scout"]))
+        assert not list(mail_doctor.keys(owner, []))
 
 
 async def test_an_open_window_stays_current_beside_the_command_line(tmp_path, anvil):

@@ -1,7 +1,9 @@
 """The doctor's look at mail. It needs no unlocking and asks no node."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
+from corral.hermes.archive import Archive
 from corral.owner import mail_records
 from corral.owner.context import Owner
 from corral.owner.doctor_findings import Finding, Level
@@ -23,3 +25,18 @@ def keys(owner: Owner, agents: Sequence[Agent]) -> Iterator[Finding]:
         else:
             continue
         yield Finding(level, agent.name, code, message, "Run `corral name sync`.", agent.id)
+    if gone := mail_records.gone(owner):
+        yield from _still_seated(owner, book, gone)
+
+
+def _still_seated(owner: Owner, book: mail_records.Book, gone: set[str]) -> Iterator[Finding]:
+    from corral.hermes import biomes
+
+    with closing(Archive(mail_records.archive_path(owner, book.setup))) as archive:
+        latest = archive.run("SELECT name, blob, max(version) FROM editions GROUP BY name")
+    rosters = {name: biomes.read(blob)[0].roster for name, blob, _ in latest}
+    for name in sorted(gone):
+        if rooms := [each for each in book.index.biomes if name in rosters.get(each, ())]:
+            message = f"It is gone from your fleet, but its keys still read {', '.join(rooms)}."
+            remedy = f"Run `corral biome remove BIOME {name}`."
+            yield Finding(Level.PROBLEM, name, "still_in_biome", message, remedy)

@@ -87,6 +87,12 @@ def note(
     return new
 
 
+def gone(owner: Owner) -> set[str]:
+    """The names of agents that are no longer in this computer's fleet."""
+    fleet = {agent.id for agent in owner.store.agents()}
+    return {named.name for key, named in need_book(owner).index.agents.items() if key not in fleet}
+
+
 def archive_path(owner: Owner, setup: Setup) -> Path:
     return owner.home / "mail" / f"{setup.place}.db"
 

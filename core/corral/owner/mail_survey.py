@@ -13,13 +13,18 @@ from corral.hermes.editing import review
 from corral.hermes.envelopes import MAX_ENVELOPE
 from corral.hermes.wire import Rejected
 from corral.model.errors import CorralError
-from corral.owner import mail_handover, mail_keys, mail_views
+from corral.owner import mail_handover, mail_keys, mail_records, mail_views
 from corral.owner.mail_desk import Desk
 from corral.owner.mail_views import Biome, KeyChange, Member, NamedAgent, Overview, key_mark
 
 
 def _biome(
-    doc: BiomeDoc, me: str, ours: dict[str, str], changed: set[str], animus: str | None
+    doc: BiomeDoc,
+    me: str,
+    ours: dict[str, str],
+    gone: set[str],
+    changed: set[str],
+    animus: str | None,
 ) -> Biome:
     members = tuple(
         Member(
@@ -27,6 +32,7 @@ def _biome(
             holds_key=name in doc.wraps,
             is_you=name == me,
             agent_id=ours.get(name, ""),
+            gone=name in gone,
             key_changed=name in changed,
         )
         for name in doc.roster
@@ -74,13 +80,14 @@ def repaint(desk: Desk, *, animus: dict[str, str | None] | None = None) -> Overv
             )
     docs = sorted((each.doc for each in box.biomes()), key=lambda doc: doc.name)
     me, ours = desk.setup.name, {each.name: each.agent_id for each in agents}
+    gone = mail_records.gone(owner)
     new = replace(
         old,
         name=desk.setup.name,
         parent=desk.setup.parent,
         network=desk.office.settings.network.label,
         agents=tuple(agents),
-        biomes=tuple(_biome(doc, me, ours, changed, texts.get(doc.name)) for doc in docs),
+        biomes=tuple(_biome(doc, me, ours, gone, changed, texts.get(doc.name)) for doc in docs),
         key_changes=changes,
         held=box.waiting()["held"],
         dropped=box.archive.dropped(),

@@ -27,6 +27,7 @@ class Member(Struct, frozen=True, kw_only=True):
     holds_key: bool  # the current one is wrapped for it
     is_you: bool = False
     agent_id: str = ""  # if it is one of ours
+    gone: bool = False  # it was one of ours, and is no longer in this computer's fleet
     key_changed: bool = False  # see `Overview.key_changes`
 
 

@@ -44,6 +44,7 @@ def _json(biome: "Biome") -> dict[str, Any]:
 
 def _row(member: "Member") -> tuple[str, ...]:
     whose = "you" if member.is_you else "yours" if member.agent_id else "someone else's"
+    whose = "gone from your fleet" if member.gone else whose
     changed = "; its own keys have changed" if member.key_changed else ""
     return member.name, whose, ("held" if member.holds_key else "withheld") + changed
 
