@@ -124,7 +124,10 @@ async def test_a_sending_older_than_the_nodes_history_holds_up_no_like_one(
         monkeypatch.setattr(xahau.client, "history", no_history)
         async with xahau.closing(), asyncio.timeout(10):
             assert await account.do(tx) != old.hash
-        assert not account.sender.get("old").final
+        assert not account.sender.unfinished()
+        assert await code_of(account.submit("old", tx)) == "outcome_unknown"
+        monkeypatch.undo()
+        assert (await account.submit("old", tx)).hash == old.hash
 
 
 async def test_the_next_node_is_tried_and_the_network_is_checked(xahau, tmp_path):

@@ -53,8 +53,7 @@ class Account:
         await self.sender.refresh()
         intent = ids.to_hex(ids.sha512_half(codec.encode(tx)))
         # Asked again after a time-out, it is waited for and never done twice.
-        live = (each for each in self.sender.unfinished() if each.in_flight and not each.past)
-        earlier = (each.label for each in live if each.intent == intent)
+        earlier = (s.label for s in self.sender.unfinished() if s.in_flight and s.intent == intent)
         outcome = await self.submit(next(earlier, secrets.token_hex(8)), tx, fee_cap)
         if outcome.ok:
             return outcome.hash

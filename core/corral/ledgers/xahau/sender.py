@@ -67,10 +67,21 @@ class Sending(Struct):
     def final(self) -> bool:
         return self.state in (State.VALIDATED, State.EXPIRED)
 
+    @property
+    def open(self) -> bool:
+        """Whether watching it can still tell anything."""
+        return not self.final and not self.past
+
     def validated(self) -> Outcome:
         """The outcome, which may be a `tec` failure, or the error that says why there is none."""
         if self.outcome:
             return self.outcome
+        if self.past:
+            raise CorralError(
+                "outcome_unknown",
+                f"Transaction {self.hash} is older than this node's history, so it may have been "
+                "applied. Look it up on a node with full history before you repeat it.",
+            )
         if self.in_flight:
             raise CorralError(
                 "outcome_unknown",
@@ -117,12 +128,12 @@ class Sender:
         return [msgspec.json.decode(body, type=Sending) for (body,) in rows]
 
     def _save(self, sending: Sending, *, durable: bool = False) -> None:
-        row = sending.label, not sending.final, msgspec.json.encode(sending)
+        row = sending.label, sending.open, msgspec.json.encode(sending)
         with self._database.transaction(durable=durable):
             self._database.run("INSERT OR REPLACE INTO sendings VALUES (?, ?, ?)", *row)
 
     def forget(self, label: str) -> None:
-        """Drop a final sending, after which its label would send again."""
+        """Drop a sending that is no longer open, after which its label would send again."""
         self._database.run("DELETE FROM sendings WHERE label = ? AND NOT open", label)
 
     async def prepare(self, tx: Mapping[str, Any], fee_cap: int | None = None) -> Json:
@@ -161,7 +172,7 @@ class Sender:
         """Sign and submit, unless `label` is under way or validated. An error means not signed."""
         intent = ids.to_hex(ids.sha512_half(codec.encode(tx)))
         async with self._lock:
-            if (old := self.get(label)) and old.state is State.REFUSED:
+            if (old := self.get(label)) and (old.state is State.REFUSED or old.past):
                 await self._look(old)
             if old and old.state is not State.EXPIRED:
                 if old.intent != intent:
@@ -229,6 +240,7 @@ class Sender:
 
     def _finish(self, sending: Sending, outcome: Outcome | None) -> None:
         sending.state, sending.outcome = State.VALIDATED if outcome else State.EXPIRED, outcome
+        sending.past = False
         self._save(sending)
 
     async def refresh(self) -> None:
@@ -243,12 +255,15 @@ class Sender:
         """The sending once it is no longer in flight, or as it stands when the time is up."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while self._known(label).in_flight:
+                while self._awaited(label):
                     with suppress(CorralError):
                         await self.refresh()
-                    if self._known(label).in_flight:
+                    if self._awaited(label):
                         await self.client.pause()
         return self._known(label)
+
+    def _awaited(self, label: str) -> bool:
+        return (sending := self._known(label)).in_flight and sending.open
 
     def _known(self, label: str) -> Sending:
         if not (sending := self.get(label)):

@@ -129,7 +129,7 @@ class XahauTreasury:
         payment, approval = order.payment, order.approval
         if use := await ledger.use(self.address, payment):
             return _decided(ledger, payment, use)
-        if sending and not sending.final:
+        if sending and sending.open:
             return _on_the_way(sending)
         if sending and not sending.outcome:
             self.forget(order)  # it can never apply now, so the payer signs another
@@ -158,7 +158,7 @@ class XahauTreasury:
     async def upkeep(self, *, freeze: bool) -> bool:
         identity = await self.identity()
         await identity.sender.refresh()
-        if (chore := identity.sender.get(_CHORE)) and not chore.final:
+        if (chore := identity.sender.get(_CHORE)) and chore.open:
             return True
         identity.sender.forget(_CHORE)
         if chore and chore.outcome:
