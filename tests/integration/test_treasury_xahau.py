@@ -124,8 +124,7 @@ async def test_the_owner_keeps_control_with_the_daemon_gone(world, tmp_path):
                 await networks.add(laptop, name, world.xahau.nodes, xahau=is_xahau)
             assert refusal.value.code == code
         own = await networks.add(laptop, "Xahau Testnet", world.xahau.nodes, block_seconds=0.1)
-        network = own.name
-        (found,) = await fleet.discover(laptop, network)
+        (found,) = await fleet.discover(laptop, own.name)
         assert (found.name, found.info.signer) == ("scout", agent.info.signer)
         assert found.wallet(network).address == world.treasury()
         custody = await laptop.custody(network)

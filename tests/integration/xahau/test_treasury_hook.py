@@ -16,6 +16,7 @@ from corral.ledgers.xahau.addresses import account_id
 from corral.ledgers.xahau.hooks import compiled_hook, set_hook
 from corral.ledgers.xahau.treasury_codec import Refusal
 from corral.model.changes import SetLimit
+from corral.model.errors import CorralError
 from corral.model.limits import DAY, Limit
 from corral.model.networks import issued
 from corral.model.spends import Outcome
@@ -194,6 +195,12 @@ async def test_a_new_key_clears_what_the_old_one_left(bench):
     assert (account.regular_key, account.flags & 0x81020000) == (local_key(signer).address, 0)
     (token,) = await node.client.objects(at)
     assert (token["index"], token.get("Amount")) == (ids.uritoken_id(at, b"A"), None)
+
+    stubborn = set_hook(compiled_hook("treasury"), bytes(32), ["SetHook"], {})
+    await node.must(local_key(signer), stubborn, at)
+    with pytest.raises(CorralError) as refusal:
+        await bench.change(held.naming(EvmKey.generate(), 2))
+    assert (refusal.value.code, (await held.view()).epoch) == ("identity_spoilt", 3)
 
 
 @pytest.mark.parametrize("seed", range(3))
