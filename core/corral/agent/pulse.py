@@ -45,7 +45,7 @@ class Pulse:
         return next((each for each in wallets if each.network.ledger == "evm"), None)
 
     def start(self) -> None:
-        self._tasks.spawn(self._run())
+        self._tasks.persist(self._run)
         self.standby.start()
 
     async def close(self) -> None:
@@ -69,6 +69,7 @@ class Pulse:
                     log.warning("The pulse missed a beat. %s", error.message)
                 failing = True
             if not self._daemon.admission.retired:
+                self._daemon.supervisor.still_wanted.set()
                 await nap(self._wake, wait)
         await self._retire()
 

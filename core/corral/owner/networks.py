@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -20,7 +21,7 @@ from corral.model.networks import (
     xahau_network,
 )
 from corral.model.text import parse_name, quoted
-from corral.owner import wallets
+from corral.owner import fleet_record, wallets
 from corral.owner.context import Owner, finishing
 
 _MAX_DECIMALS = 30
@@ -151,6 +152,10 @@ async def add_token(owner: Owner, network_name: str, address: str, symbol: str =
             "this token, give it a symbol of its own.",
         )
     await _save(owner, replace(network, assets=(*network.assets, token)))
+    for agent in owner.store.agents():
+        if agent.wallet(network.name):
+            with suppress(CorralError):  # the window, or `corral memory sync`, tries again
+                await fleet_record.record_tokens(owner, agent.id)
     for agent in owner.store.agents() if on_xahau else ():
         if agent.wallet(network.name):  # any change sets the trust lines that a treasury lacks
             await wallets.change(owner, agent.id, network.name, [])

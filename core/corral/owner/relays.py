@@ -14,7 +14,7 @@ from corral.channel.relays import (
     shares_server,
     split_route,
 )
-from corral.ledgers.interface import Found, Progress, quietly
+from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.text import parse_name, quoted
 from corral.owner import fleet_record, relay_book
@@ -187,18 +187,10 @@ async def _await_arrival(owner: Owner, route: str, key: bytes, patience: float) 
 
 
 async def _record(owner: Owner, agent: Agent, progress: Progress) -> str:
-    """Let the 24 words find the new route. Gives a warning for each ledger that lags."""
-    warnings = []
-    for wallet in agent.wallets:
-        progress(f"Recording the route on {wallet.network}")
-        try:
-            keys = owner.keys.need_owner()
-            custody = await owner.custody(wallet.network, signing=True)
-            record = fleet_record.seal(keys, agent, wallet.address, custody.network)
-            await custody.write_record(keys, Found(wallet.address, wallet.factory, record))
-        except CorralError as error:
-            warnings.append(
-                f"On {wallet.network}, your 24 words may still lead to the old route. "
-                f"{error.message} Then repeat this."
-            )
-    return " ".join(warnings)
+    """Let the 24 words find the new route. Gives a warning if a ledger lags."""
+    progress("Recording the route")
+    try:
+        await fleet_record.write(owner, agent.id)
+    except CorralError as error:
+        return f"Your 24 words may still lead to the old route. {error.message} Then repeat this."
+    return ""

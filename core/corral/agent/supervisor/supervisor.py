@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -53,6 +54,8 @@ class Supervisor:
         self._waker = Waker(journal, self.log)
         self._machine = Machine(home.path)
         self._tasks = Tasks()
+        # Set once the pulse has tried the ledger, so that a replaced agent does not run twice.
+        self.still_wanted = asyncio.Event()
         self._changing = asyncio.Lock()
         self._closed = False
         self.harness = self._at_rest()
@@ -66,10 +69,12 @@ class Supervisor:
     def soul(self) -> str:
         return self._journal.fact("soul", str, "")
 
-    def wake(self, text: str, source: str = "schedule") -> bool:
-        """Queue `text` for the harness. False if there is none, or too much waits already."""
+    def wake(
+        self, text: str, source: str = "schedule", wanted: Callable[[], bool] = lambda: True
+    ) -> bool:
+        """Queue `text` for the harness, while `wanted`. False if there is none, or no room."""
         has_harness = self.allowed and self._settings.preset != Preset.NONE
-        return has_harness and self._waker.add(text, source)
+        return has_harness and self._waker.add(text, source, wanted)
 
     async def computer(self) -> Computer:
         return await self._machine.report(self.harness, self._shell() if self.allowed else None)
@@ -152,6 +157,7 @@ class Supervisor:
         return Shell(self._user, env, list(given.values()))
 
     async def _keep(self, shell: Shell, booted: asyncio.Event, command: str) -> None:
+        await self.still_wanted.wait()
         backoff = Backoff()
         while True:
             status, lasted = None, 0.0
