@@ -29,7 +29,7 @@ def thought(question="Shall we?", seconds=20):
 
 
 def thinker(method, wake=lambda _: True):
-    return Thinker(lambda: method, wake, lambda: None)
+    return Thinker(lambda: method, lambda text, *_: wake(text), lambda: None)
 
 
 def completion(content, finish="stop"):

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections import deque
+from collections.abc import Callable
 
 from msgspec import Struct, json
 
@@ -30,20 +30,24 @@ class Waker:
 
     def __init__(self, journal: Journal, log: Log) -> None:
         self._journal, self._log = journal, log
-        self._waiting: deque[Wake] = deque()
+        self._waiting: dict[Wake, Callable[[], bool]] = {}  # in order, with whether it still counts
         self._news = asyncio.Event()
         self._read = journal.fact("woken", int, 0)  # the last chat message dealt with
         self._up = False
         self._harness: Child | None = None
 
-    def add(self, text: str, source: str) -> bool:
+    def add(self, text: str, source: str, wanted: Callable[[], bool]) -> bool:
         """Each source has room of its own, so that peers cannot crowd the schedule out."""
+        self._drop_unwanted()
         if (wake := Wake(source, text)) not in self._waiting:
             if sum(each.source == source for each in self._waiting) >= _MAX_WAITING:
                 return False
-            self._waiting.append(wake)
+            self._waiting[wake] = wanted
             self._news.set()
         return True
+
+    def _drop_unwanted(self) -> None:
+        self._waiting = {wake: wanted for wake, wanted in self._waiting.items() if wanted()}
 
     def forget(self) -> None:
         """A first harness is not to act on all that was said before it existed."""
@@ -65,7 +69,10 @@ class Waker:
                 if said.by_owner:
                     self._journal.save_fact("woken", self._read)
                     return Wake("owner", said.text)
-        return self._waiting.popleft() if self._waiting else None
+        self._drop_unwanted()
+        if wake := next(iter(self._waiting), None):
+            del self._waiting[wake]
+        return wake
 
     async def run(self, shell: Shell, command: str) -> None:
         self._journal.listeners.add(self._news.set)

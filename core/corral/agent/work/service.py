@@ -53,8 +53,7 @@ class Work:
         self._desk: Desk | None = None
         self.discovery_rate = Rate("searches")
         self.settings = daemon.journal.fact("work", WorkSettings, WorkSettings())
-        wake = partial(daemon.supervisor.wake, source="peer")
-        self.thinker = Thinker(lambda: self.settings.thinking, wake, self.changed)
+        self.thinker = Thinker(lambda: self.settings.thinking, daemon.supervisor.wake, self.changed)
         self._opened = asyncio.Event()
         daemon.mail.on_open.append(self._opened.set)
         daemon.mail.listen(lambda _: self.changed())

@@ -44,7 +44,7 @@ class Thinker:
     def __init__(
         self,
         chosen: Callable[[], Thinking],
-        wake: Callable[[str], bool],
+        wake: Callable[[str, str, Callable[[], bool]], bool],
         changed: Callable[[], None],
     ) -> None:
         self._chosen, self._wake, self._changed = chosen, wake, changed
@@ -98,7 +98,9 @@ class Thinker:
                     seconds=int(thought.deadline - time.time()),
                     instructions=thought.instructions,
                     question=json.encode(thought.question).decode(),
-                )
+                ),
+                "peer",
+                lambda: not answer.done(),  # or a busy harness would think about lapsed questions
             )
             return await answer
         finally:
