@@ -80,7 +80,7 @@ class Shell(ViewModel):
     async def _follow_clusters(self) -> None:
         import asyncio
 
-        await asyncio.to_thread(import_module, "corral.owner.cluster_founding")
+        await asyncio.to_thread(import_module, "corral.owner.xahau.cluster_founding")
         from corral_desktop.pages.clusters import Clusters
 
         page = cast(Clusters, self.page("clusters"))

@@ -11,7 +11,7 @@ from corral.model.draws import claimed_payee, is_draw
 from corral.model.networks import XAHAU, Network
 from corral.model.spends import Payment, State
 from corral.model.text import roughly, visible
-from corral.owner.memory_records import Received
+from corral.owner.memory.records import Received
 from corral.owner.records import Agent, AgentState, Request
 from corral_desktop.session import Session
 

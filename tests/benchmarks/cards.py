@@ -7,7 +7,6 @@ import sys
 import time
 
 from measuring import HERE, Row, p99, screen, started
-from support.nats import running_nats
 from websockets.sync.client import connect
 
 from corral.agent.home import Home
@@ -15,6 +14,7 @@ from corral.owner import approvals, relays
 from corral.sandbox.world import PASSPHRASE
 from corral.sdk import Agent
 from support.anvil import running_anvil
+from support.nats import running_nats
 from support.sshd import running_sshd
 from support.world import PAYEE, playground
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from nacl.signing import SigningKey
 
 from corral.keys.words import new_words
-from corral.owner import cluster_watching
 from corral.owner.context import Owner
+from corral.owner.xahau import cluster_watching
 from corral.sandbox import hotpocket, hotpocket_server
 from support.clusters import RIGHT, Rig, accounts, commission, together
 from support.xahau import running_xahau

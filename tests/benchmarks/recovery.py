@@ -7,7 +7,8 @@ import time
 
 from measuring import Row
 
-from corral.owner import memory, recovery
+from corral.owner.memory import checkpoints
+from corral.owner.recovery import recovering
 from corral.sandbox.daemons import DaemonProcess
 from support.anvil import running_anvil
 from support.recovery import hosting
@@ -28,14 +29,14 @@ async def _start(home):
 
 async def _round(world, host, daemon):
     owner, agent_id = world.owner, world.agent().id
-    await memory.backup(owner, agent_id)
+    await checkpoints.backup(owner, agent_id)
     await daemon.stop()
     shutil.rmtree(daemon.home)
     await until(lambda: not world.agent().link.up)
     began = time.perf_counter()
-    review = await recovery.review(owner, host, agent_id, force=True)
+    review = await recovering.review(owner, host, agent_id, force=True)
     reviewed = time.perf_counter()
-    done = await recovery.carry_out(owner, host, review)
+    done = await recovering.carry_out(owner, host, review)
     return {
         "button to first pulse": time.perf_counter() - began,
         "finding what will be lost": reviewed - began,

@@ -11,7 +11,8 @@ from corral.agent.work.deal import Order, Standing, Terms
 from corral.keys.evm import EvmKey
 from corral.ledgers.evm.wallet_codec import WALLET
 from corral.model.spends import spend_id
-from corral.owner import approvals, freezing, tasks
+from corral.owner import approvals, freezing
+from corral.owner.mail import tasks
 from corral.protocol.messages import WalletSetup
 from corral.protocol.work import TaskState
 from corral.sdk import CorralError

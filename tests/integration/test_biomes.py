@@ -6,9 +6,11 @@ from corral.hermes import envelopes, wire
 from corral.hermes.editing import publish_name
 from corral.hermes.identity import Identity
 from corral.model.errors import CorralError
-from corral.owner import biomes, mail, mail_views, names
-from corral.owner.biomes import Change
 from corral.owner.context import Owner
+from corral.owner.mail import biomes, names
+from corral.owner.mail import messages as mail
+from corral.owner.mail import views as mail_views
+from corral.owner.mail.biomes import Change
 from corral.sandbox.world import PASSPHRASE
 from support.mail import heard, mail_playground, owners_texts, skill, texts
 from support.world import until

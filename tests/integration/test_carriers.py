@@ -1,6 +1,8 @@
 """An owner and a real daemon over every carrier, from pairing to payment."""
 
 import asyncio
+import os
+import signal
 from contextlib import AsyncExitStack
 
 import nats
@@ -187,8 +189,13 @@ async def test_a_cluster_loses_a_node_in_mid_approval(stack, world, tmp_path):
 
     connected = {each.raddr.port for each in sockets(world.daemon()) if each.raddr}
     (node,) = (node for node in cluster.nodes if node.port in connected)
+
     # Stopped at the moment of signing, so that the approval is caught inside it.
-    on_signing(owner, psutil.Process(node.process.pid).suspend)
+    def freeze_node():
+        node.process.send_signal(signal.SIGSTOP)
+        os.waitpid(node.process.pid, os.WUNTRACED)  # the signal alone takes hold a moment later
+
+    on_signing(owner, freeze_node)
     approving = asyncio.create_task(approvals.approve(owner, request, acknowledged=True))
     await until(lambda: owner.store.request(agent_id, request.id).approval)
     assert world.balance() == 0

@@ -12,9 +12,12 @@ from corral.hosts.loader import Prompts, open_host
 from corral.ledgers.evm.rpc import Rpc
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
-from corral.owner import deploy_checks, deploy_upkeep, deploying, doctor, fleet, relays, wallets
-from corral.owner import deploy_records as records
-from corral.owner.deploy_records import Funding, Plan, Stage
+from corral.owner import fleet, relays, wallets
+from corral.owner.deploy import checks as deploy_checks
+from corral.owner.deploy import deploying, records
+from corral.owner.deploy import upkeep as deploy_upkeep
+from corral.owner.deploy.records import Funding, Plan, Stage
+from corral.owner.doctor import examining
 from corral.protocol.computer import HarnessSettings, Preset
 from corral.sandbox.bank import Bank
 from support.hosts import PASSWORD, build, machine_fixture, refusal, with_file  # noqa: F401
@@ -100,7 +103,7 @@ async def test_one_command_makes_an_agent_that_pays_and_another_removes_it(
     again = await world.corral(*command)
     assert again.json["wallet"] == done.json["wallet"]
     assert world.balance(world.address) == 900 * USDC
-    findings = await doctor.examine(world.owner)
+    findings = await examining.examine(world.owner)
     assert [each.code for each in findings if each.remedy] == ["no_store_elsewhere"], findings
 
     assert (await world.corral("remove", NAME, "--json", "--yes")).code == "wallet_in_use"
@@ -189,7 +192,7 @@ async def test_it_resumes_from_before_and_after_every_step_and_pays_once(
         assert view.holdings[world.usdc.id].limit == limits[world.usdc.id]
         assert world.balance(world.address) == 970 * USDC
         assert machine.sh("ls /var/lib/corral").count("scout") == 1
-        assert "relay" in [each.code for each in await doctor.examine(owner)]
+        assert "relay" in [each.code for each in await examining.examine(owner)]
 
 
 async def test_a_transfer_in_doubt_is_never_sent_again(world, host, monkeypatch):
@@ -201,7 +204,7 @@ async def test_a_transfer_in_doubt_is_never_sent_again(world, host, monkeypatch)
         patch.setattr(wallets, "fund", lost)
         assert "deployment resume" in (await refusal(deploy(world, host, wanted))).message
     assert deploying.find(world.owner, "scout").trouble == "The node hung up."
-    assert "unfinished" in [each.code for each in await doctor.examine(world.owner)]
+    assert "unfinished" in [each.code for each in await examining.examine(world.owner)]
     done = await deploy(world, host, wanted)
     assert "not sent again" in done.notes[-1] and world.balance(world.address) == 1000 * USDC
 

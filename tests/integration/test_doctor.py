@@ -6,9 +6,11 @@ from msgspec.structs import replace
 
 from corral.keys.words import new_words
 from corral.model.changes import SetDevice, SetSigner, Withdraw
-from corral.owner import doctor, doctor_agent, relays, wallets
+from corral.owner import relays, wallets
 from corral.owner.context import Owner
-from corral.owner.doctor_findings import Level
+from corral.owner.doctor import agent as doctor_agent
+from corral.owner.doctor import examining
+from corral.owner.doctor.findings import Level
 from corral.protocol.computer import HarnessState
 from support.anvil import running_anvil
 from support.nats import running_nats
@@ -16,7 +18,7 @@ from support.world import PAYEE, run, until
 
 
 async def ailments(owner):
-    findings = await doctor.examine(owner)
+    findings = await examining.examine(owner)
     assert findings == sorted(findings, key=lambda each: each.level is not Level.PROBLEM)
     return {each.code: each.level for each in findings if each.level is not Level.OK}
 
@@ -27,7 +29,7 @@ async def test_without_a_vault_it_says_so_and_with_no_agents_it_contacts_nothing
     ran = await run("corral", "doctor", "--json", env={"CORRAL_HOME": str(tmp_path)})
     assert ran.status == 1 and [each["code"] for each in ran.json] == ["no_vault"]
 
-    monkeypatch.setattr(doctor, "_network", None)
+    monkeypatch.setattr(examining, "_network", None)
     owner = Owner(tmp_path)
     owner.keys.vault.create(new_words(), "long enough", cheap=True, use_keyring=False)
     assert await ailments(owner) == {}

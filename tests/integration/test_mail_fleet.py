@@ -11,20 +11,17 @@ from corral.hermes import envelopes, wire
 from corral.hermes.archive import Message
 from corral.ledgers.evm.inbox import post
 from corral.model.errors import CorralError
-from corral.owner import (
-    biomes,
-    computer,
-    mail,
-    mail_doctor,
-    mail_keys,
-    mail_views,
-    mail_watch,
-    names,
-    recovery_run,
-)
-from corral.owner.biomes import Change
-from corral.owner.mail_desk import at_desk
-from corral.owner.mail_records import Named, need_book
+from corral.owner import computer
+from corral.owner.doctor import mail as mail_doctor
+from corral.owner.mail import biomes, names
+from corral.owner.mail import keys as mail_keys
+from corral.owner.mail import messages as mail
+from corral.owner.mail import views as mail_views
+from corral.owner.mail import watch as mail_watch
+from corral.owner.mail.biomes import Change
+from corral.owner.mail.desk import at_desk
+from corral.owner.mail.records import Named, need_book
+from corral.owner.recovery import run as recovery_run
 from corral.protocol.computer import HarnessSettings, Preset
 from corral.sdk import Agent
 from support.mail import heard, mail_playground, owners_texts, skill, with_mail
@@ -42,7 +39,7 @@ async def code_of(work):
 
 def test_the_views_and_an_unnamed_daemon_import_nothing_heavy():
     program = (
-        "import sys, corral.owner.mail_views, corral.owner.mail_watch, corral.cli.verbs.mail,"
+        "import sys, corral.owner.mail.views, corral.owner.mail.watch, corral.cli.verbs.mail,"
         " corral.agent.mail.service, corral.agent.skills.mail;"
         "print({'eth_keys', 'eth_utils', 'aiohttp', 'nacl'} & set(sys.modules))"
     )

@@ -15,22 +15,19 @@ from corral.agent.listening import pairing_code
 from corral.agent.memory import service
 from corral.channel.pairing import PairingCode
 from corral.model.errors import CorralError
-from corral.owner import (
-    computer,
-    doctor_memory,
-    fleet,
-    memory,
-    memory_copies,
-    memory_drill,
-    memory_files,
-    memory_handover,
-    memory_health,
-    memory_restore,
-    memory_stores,
-    memory_watch,
-)
+from corral.owner import computer, fleet
 from corral.owner.context import Owner
-from corral.owner.memory_records import MIRROR
+from corral.owner.doctor import memory as doctor_memory
+from corral.owner.memory import checkpoints
+from corral.owner.memory import copies as memory_copies
+from corral.owner.memory import drill as memory_drill
+from corral.owner.memory import files as memory_files
+from corral.owner.memory import handover as memory_handover
+from corral.owner.memory import health as memory_health
+from corral.owner.memory import restore as memory_restore
+from corral.owner.memory import stores as memory_stores
+from corral.owner.memory import watch as memory_watch
+from corral.owner.memory.records import MIRROR
 from corral.protocol.memory import Release
 from corral.sandbox.daemons import DaemonProcess
 from corral.sandbox.memory import set_up
@@ -57,12 +54,12 @@ async def test_the_verbs(world, tmp_path):
     (workspace / "big").write_bytes(big := os.urandom(2_500_000))
     first = (await world.corral("backup", "scout", "--json")).json
     assert first.keys() == {"id", "bytes_written", "seconds"} and first["bytes_written"] > len(big)
-    again = await memory.backup(owner, agent_id)
+    again = await checkpoints.backup(owner, agent_id)
     assert (again.id, again.bytes_written, again.copies) == (first["id"], 0, ("sandbox",))
 
     (workspace / "notes/plan.md").write_text("second")
     (workspace / "big").unlink()
-    await memory.backup(owner, agent_id)
+    await checkpoints.backup(owner, agent_id)
 
     async def verb(name, *more):
         return await world.corral("memory", name, "scout", *more)
@@ -114,10 +111,10 @@ async def test_damage_is_mended_or_named_and_old_ones_are_thinned(world):
     for _ in range(4):
         (workspace / "data").write_bytes(os.urandom(50_000))
         before = packs(store)
-        made.append((await memory.backup(owner, agent_id)).id)
-        await memory.sync(owner, agent_id)
+        made.append((await checkpoints.backup(owner, agent_id)).id)
+        await checkpoints.sync(owner, agent_id)
     newest = packs(store) - before
-    assert memory.timeline(owner, agent_id)[0].copies == ("sandbox", MIRROR)
+    assert checkpoints.timeline(owner, agent_id)[0].copies == ("sandbox", MIRROR)
 
     for pack in newest:
         pack.write_bytes(b"rot")
@@ -130,7 +127,7 @@ async def test_damage_is_mended_or_named_and_old_ones_are_thinned(world):
     before = packs(store)
     assert await memory_copies.tidy(owner, agent_id, time.time() + 3600) == 0
     assert await memory_copies.tidy(owner, agent_id, time.time() + 40 * 86400) == 2
-    assert [each.id for each in memory.timeline(owner, agent_id)] == [made[3], made[0]]
+    assert [each.id for each in checkpoints.timeline(owner, agent_id)] == [made[3], made[0]]
     assert packs(store) < before and len(packs(mirror)) == len(packs(store))
     assert not memory_health.health(owner, agent_id).alert
     assert "idle" in memory_health.health(owner, agent_id, time.time() + 8 * 86400).alert
@@ -156,11 +153,11 @@ async def test_a_fresh_daemon_adopts_an_older_checkpoint_with_the_newest_journal
     (workspace / "boot.sh").write_text("touch booted")
     (workspace / "bulk").write_bytes(bulk := os.urandom(8_000_000))
     await computer.set_soul(owner, agent_id, "Be kind.")
-    good = await memory.backup(owner, agent_id)
+    good = await checkpoints.backup(owner, agent_id)
     (workspace / "poison").touch()
     await computer.set_soul(owner, agent_id, "Be cruel.")
     waiting = await world.spend("60")
-    await memory.backup(owner, agent_id)
+    await checkpoints.backup(owner, agent_id)
     world.kill()
     shutil.rmtree(world.daemon().home)
 
@@ -226,7 +223,7 @@ async def test_changes_are_kept_unasked_and_mirrored_while_locked(tmp_path, monk
         async def mirrored_after(pointer):
             await until(lambda: daemon.memory.pointer > pointer)
             await until(lambda: memory_health.health(owner, scout.id).current)
-            await until(lambda: memory.timeline(owner, scout.id)[0].pointer > pointer)
+            await until(lambda: checkpoints.timeline(owner, scout.id)[0].pointer > pointer)
             return daemon.memory.pointer
 
         pointer = await mirrored_after(b"")

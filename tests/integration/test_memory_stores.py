@@ -12,8 +12,12 @@ import pytest
 from corral.backup.format import Pointer
 from corral.channel.pairing import PairingCode
 from corral.model.errors import CorralError
-from corral.owner import memory, memory_files, memory_handover, memory_restore, memory_stores
-from corral.owner.memory_records import MIRROR
+from corral.owner.memory import checkpoints
+from corral.owner.memory import files as memory_files
+from corral.owner.memory import handover as memory_handover
+from corral.owner.memory import restore as memory_restore
+from corral.owner.memory import stores as memory_stores
+from corral.owner.memory.records import MIRROR
 from corral.protocol.memory import Release, TakeCheckpoint, Taken
 from corral.stores.spec import parse_store
 from support import users
@@ -44,7 +48,7 @@ async def test_several_stores_at_once_each_add_only(servers, tmp_path):
         with pytest.raises(CorralError, match="go without one"):  # all are on this machine
             memory_stores.need_store_elsewhere(owner, waived=False)
         (scout.workspace / "thought").write_text("kept")
-        done = await memory.backup(owner, scout.id)
+        done = await checkpoints.backup(owner, scout.id)
         assert {*done.copies} - {MIRROR} == {"cloud", "disk", "node"} and not done.warnings
         assert b"owner-secret" not in scout.daemon.journal.database.value(
             "SELECT CAST(group_concat(body) AS BLOB) FROM facts"
@@ -70,7 +74,7 @@ async def test_the_harness_gets_at_nothing_of_the_daemons_through_a_checkpoint(w
 
         async def backed_up():
             with suppress(CorralError):
-                return await memory.backup(owner, agent_id)
+                return await checkpoints.backup(owner, agent_id)
 
         def keep(folder):
             env = os.environ | {"CORRAL_AGENT_HOME": str(folder)}

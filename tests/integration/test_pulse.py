@@ -7,8 +7,9 @@ from corral.ledgers.evm.life import BEAT_GAS
 from corral.ledgers.evm.wallet_codec import WALLET
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
-from corral.owner import memory, recovery_pulse
+from corral.owner.memory import checkpoints
 from corral.owner.records import AgentState
+from corral.owner.recovery import pulse as recovery_pulse
 from corral.protocol.recovery import Beat
 from support.recovery import pass_time
 from support.world import until
@@ -30,14 +31,14 @@ async def test_it_beats_at_its_pace_with_the_latest_pointer(world):
     connection = await owner.links.get(agent_id)
     for text in "ab":
         (world.daemon().home / "workspace/note").write_text(text)
-        await memory.backup(owner, agent_id)
+        await checkpoints.backup(owner, agent_id)
         tx = await connection.ask(Beat(), str, owner.keys.need_owner())
     used = int(world.anvil.call("eth_getTransactionReceipt", tx)["gasUsed"], 16)
     assert used == pytest.approx(BEAT_GAS, rel=0.1)
 
     (world.daemon().home / "workspace/note").write_text("c")
-    await memory.backup(owner, agent_id)
-    latest = memory.timeline(owner, agent_id)[0].pointer
+    await checkpoints.backup(owner, agent_id)
+    latest = checkpoints.timeline(owner, agent_id)[0].pointer
     assert pointer_on_chain(world) != latest
     await recovery_pulse.set_rhythm(owner, agent_id, Rhythm(1, 5))
     await until(lambda: pointer_on_chain(world) == latest)

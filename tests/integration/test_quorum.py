@@ -4,8 +4,8 @@ import json
 
 from corral.hermes.archive import Archive, Message
 from corral.hermes.bodies import Request, Tally, encode, question_hash
-from corral.owner import biomes, quorum
-from corral.owner.quorum_reading import THREAD, Basis, Progress, questions
+from corral.owner.mail import biomes, quorum
+from corral.owner.mail.quorum_reading import THREAD, Basis, Progress, questions
 from corral.protocol.work import SCRIPTED
 from corral.sandbox.biome_demo import script_thinking
 from support.work import heard, say, team

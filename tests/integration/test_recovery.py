@@ -18,21 +18,16 @@ from corral.keys.evm import EvmKey
 from corral.ledgers.evm.wallet_codec import WALLET
 from corral.model.errors import CorralError
 from corral.model.spends import State
-from corral.owner import (
-    approvals,
-    computer,
-    fleet,
-    memory,
-    memory_book,
-    memory_places,
-    memory_restore,
-    networks,
-    recovery,
-    recovery_records,
-    recovery_sites,
-)
+from corral.owner import approvals, computer, fleet, networks
 from corral.owner.context import Owner
-from corral.owner.recovery_records import STEPS, Kind, Step
+from corral.owner.memory import book as memory_book
+from corral.owner.memory import checkpoints
+from corral.owner.memory import places as memory_places
+from corral.owner.memory import restore as memory_restore
+from corral.owner.recovery import records as recovery_records
+from corral.owner.recovery import recovering
+from corral.owner.recovery import sites as recovery_sites
+from corral.owner.recovery.records import STEPS, Kind, Step
 from corral.protocol.computer import HarnessSettings, Preset
 from corral.protocol.memory import Target
 from corral.sandbox.world import PASSPHRASE
@@ -82,7 +77,7 @@ async def test_a_killed_agent_comes_back_with_its_files_budget_and_requests(worl
     database.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t(x); INSERT INTO t VALUES (7)")
     await world.spend("30", key="early")
     waiting, paid, denied = [await world.spend(n, key=n) for n in ("60", "61", "62")]
-    await memory.backup(owner, before.id)
+    await checkpoints.backup(owner, before.id)
 
     await world.spend("20", key="late")
     await approve(world, paid)
@@ -132,7 +127,7 @@ async def test_the_words_alone_bring_it_back(world, tmp_path):
         "anvil_setCode", token, world.anvil.call("eth_getCode", world.usdc.id, "latest")
     )
     await networks.add_token(world.owner, "sandbox", token, "PLAY")
-    await memory.sync(world.owner, world.agent().id)
+    await checkpoints.sync(world.owner, world.agent().id)
     await lose(world)
     pass_time(world, 11_000)
     words = world.owner.keys.need_owner().words
@@ -169,7 +164,7 @@ async def test_it_resumes_at_every_step_and_two_laptops_make_one_agent(world, sp
     owner, agent_id = world.owner, world.agent().id
     note = world.daemon().home / "workspace/note"
     note.write_text("sound")
-    sound = await memory.backup(owner, agent_id)
+    sound = await checkpoints.backup(owner, agent_id)
     note.write_text("poisoned")
     await lose(world)
     cut = set()
@@ -211,7 +206,7 @@ async def test_it_resumes_at_every_step_and_two_laptops_make_one_agent(world, sp
 async def test_an_old_daemon_that_wakes_returns_its_float_and_ends(world, spare):
     owner, before = world.owner, world.agent()
     signed = await world.request(await world.spend("60"))
-    await memory.backup(owner, before.id)
+    await checkpoints.backup(owner, before.id)
     custody = await owner.custody("sandbox", signing=True)
     view, payment = before.wallets[0].view, signed.reported.payment
     keys = owner.keys.need_owner()
@@ -250,7 +245,7 @@ async def test_a_move_loses_nothing_and_an_abandoned_one_leaves_it_running(world
     size = (old / "count").stat().st_size
     with pytest.raises(CorralError, match="other choices"):
         await recover(owner, None, before.id)
-    await recovery.abandon(owner, spare, before.id)
+    await recovering.abandon(owner, spare, before.id)
     await until(lambda: (old / "count").stat().st_size > size)
     assert not spare.daemons
 
@@ -275,7 +270,7 @@ async def test_a_taken_over_daemons_last_checkpoints_cannot_block_an_earlier_one
     elsewhere = replace(told.targets[0].access, location=str(world.sandbox.folder / "elsewhere"))
     hijacked = Target("sandbox", 2**50, elsewhere)  # later than any that the owner will ever send
     await connection.call(replace(told, targets=(hijacked,)), keys)
-    sound = await memory.backup(owner, agent_id)
+    sound = await checkpoints.backup(owner, agent_id)
     signer = EvmKey(Home(home).identity().signer_secret)
     destroy(world)
 
@@ -299,4 +294,4 @@ async def test_a_taken_over_daemons_last_checkpoints_cannot_block_an_earlier_one
     assert (Path(done.agent.info.workspace) / "note").read_text() == "sound"
     assert f"The journal comes from {sound.id}" in " ".join(done.notes)
     assert owner.store.request(agent_id, waiting["id"]).state is State.PENDING
-    assert (await memory.backup(owner, agent_id)).copies == ("sandbox",)
+    assert (await checkpoints.backup(owner, agent_id)).copies == ("sandbox",)

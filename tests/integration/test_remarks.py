@@ -17,19 +17,13 @@ from corral.ledgers.xahau.addresses import Payee, x_address
 from corral.ledgers.xahau.registry import token_id
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
-from corral.owner import (
-    checking,
-    fleet,
-    memory,
-    recovery,
-    recovery_pulse,
-    registry,
-    remarks,
-    wallets,
-    xahau,
-)
-from corral.owner.memory_places import name_of
+from corral.owner import checking, fleet, wallets
+from corral.owner.memory import checkpoints
+from corral.owner.memory.places import name_of
 from corral.owner.records import AgentState
+from corral.owner.recovery import pulse as recovery_pulse
+from corral.owner.recovery import recovering
+from corral.owner.xahau import accounts, registry, remarks
 from corral.sandbox import registry_demo
 from corral.sandbox.daemons import DaemonProcess
 from corral.sdk import Agent
@@ -83,7 +77,7 @@ async def test_an_agent_registers_and_remembers(world, monkeypatch):
     assert "Confirmed by the owner" in shown.out
     assert "Permanent" in shown.out
 
-    taken = await memory.backup(owner, agent)
+    taken = await checkpoints.backup(owner, agent)
     await call(home, "remarks.write", values={" Plan ": "wait", "vow": "never", "gone": ""})
     await call(home, "remarks.seal", name="VOW")
     await call(home, "remarks.write", values={"plan": "go"}, remove=["gone"])
@@ -99,7 +93,7 @@ async def test_an_agent_registers_and_remembers(world, monkeypatch):
     assert (asked, found.values, found.sealed) == (["ledger_entry"], values, ("vow",))
     assert name_of(Pointer.decode(found.pointer)) == taken.id
 
-    identity = await xahau.identity(owner, agent)
+    identity = await accounts.identity(owner, agent)
     await identity.do(overwriting(identity))
     assert await code(call(home, "remarks.write", values={"plan": "x"})) == "broken_seal"
     restored = (await world.corral("remarks", "restore", "scout", "--yes", "--json")).json
@@ -110,8 +104,8 @@ async def test_an_agent_registers_and_remembers(world, monkeypatch):
 async def test_destroyed_with_all_its_backups_it_comes_back_from_the_ledger(world, tmp_path):
     owner, agent, home = world.owner, world.agent().id, world.daemon().home
     await registry_demo.play(owner, agent, home)
-    await memory.backup(owner, agent)
-    identity = await xahau.identity(owner, agent)
+    await checkpoints.backup(owner, agent)
+    identity = await accounts.identity(owner, agent)
     old_key = local_key(EvmKey(Home(home).identity().signer_secret))
     destroy(world)
     for packs in tmp_path.glob(f"world/**/{agent}"):
@@ -122,10 +116,10 @@ async def test_destroyed_with_all_its_backups_it_comes_back_from_the_ledger(worl
     await old.do({"TransactionType": "SignerListSet", "SignerQuorum": 1, "SignerEntries": signers})
 
     async with hosting(tmp_path / "spare") as host:
-        review, steps = await recovery.review(owner, host, agent, force=True), []
+        review, steps = await recovering.review(owner, host, agent, force=True), []
         assert "from the ledger alone" in review.notes[0]
         assert "last good state" in review.notes[1]
-        done = await recovery.carry_out(owner, host, review, steps.append)
+        done = await recovering.carry_out(owner, host, review, steps.append)
         assert steps[1:8] == [
             "Finding its token",
             "Reading its Remarks",
@@ -138,7 +132,7 @@ async def test_destroyed_with_all_its_backups_it_comes_back_from_the_ledger(worl
         home = done.agent.info.home
         assert (await call(home, "remarks.read"))["values"] == registry_demo.VALUES
         await call(home, "remarks.write", values={"lessons": "I came back."})
-        assert (await memory.backup(owner, agent)).id.startswith("2-")
+        assert (await checkpoints.backup(owner, agent)).id.startswith("2-")
     assert await code(old.do(overwriting(identity))) == "wrong_key"
     assert not await identity.client.entry(ids.signer_list_id(identity.address))
     old.close()
@@ -153,7 +147,7 @@ async def test_an_agent_with_only_a_xahau_treasury_beats_stops_and_recovers(
     agent = (await fleet.pair(owner, pairing_code(Home(daemon.home), None), "solo")).id
     await wallets.create(owner, agent, world.xahau.name, {})
     (Home(daemon.home).workspace / "note").write_text("kept")
-    await memory.backup(owner, agent)
+    await checkpoints.backup(owner, agent)
     await recovery_pulse.set_rhythm(owner, agent, Rhythm(1, 3))
 
     async def looked():
@@ -164,7 +158,7 @@ async def test_an_agent_with_only_a_xahau_treasury_beats_stops_and_recovers(
         return (await looked()).silence < 3
 
     async def stopped():
-        await (await xahau.custody(owner)).client.call("ledger_accept")  # a second passes
+        await (await accounts.custody(owner)).client.call("ledger_accept")  # a second passes
         return (await looked()).life is AgentState.STOPPED
 
     await until(beating)
@@ -181,7 +175,7 @@ async def test_an_agent_with_only_a_xahau_treasury_beats_stops_and_recovers(
     async with hosting(tmp_path / "spare") as host:
         done = await recover(owner, host, agent)
         assert done.changed
-        identity = await xahau.identity(owner, agent)
+        identity = await accounts.identity(owner, agent)
         new_key = local_key(EvmKey(Home(Path(done.agent.info.home)).identity().signer_secret))
         assert (await identity.client.account(identity.address)).regular_key == new_key.address
         assert (Path(done.agent.info.workspace) / "note").read_text() == "kept"

@@ -2,7 +2,7 @@
 
 import sys
 
-from corral.owner import quorum
+from corral.owner.mail import quorum
 from support.work import heard, say, team
 
 WAKE = """

@@ -6,15 +6,13 @@ import pytest
 
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
-from corral.owner import (
-    memory,
-    memory_stores,
-    recovery_pulse,
-    recovery_records,
-    recovery_sites,
-    starter,
-)
-from corral.owner.starter import Terms
+from corral.owner.memory import checkpoints
+from corral.owner.memory import stores as memory_stores
+from corral.owner.recovery import pulse as recovery_pulse
+from corral.owner.recovery import records as recovery_records
+from corral.owner.recovery import sites as recovery_sites
+from corral.owner.recovery import starter
+from corral.owner.recovery.starter import Terms
 from support.recovery import coin, destroy, pass_time, spare_fixture  # noqa: F401
 from support.s3 import running_s3
 from support.world import PAYEE, run, until
@@ -39,7 +37,7 @@ async def test_it_restarts_the_agent_and_the_owner_finds_it(world, spare):
 
     (world.daemon().home / "workspace/boot.sh").write_text("echo up >booted")
     waiting = await world.request(await world.spend("60"))
-    await memory.backup(owner, before.id)
+    await checkpoints.backup(owner, before.id)
     lost = await world.request(await world.spend("61"))
     owner.keys.lock()
     destroy(world)

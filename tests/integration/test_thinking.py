@@ -9,7 +9,7 @@ from aiohttp.test_utils import TestServer
 
 from corral.agent.work.thinking import Thinker, Thought
 from corral.model.errors import CorralError
-from corral.owner.thinking import endpoint
+from corral.owner.mail.thinking import endpoint
 from corral.protocol.work import SCRIPTED, Harness, Line, Script, Topic
 from support.world import until
 

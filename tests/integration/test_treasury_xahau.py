@@ -14,8 +14,9 @@ from corral.model.changes import SetSigner
 from corral.model.errors import CorralError
 from corral.model.networks import XAH
 from corral.model.spends import State
-from corral.owner import approvals, cards, checking, fleet, freezing, networks, wallets, xahau
+from corral.owner import approvals, cards, checking, fleet, freezing, networks, wallets
 from corral.owner.context import Owner
+from corral.owner.xahau import accounts
 from support.world import PAYEE, playground, until
 
 
@@ -58,7 +59,7 @@ async def test_an_over_limit_payment_is_approved_from_the_same_inbox(world):
     assert (paid.delivered, paid.tx["DestinationTag"]) == (XAH.parse("120"), 0)
 
     # The payee starts to require a tag while the request waits.
-    main = await xahau.account(owner, network)
+    main = await accounts.account(owner, network)
     waiting = await world.request(await world.spend("60", "XAH", main.address))
     flagged = await main.submit("tags", {"TransactionType": "AccountSet", "SetFlag": 1})
     assert flagged == await main.submit("tags", {"TransactionType": "AccountSet", "SetFlag": 1})
@@ -140,7 +141,7 @@ async def test_a_signer_is_named_only_with_its_own_daemons_key(world):
         await wallets.change(owner, agent.id, network, [other])
     assert refusal.value.code == "signer_differs"
 
-    identity = await xahau.identity(owner, agent.id)
+    identity = await accounts.identity(owner, agent.id)
     born_there = local_key(EvmKey(Home(world.daemon().home).identity().signer_secret))
     assert (await identity.client.account(identity.address)).regular_key == born_there.address
     assert identity.treasury == world.treasury()

@@ -5,7 +5,9 @@ from contextlib import asynccontextmanager
 from msgspec.structs import replace
 
 from corral.ledgers.evm.ens import Directory
-from corral.owner import mail, mail_views, names
+from corral.owner.mail import messages as mail
+from corral.owner.mail import names
+from corral.owner.mail import views as mail_views
 from corral.sandbox.mail import add_mail
 from support.ens import PARENT, open_town
 from support.world import playground, until

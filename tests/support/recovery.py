@@ -7,7 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from corral.hosts.sandbox import SandboxHost, address_of
-from corral.owner import memory, recovery
+from corral.owner.memory import checkpoints
+from corral.owner.recovery import recovering
 from corral.sandbox import host as sandbox_host
 
 
@@ -38,7 +39,7 @@ async def spare_fixture(tmp_path, world):
 
 async def lose(world):
     """A checkpoint, and then the agent's machine is gone."""
-    await memory.backup(world.owner, world.agent().id)
+    await checkpoints.backup(world.owner, world.agent().id)
     destroy(world)
 
 
@@ -53,5 +54,5 @@ def pass_time(world, seconds):
 
 
 async def recover(owner, host, agent_id, progress=lambda _step: None, **choices):
-    review = await recovery.review(owner, host, agent_id, **choices)
-    return await recovery.carry_out(owner, host, review, progress)
+    review = await recovering.review(owner, host, agent_id, **choices)
+    return await recovering.carry_out(owner, host, review, progress)

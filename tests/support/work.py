@@ -4,7 +4,7 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 
-from corral.owner import biomes, names
+from corral.owner.mail import biomes, names
 from corral.sdk import Agent
 from support.ens import PARENT
 from support.mail import mail_playground, skill

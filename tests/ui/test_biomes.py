@@ -1,4 +1,4 @@
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
 
@@ -8,9 +8,9 @@ from corral.keys.evm import EvmKey
 from corral.ledgers.evm.inbox import post
 from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.queries import connected
-from corral.owner import mail_views, names, thinking
-from corral.owner.mail_desk import at_desk
-from corral.owner.store import Store
+from corral.owner.mail import names, thinking
+from corral.owner.mail import views as mail_views
+from corral.owner.mail.desk import at_desk
 from corral.sandbox.biome_demo import script_thinking
 from corral.sandbox.ens import play_mail_network
 from corral.sandbox.mail import PARENT, add_mail
@@ -52,12 +52,8 @@ def texts(box, name):
 
 @contextmanager
 def without_mail(folder, anvil, agents):
-    with running_sandbox(folder, anvil, agents) as box:
-        # A window that has yet to look for an earlier laptop's mail takes none in for a while.
-        with closing(Store(box.home)) as store:
-            store.save_fact("mail_sought", True)
-        with opened(box.home) as ui:
-            yield box, ui
+    with running_sandbox(folder, anvil, agents) as box, opened(box.home) as ui:
+        yield box, ui
 
 
 @pytest.fixture

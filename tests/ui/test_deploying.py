@@ -1,4 +1,6 @@
-from corral.owner import deploy_checks, deploy_records, deploy_upkeep
+from corral.owner.deploy import checks as deploy_checks
+from corral.owner.deploy import records as deploy_records
+from corral.owner.deploy import upkeep as deploy_upkeep
 from support import hosts
 from support.hosts import PASSWORD, machine_fixture  # noqa: F401
 from ui.stage import PASSPHRASE

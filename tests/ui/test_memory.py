@@ -3,7 +3,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
-from corral.owner import memory_health
+from corral.owner.memory import health as memory_health
 
 
 def back_up(ui):

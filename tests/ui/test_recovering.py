@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 from corral.model.errors import CorralError
-from corral.owner import recovery_run
+from corral.owner.recovery import run as recovery_run
 from ui.stage import PASSPHRASE
 
 

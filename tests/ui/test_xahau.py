@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from corral.model.clusters import Cluster
 from corral.model.networks import XAH
-from corral.owner import cluster_watching, clusters, xahau
+from corral.owner.xahau import accounts, cluster_watching, clusters
 from corral.sandbox import cluster_demo
 from support.anvil import running_anvil
 from ui.driver import name_of
@@ -27,7 +27,7 @@ def pay(ui):
 
 def test_an_over_limit_payment_is_approved_and_a_withdrawal_keeps_its_tag(sandbox, ui):
     payee = sandbox.agents["scribe"]["treasury"]
-    custody = ui.wait_for(xahau.custody(ui.owner))
+    custody = ui.wait_for(accounts.custody(ui.owner))
     before = ui.wait_for(custody.balance(payee))
     with sandbox.agent() as agent:
         agent.spend("250", "XAH", payee, network=NETWORK, tag=0)
@@ -138,7 +138,7 @@ def test_a_diverging_member_is_shown_and_loses_its_seat(ui):
     assert len(members()) == 1
 
     # An account that holds no cluster, under a name that is markup.
-    stray = Cluster(network=NETWORK, address=xahau.address(owner), name="<b>stray</b>")
+    stray = Cluster(network=NETWORK, address=accounts.address(owner), name="<b>stray</b>")
     clusters.save(owner, replace(stray, reading=clusters.listed(owner)[0].reading))
     ui.pick("<b>stray</b>")
     ui.see("holds no cluster")

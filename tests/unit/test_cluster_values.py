@@ -18,8 +18,8 @@ from corral.model.clusters import (
 )
 from corral.model.errors import CorralError
 from corral.model.networks import PRESETS
-from corral.owner import clusters
-from corral.owner.cluster_founding import Typed, parse_terms
+from corral.owner.xahau import clusters
+from corral.owner.xahau.cluster_founding import Typed, parse_terms
 
 TERMS = Terms(kind=Kind.PERSISTENCE, seats=3, moment_ledgers=10)
 HEAD = state.pack_terms(TERMS, ONE_ACCOUNT)

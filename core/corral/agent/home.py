@@ -10,7 +10,7 @@ from corral.channel.session import new_secret
 from corral.keys.evm import EvmKey
 from corral.keys.files import write_private
 from corral.model.errors import CorralError
-from corral.protocol.local import SOCKET_NAME, STATE_NAME, WORKSPACE_NAME
+from corral.protocol.local import SOCKET_NAME, SOUL_NAME, STATE_NAME, WORKSPACE_NAME
 
 _VERSION = 1
 
@@ -33,7 +33,7 @@ class Home:
         self.path = path
         self.state = path / STATE_NAME  # the daemon's alone
         self.workspace = path / WORKSPACE_NAME  # the harness's: the daemon opens nothing in it
-        self.soul = path / "soul.md"  # a copy, for the harness to read
+        self.soul = path / SOUL_NAME  # a copy, for the harness to read
         self.socket = path / SOCKET_NAME
 
     def prepare(self) -> None:

@@ -12,9 +12,10 @@ from corral.model.errors import CorralError
 from corral.model.networks import XAHAU, Network
 from corral.model.spends import IN_FLIGHT, Outcome, Problem, State
 from corral.model.text import parse_reason, quoted
-from corral.owner import cards, checking, freezing, xahau
+from corral.owner import cards, checking, freezing
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Request
+from corral.owner.xahau import accounts
 from corral.protocol.messages import Approve, Deny, Recheck
 from corral.tasks import nap
 
@@ -68,7 +69,7 @@ async def approve(
     if not custody.network.has_form(payment.to):
         raise cards.bad_payee()
     if custody.network.ledger == XAHAU and not cards.card(owner, shown).obstacle:
-        await xahau.require_payable(owner, payment)
+        await accounts.require_payable(owner, payment)
     # A daemon and a node that both deny an earlier payment could have it approved twice.
     like = cards.like_payments(owner, shown)
     for other in {each.agent_id for each in like}:

@@ -10,9 +10,11 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.networks import MAX_ASSETS, Network
 from corral.model.text import MAX_NAME, parse_name
-from corral.owner import checking, fleet_record, recovery_records, recovery_sites, wallets
+from corral.owner import checking, fleet_record, wallets
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Agent, Wallet
+from corral.owner.recovery import records as recovery_records
+from corral.owner.recovery import sites as recovery_sites
 from corral.protocol.messages import DaemonInfo
 
 

@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 from corral.model.errors import CorralError
 from corral.model.spends import IN_FLIGHT, State
-from corral.owner import intake, relay_book, remarks_keys
+from corral.owner import intake, relay_book
 from corral.owner.connection import Connection
 from corral.owner.keyholder import KeyHolder
 from corral.owner.records import Agent, Link
 from corral.owner.store import Store
+from corral.owner.xahau import remarks_keys
 from corral.protocol.messages import (
     Approve,
     Configure,
@@ -209,7 +210,9 @@ class Links:
             await connection.call(configure, keys)
         await remarks_keys.hand_over(self._store, keys, agent, connection)
         if not connection.info.memory:
-            from corral.owner import memory_book  # slow to import, and needed once for a daemon
+            from corral.owner.memory import (
+                book as memory_book,  # slow to import, and needed once for a daemon
+            )
 
             await memory_book.instruct(self._store, keys, agent_id, connection)
         for request in self._store.watched(agent_id):

@@ -13,7 +13,7 @@ from corral.database import Database
 from corral.model.addresses import address_ends
 from corral.model.networks import PRESETS, Network
 from corral.model.spends import Payment, State
-from corral.owner.memory_records import Memory, Received
+from corral.owner.memory.records import Memory, Received
 from corral.owner.records import Agent, Link, Request, Settings
 from corral.protocol.messages import Note
 

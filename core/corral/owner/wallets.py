@@ -16,9 +16,10 @@ from corral.model.changes import Change, SetDevice, SetFeeBudget, SetLimit, SetS
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
 from corral.model.networks import XAHAU, Network
-from corral.owner import checking, fleet_record, xahau
+from corral.owner import checking, fleet_record
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Wallet
+from corral.owner.xahau import accounts
 from corral.protocol.messages import Recheck
 
 
@@ -55,7 +56,7 @@ def funding_link(network: Network, address: str) -> str:
 
 def own_address(owner: Owner, network: Network) -> str:
     """The owner's address on a network. It pays the owner's fees, and withdrawals go to it."""
-    return xahau.address(owner) if network.ledger == XAHAU else owner.keys.vault.owner_address
+    return accounts.address(owner) if network.ledger == XAHAU else owner.keys.vault.owner_address
 
 
 def device_address(owner: Owner, network: Network) -> str:
@@ -119,7 +120,7 @@ async def create(
         *await device_upkeep(owner, custody, None),
     ]
     if network.ledger == XAHAU:
-        changes = await xahau.with_regular_key(owner, agent_id, changes)
+        changes = await accounts.with_regular_key(owner, agent_id, changes)
     found = await custody.create(keys, agent.id, changes, progress)
     # Before the address is shown, so that money never goes where the words cannot find it.
     progress("Recording it for your 24 words to find")
@@ -166,7 +167,7 @@ async def change(
     custody = await owner.custody(wallet.network, signing=True)
     upkeep = await device_upkeep(owner, custody, wallet.factory)
     if custody.network.ledger == XAHAU:
-        changes = await xahau.with_regular_key(owner, agent_id, changes)
+        changes = await accounts.with_regular_key(owner, agent_id, changes)
     tx = await custody.change(keys, wallet.address, [*changes, *upkeep], progress)
     await _changed(owner, agent_id, network)
     return tx

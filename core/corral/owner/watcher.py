@@ -10,9 +10,12 @@ from msgspec.structs import replace
 from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.spends import State
-from corral.owner import checking, freezing, mail_watch, memory_watch, recovery_watch
+from corral.owner import checking, freezing
 from corral.owner.context import Owner
+from corral.owner.mail import watch as mail_watch
+from corral.owner.memory import watch as memory_watch
 from corral.owner.records import Agent, Request
+from corral.owner.recovery import watch as recovery_watch
 from corral.owner.store import WATCH_LEASE, AgentRemoved, Change
 from corral.tasks import Tasks, nap
 

@@ -7,6 +7,7 @@ import os
 
 LOCAL_VERSION = 1
 MAX_LINE = 2**20
+SOUL_NAME = "soul.md"
 SOCKET_NAME = "agent.sock"
 STATE_NAME = "state"
 WORKSPACE_NAME = "workspace"

@@ -3,8 +3,8 @@
 import asyncio
 import itertools
 
-from corral.owner import thinking
 from corral.owner.context import Owner
+from corral.owner.mail import thinking
 from corral.protocol.work import Line, Script, Topic
 
 _VERDICTS = (

@@ -10,8 +10,8 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.clusters import Cluster, Kind, Terms
 from corral.model.errors import CorralError
 from corral.model.networks import XAH
-from corral.owner import cluster_actions, cluster_founding, cluster_watching
 from corral.owner.context import Owner
+from corral.owner.xahau import cluster_actions, cluster_founding, cluster_watching
 from corral.sandbox import hotpocket, hotpocket_server
 
 _ROUND_SECONDS = 2

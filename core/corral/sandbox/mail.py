@@ -6,8 +6,8 @@ from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.queries import connected
 from corral.ledgers.interface import Progress, quietly
 from corral.model.networks import Network
-from corral.owner import names
 from corral.owner.context import Owner
+from corral.owner.mail import names
 from corral.sandbox.ens import play_mail_network
 from corral.sandbox.world import World
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from corral.model.errors import CorralError
 from corral.model.stores import StoreSpec
-from corral.owner import memory_book, memory_stores
 from corral.owner.context import Owner
+from corral.owner.memory import book as memory_book
+from corral.owner.memory import stores as memory_stores
 
 
 async def set_up(owner: Owner, folder: Path, *, automatic: bool) -> None:

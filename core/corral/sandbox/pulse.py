@@ -3,8 +3,10 @@
 from corral.model.changes import SetFeeBudget
 from corral.model.life import Rhythm
 from corral.model.limits import Limit
-from corral.owner import recovery_pulse, recovery_sites, wallets
+from corral.owner import wallets
 from corral.owner.context import Owner
+from corral.owner.recovery import pulse as recovery_pulse
+from corral.owner.recovery import sites as recovery_sites
 
 DEMO = Rhythm(every=10, stopped_after=30)
 

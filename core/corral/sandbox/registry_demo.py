@@ -20,10 +20,10 @@ async def play(
     owner: Owner, agent_id: str, agent_home: Path, progress: Progress = quietly
 ) -> Entry:
     """For an unlocked owner, and an agent with a Xahau treasury whose daemon is in `agent_home`."""
-    await asyncio.to_thread(importlib.import_module, "corral.owner.registry")
-    from corral.owner import registry, xahau
+    await asyncio.to_thread(importlib.import_module, "corral.owner.xahau.registry")
+    from corral.owner.xahau import accounts, registry
 
-    network = xahau.treasury(owner, agent_id).network
+    network = accounts.treasury(owner, agent_id).network
     found = await registry.install(owner, network, progress=progress)
     await registry.make_permanent(owner, found.address, network)
     quote = await registry.quote(owner, agent_id, found.address, "Finds things out", network)

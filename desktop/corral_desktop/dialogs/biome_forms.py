@@ -7,8 +7,8 @@ from PySide6.QtCore import Slot
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
-from corral.owner import mail_views
-from corral.owner.mail_views import Biome
+from corral.owner.mail import views as mail_views
+from corral.owner.mail.views import Biome
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.session import Session
@@ -44,7 +44,7 @@ async def change(session: Session, biome: str, progress: Progress, **wish: Any) 
     """`wish` is the fields of a `biomes.Change`."""
     progress("Publishing the change")
     await mail_views.load()
-    from corral.owner import biomes
+    from corral.owner.mail import biomes
 
     done = await biomes.change(session.owner, biome, biomes.Change(**wish))
     return wording.lines(done.summary, *done.warnings)
@@ -60,7 +60,7 @@ def create(session: Session, made: Callable[[str], None]) -> None:
     async def work(ticked: list[str], answers: Answers) -> str:
         answers.progress("Creating it")
         await mail_views.load()
-        from corral.owner import biomes
+        from corral.owner.mail import biomes
 
         label, goal, rules, others = answers.texts
         wish = biomes.Change(add=[*ticked, others], goal=goal, rules=biomes.parse_rules(rules))
@@ -127,7 +127,7 @@ def remove(session: Session, biome: Biome) -> None:
 def edit(session: Session, biome: Biome) -> None:
     async def work(answers: Answers) -> str:
         await mail_views.load()
-        from corral.owner.biomes import parse_rules
+        from corral.owner.mail.biomes import parse_rules
 
         goal, rules = answers.texts
         return await change(

@@ -11,8 +11,9 @@ from corral.keys.files import write_private
 from corral.model.errors import CorralError
 from corral.model.sizes import format_size
 from corral.model.text import plural, visible
-from corral.owner import memory, memory_files
-from corral.owner.memory_files import Difference, Preview
+from corral.owner.memory import checkpoints
+from corral.owner.memory import files as memory_files
+from corral.owner.memory.files import Difference, Preview
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Field, Form, Question
 from corral_desktop.rows import Row, Rows
@@ -47,7 +48,7 @@ class Files(Dialog):
         self._rows = Rows[Difference](
             self, lambda each: (each.what != "folder", each.item.path), self._row
         )
-        kept = [each for each in memory.timeline(self.owner, agent_id) if each.copies]
+        kept = [each for each in checkpoints.timeline(self.owner, agent_id) if each.copies]
         self._labels = {each.id: wording.checkpoint(each) for each in kept}  # newest first
         ids = list(self._labels)
         others = [each for each in ids if each != checkpoint]

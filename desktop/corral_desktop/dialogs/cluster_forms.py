@@ -6,8 +6,14 @@ from corral.model.clusters import Cluster, Kind
 from corral.model.errors import CorralError
 from corral.model.networks import XAH, XAHAU
 from corral.model.text import visible
-from corral.owner import cluster_actions, cluster_founding, cluster_watching, clusters, xahau
 from corral.owner.records import Agent
+from corral.owner.xahau import (
+    accounts,
+    cluster_actions,
+    cluster_founding,
+    cluster_watching,
+    clusters,
+)
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
 from corral_desktop.session import Session
@@ -27,7 +33,7 @@ def _network(session: Session) -> Field:
     offered = {each.name: each for each in session.networks() if each.ledger == XAHAU}
     if not offered:
         raise CorralError("not_xahau", "Clusters live on Xahau. Add a Xahau network in Settings.")
-    usual = xahau.network_named(session.owner).name
+    usual = accounts.network_named(session.owner).name
     chosen = usual if usual in offered else next(iter(offered))
     return Field("Network", text=chosen, options=wording.networks(offered.values()))
 

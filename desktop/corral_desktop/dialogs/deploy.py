@@ -10,8 +10,10 @@ from corral.channel.ssh_client import SshTarget
 from corral.hosts.interface import Host
 from corral.model.errors import CorralError
 from corral.model.text import parse_name, visible
-from corral.owner import computer, deploying, memory_stores, relays
-from corral.owner.deploy_records import Deployment, Funding, Plan
+from corral.owner import computer, relays
+from corral.owner.deploy import deploying
+from corral.owner.deploy.records import Deployment, Funding, Plan
+from corral.owner.memory import stores as memory_stores
 from corral.protocol.computer import HarnessSettings, Preset
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts, stores

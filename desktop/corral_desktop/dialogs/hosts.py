@@ -11,8 +11,8 @@ from corral.hosts.loader import Prompts, open_host
 from corral.hosts.sandbox import is_sandbox
 from corral.model.errors import CorralError
 from corral.model.text import visible
-from corral.owner import deploy_upkeep
-from corral.owner.deploy_records import Deployment
+from corral.owner.deploy import upkeep as deploy_upkeep
+from corral.owner.deploy.records import Deployment
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Form, Question

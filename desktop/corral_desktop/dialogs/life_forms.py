@@ -6,8 +6,12 @@ from corral.model.errors import CorralError
 from corral.model.life import Rhythm
 from corral.model.stores import Credentials
 from corral.model.text import format_duration, parse_duration, visible
-from corral.owner import memory, memory_stores, recovery, recovery_pulse, recovery_sites, starter
+from corral.owner.memory import checkpoints
+from corral.owner.memory import stores as memory_stores
 from corral.owner.records import Agent
+from corral.owner.recovery import pulse as recovery_pulse
+from corral.owner.recovery import recovering, starter
+from corral.owner.recovery import sites as recovery_sites
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts, stores
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
@@ -79,7 +83,7 @@ def name_starter(session: Session, agent: Agent) -> None:
         trust = Question("Trust this starter?", f"{starter.TRUST}\n\n{starter.WAITS}", "Trust it")
         if not await form.confirm(trust):
             return None
-        place = recovery.choose_host(owner, agent.id, address, python)
+        place = recovering.choose_host(owner, agent.id, address, python)
         async with hosts.reach(form, *place) if address else nullcontext(code) as machine:
             done = await starter.name(owner, agent.id, machine, terms, logins, answers.progress)
         return visible(done.summary)
@@ -140,7 +144,7 @@ def destroy(session: Session, agent: Agent) -> None:
 
     async def work(answers: Answers) -> None:
         assert agent.place
-        await memory.backup(session.owner, agent.id, answers.progress)
+        await checkpoints.backup(session.owner, agent.id, answers.progress)
         answers.progress("Destroying it")
         async with hosts.reach(form, agent.place.host, "") as host:
             await host.remove(agent.place.slot, ())

@@ -6,8 +6,9 @@ from PySide6.QtCore import Slot
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
-from corral.owner import devices, doctor
-from corral.owner.doctor_findings import Level
+from corral.owner import devices
+from corral.owner.doctor import examining
+from corral.owner.doctor.findings import Level
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog, Question
 from corral_desktop.session import Session
@@ -56,9 +57,9 @@ class Listing(Dialog):
 
 class Doctor(Listing):
     async def read(self) -> None:
-        findings = await doctor.examine(self.owner)
+        findings = await examining.examine(self.owner)
         self.show(
-            text=doctor.summary(findings),
+            text=examining.summary(findings),
             entries=[
                 wording.entry(
                     visible(each.subject),

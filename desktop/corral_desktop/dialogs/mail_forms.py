@@ -6,7 +6,7 @@ The use cases are slow to import, so each is imported only after `mail_views.loa
 from collections.abc import Callable
 
 from corral.model.text import visible
-from corral.owner import mail_views
+from corral.owner.mail import views as mail_views
 from corral.owner.records import Agent
 from corral.stores.spec import parse_store
 from corral_desktop import wording
@@ -26,7 +26,7 @@ class SetUpMail(Form):
 
     async def _set_up(self, answers: Answers) -> str:
         await mail_views.load()
-        from corral.owner import names
+        from corral.owner.mail import names
 
         network, parent, store, key_id, secret, registry, inbox, wrapper = map(
             str.strip, answers.texts
@@ -52,7 +52,7 @@ class SetUpMail(Form):
 def give_name(session: Session, agent: Agent) -> None:
     async def work(answers: Answers) -> str:
         await mail_views.load()
-        from corral.owner import names
+        from corral.owner.mail import names
 
         done = await names.give(session.owner, agent.id, answers.texts[0], answers.progress)
         return wording.lines(*done.warnings)
@@ -74,7 +74,7 @@ def refill(session: Session, agent_id: str | None) -> None:
     async def work(answers: Answers) -> str:
         answers.progress("Sending the fees")
         await mail_views.load()
-        from corral.owner import names
+        from corral.owner.mail import names
 
         return wording.lines((await names.fund(session.owner, agent_id)).summary)
 
@@ -91,7 +91,7 @@ def accept(session: Session, name: str, offered: str) -> None:
     async def work(answers: Answers) -> str:
         answers.progress("Accepting the key")
         await mail_views.load()
-        from corral.owner import names
+        from corral.owner.mail import names
 
         done = await names.accept(session.owner, name, offered)
         return wording.lines(done.summary, *done.warnings)
@@ -111,9 +111,9 @@ def write(session: Session, sent: Callable[[str], None]) -> None:
     async def work(answers: Answers) -> None:
         answers.progress("Sending it")
         await mail_views.load()
-        from corral.owner import mail
+        from corral.owner.mail import messages
 
-        sent((await mail.send(session.owner, *answers.texts)).peer)
+        sent((await messages.send(session.owner, *answers.texts)).peer)
 
     Form(
         session,

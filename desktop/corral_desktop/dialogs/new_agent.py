@@ -5,7 +5,7 @@ import sys
 from PySide6.QtCore import Slot
 
 from corral.model.text import visible
-from corral.owner import deploy_records
+from corral.owner.deploy import records as deploy_records
 from corral_desktop import wording
 from corral_desktop.dialogs.add_agent import AddAgent
 from corral_desktop.dialogs.base import Dialog

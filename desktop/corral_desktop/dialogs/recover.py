@@ -11,10 +11,13 @@ from corral.model.errors import CorralError
 from corral.model.networks import XAHAU
 from corral.model.sizes import format_size
 from corral.model.text import visible
-from corral.owner import memory, memory_health, recovery, recovery_records
+from corral.owner.memory import checkpoints
+from corral.owner.memory import health as memory_health
 from corral.owner.records import Agent
-from corral.owner.recovery_records import Kind, Run
-from corral.owner.remarks_recovery import LEDGER
+from corral.owner.recovery import records as recovery_records
+from corral.owner.recovery import recovering
+from corral.owner.recovery.records import Kind, Run
+from corral.owner.xahau.remarks_recovery import LEDGER
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts
 from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
@@ -35,7 +38,7 @@ class Recover(Dialog):
         if run := self._unfinished():
             move = run.kind is Kind.MOVE
         self._move, self._verb = move, "Move" if move else "Recover"
-        kept = (each for each in memory.timeline(self.owner, agent_id) if each.copies)
+        kept = (each for each in checkpoints.timeline(self.owner, agent_id) if each.copies)
         on_xahau = any(self.owner.network(each.network).ledger == XAHAU for each in agent.wallets)
         self.show(
             title=f"{self._verb} {visible(agent.name)}",
@@ -75,7 +78,7 @@ class Recover(Dialog):
             self.show(saved=bool(self._unfinished()))
 
     def _reach(self, address: str, python: str) -> AbstractAsyncContextManager[Host | None]:
-        address, python = recovery.choose_host(self.owner, self._agent_id, address, python)
+        address, python = recovering.choose_host(self.owner, self._agent_id, address, python)
         return hosts.reach(self, address, python) if address else nullcontext()
 
     @Slot("QVariantMap")
@@ -86,7 +89,7 @@ class Recover(Dialog):
             if not resuming:
                 self.show(steps=[])
             async with self._reach(*place) as host:
-                reviewed = await recovery.review(
+                reviewed = await recovering.review(
                     self.owner,
                     host,
                     self._agent_id,
@@ -100,7 +103,7 @@ class Recover(Dialog):
                 done = await hosts.step_through(
                     self,
                     reviewed.steps,
-                    lambda advance: recovery.carry_out(
+                    lambda advance: recovering.carry_out(
                         self.owner, host, reviewed, advance, partial(hosts.reach, self)
                     ),
                 )
@@ -131,7 +134,7 @@ class Recover(Dialog):
             )
         return error
 
-    async def _agreed(self, reviewed: recovery.Review, host: Host | None) -> bool:
+    async def _agreed(self, reviewed: recovering.Review, host: Host | None) -> bool:
         found, name = reviewed.found, visible(self.owner.agent(self._agent_id).name)
         facts = {
             "Checkpoint": f"{found.id} · {wording.moment(found.made)}" if found else "",
@@ -149,7 +152,7 @@ class Recover(Dialog):
             if not await self.confirm(Question("Drop this run?", text, "Drop it", tone="danger")):
                 return None
             async with self._reach("", "") as host:
-                done = await recovery.abandon(self.owner, host, self._agent_id)
+                done = await recovering.abandon(self.owner, host, self._agent_id)
             self.show(steps=[])
             return wording.lines(done.summary, *done.notes)
 
@@ -158,7 +161,7 @@ class Recover(Dialog):
 
 def back_up(session: Session, agent: Agent) -> None:
     async def work(answers: Answers) -> str:
-        done = await memory.backup(session.owner, agent.id, answers.progress)
+        done = await checkpoints.backup(session.owner, agent.id, answers.progress)
         return wording.lines(done.summary, *done.warnings)
 
     text = visible(memory_health.health(session.owner, agent.id).summary)

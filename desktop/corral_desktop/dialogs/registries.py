@@ -6,8 +6,8 @@ from corral.model.errors import CorralError
 from corral.model.networks import XAH
 from corral.model.registry import Entry, Registry, Status
 from corral.model.text import plural, visible
-from corral.owner import xahau
 from corral.owner.records import Agent
+from corral.owner.xahau import accounts
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Field, Form, Question
 from corral_desktop.session import Session
@@ -23,7 +23,7 @@ _LISTED = 50
 
 
 async def _offer_permanence(dialog: Dialog, found: Registry, title: str) -> Registry:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     facts = (
         {"label": "Registry", "text": found.address},
@@ -39,7 +39,7 @@ async def _offer_permanence(dialog: Dialog, found: Registry, title: str) -> Regi
 
 
 def install(session: Session, network: str) -> None:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     async def work(answers: Answers) -> str | None:
         fee = XAH.parse(answers.texts[0])
@@ -65,7 +65,7 @@ def install(session: Session, network: str) -> None:
 
 
 def register(session: Session, agent: Agent, network: str) -> None:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     async def work(answers: Answers) -> None:
         answers.progress("Reading the registry")
@@ -89,7 +89,7 @@ def register(session: Session, agent: Agent, network: str) -> None:
 
 
 def confirm(session: Session, found: Registry, entry: Entry) -> None:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     async def work(answers: Answers) -> None:
         answers.progress("Confirming")
@@ -100,7 +100,7 @@ def confirm(session: Session, found: Registry, entry: Entry) -> None:
 
 
 def mend(session: Session, agent: Agent) -> None:
-    from corral.owner import remarks
+    from corral.owner.xahau import remarks
 
     async def work(answers: Answers) -> str | None:
         answers.progress("Reading the token's history")
@@ -136,7 +136,7 @@ class Browser(Dialog):
         self.run(lambda _progress: self._read(address, agent), "Reading the registry")
 
     async def _read(self, address: str, agent: str) -> None:
-        from corral.owner import registry
+        from corral.owner.xahau import registry
 
         self._asked = address, agent
         try:
@@ -149,7 +149,7 @@ class Browser(Dialog):
         except CorralError:
             self.show(text="", entries=[], changeable=False)
             raise
-        self._found, own = found, xahau.address(self.owner)
+        self._found, own = found, accounts.address(self.owner)
         notes = {
             f"{found.address} asks {XAH.show(found.fee)} to register. {found.trust}": True,
             f"It holds {plural(len(entries), 'agent')}.": not agent.strip(),
@@ -164,7 +164,7 @@ class Browser(Dialog):
 
     @Slot(str)
     def vouch(self, agent: str) -> None:
-        from corral.owner import registry
+        from corral.owner.xahau import registry
 
         async def work(_progress: Progress) -> None:
             if self._found and await self.confirm(

@@ -8,7 +8,7 @@ from PySide6.QtCore import Slot
 from corral.model.errors import CorralError
 from corral.model.stores import Credentials
 from corral.model.text import visible
-from corral.owner import memory_stores
+from corral.owner.memory import stores as memory_stores
 from corral.stores.spec import parse_store
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Form

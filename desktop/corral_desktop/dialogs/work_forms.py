@@ -1,8 +1,8 @@
 """How an agent thinks, and what it sells."""
 
 from corral.model.text import visible
-from corral.owner import tasks, thinking
-from corral.owner.thinking import Mind
+from corral.owner.mail import tasks, thinking
+from corral.owner.mail.thinking import Mind
 from corral.protocol.work import Harness
 from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.session import Session

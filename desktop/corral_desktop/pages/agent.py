@@ -9,8 +9,10 @@ from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.limits import Holding
 from corral.model.text import visible
-from corral.owner import checking, deploy_records, recovery_records
+from corral.owner import checking
+from corral.owner.deploy import records as deploy_records
 from corral.owner.records import Agent, Request, Wallet
+from corral.owner.recovery import records as recovery_records
 from corral_desktop import wording
 from corral_desktop.dialogs import forms, setup_forms
 from corral_desktop.dialogs.add_agent import AddAgent

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Property, QObject, Slot
 
 from corral.model.text import plural, visible
-from corral.owner import deploy_records
+from corral.owner.deploy import records as deploy_records
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import forms

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal, Slot
 
 from corral.model.text import visible
-from corral.owner import recovery_records
 from corral.owner.records import Agent, AgentState
-from corral.owner.recovery_records import Kind
+from corral.owner.recovery import records as recovery_records
+from corral.owner.recovery.records import Kind
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 

@@ -4,8 +4,8 @@ from PySide6.QtCore import Property, QObject, Slot
 
 from corral.model.errors import CorralError
 from corral.model.text import plural, visible
-from corral.owner import mail_views
-from corral.owner.mail_views import Biome
+from corral.owner.mail import views as mail_views
+from corral.owner.mail.views import Biome
 from corral_desktop import wording
 from corral_desktop.dialogs import biome_forms, mail_forms
 from corral_desktop.draft import Draft

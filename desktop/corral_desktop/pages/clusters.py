@@ -7,7 +7,7 @@ from PySide6.QtCore import Property, QObject, Signal, Slot
 from corral.model.clusters import Cluster, Phase
 from corral.model.errors import CorralError
 from corral.model.text import visible
-from corral.owner import cluster_watching, clusters, xahau
+from corral.owner.xahau import accounts, cluster_watching, clusters
 from corral_desktop.dialogs import cluster_forms
 from corral_desktop.pages import cluster_text
 from corral_desktop.rows import Row, Rows
@@ -41,7 +41,7 @@ class Clusters(ViewModel):
     def _on_round(self, known: list[Cluster]) -> None:
         if known and not self._own_address:  # by now, what derives it has been loaded
             with suppress(CorralError):  # locked
-                self._own_address = xahau.address(self.owner)
+                self._own_address = accounts.address(self.owner)
         self._present(known)
 
     def _reload(self) -> None:

@@ -3,7 +3,8 @@
 from PySide6.QtCore import QObject, Slot
 
 from corral.model.text import visible
-from corral.owner import mail_views, quorum, quorum_reading
+from corral.owner.mail import quorum, quorum_reading
+from corral.owner.mail import views as mail_views
 from corral_desktop.pages import mail_text
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
@@ -48,9 +49,9 @@ class Talk(Writing):
         self.show(messages=[mail_text.message(each) for each in said])
 
     async def deliver(self, text: str) -> None:
-        from corral.owner import mail
+        from corral.owner.mail import messages
 
-        await mail.send(self.owner, self.peer, text)
+        await messages.send(self.owner, self.peer, text)
 
 
 class Asking(Writing):

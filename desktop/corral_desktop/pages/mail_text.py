@@ -6,8 +6,8 @@ from corral.hermes import bodies
 from corral.hermes.archive import Message
 from corral.hermes.bodies import Vote
 from corral.model.text import visible
-from corral.owner.mail_views import Member, NamedAgent
-from corral.owner.quorum_reading import Basis, Progress, Question, Voice
+from corral.owner.mail.quorum_reading import Basis, Progress, Question, Voice
+from corral.owner.mail.views import Member, NamedAgent
 from corral.protocol.work import SCRIPTED
 from corral_desktop import wording
 from corral_desktop.wording import Mark
@@ -89,6 +89,8 @@ def dropped(counts: Mapping[str, int]) -> str:
 def member(who: Member, agent: str, *, removable: bool) -> dict[str, object]:
     """`agent` is what the owner calls it, if it is one of ours."""
     whose = "You" if who.is_you else f"Your agent {visible(agent)}" if agent else "Not yours"
+    if who.gone:
+        whose = "Removed from your fleet, yet still a member"
     key = "has the current key" if who.holds_key else "does not have the current key"
     if who.key_changed and who.holds_key:
         key = "only its old keys open the biome"

@@ -9,8 +9,8 @@ from corral.model.errors import CorralError
 from corral.model.networks import XAH, XAHAU
 from corral.model.registry import Entry, Registry, Remembered, Status
 from corral.model.text import visible
-from corral.owner import xahau
 from corral.owner.records import Wallet
+from corral.owner.xahau import accounts
 from corral_desktop import wording
 from corral_desktop.dialogs import registries
 from corral_desktop.session import Session
@@ -43,7 +43,7 @@ class Identity(Tab):
 
     @property
     def _network(self) -> str:
-        return xahau.treasury(self.owner, self.agent_id).network
+        return accounts.treasury(self.owner, self.agent_id).network
 
     def refresh(self) -> None:
         treasury = self._treasury
@@ -54,11 +54,11 @@ class Identity(Tab):
         return [Look(self._read, _EVERY_SECONDS)] if wanted else []
 
     async def _read(self) -> None:
-        for module in ("corral.owner.registry", "corral.owner.remarks"):
+        for module in ("corral.owner.xahau.registry", "corral.owner.xahau.remarks"):
             await asyncio.to_thread(import_module, module)
-        from corral.owner import registry
+        from corral.owner.xahau import registry
 
-        address = (await xahau.identity(self.owner, self.agent_id)).address
+        address = (await accounts.identity(self.owner, self.agent_id)).address
         self.show(address=wording.address(address))
         try:
             self._registered = await registry.look_up(self.owner, address, network=self._network)
@@ -70,7 +70,7 @@ class Identity(Tab):
             self.show(**_NOTHING | self._entry(*self._registered) | await self._memory())
 
     def _entry(self, found: Registry, entry: Entry) -> dict[str, object]:
-        ours = entry.owner == xahau.address(self.owner)
+        ours = entry.owner == accounts.address(self.owner)
         facts = {
             "Registered": f"In ledger {entry.ledger}, for {XAH.show(entry.fee)}",
             "Owner (you)" if ours else "Owner (not you)": entry.owner,
@@ -86,7 +86,7 @@ class Identity(Tab):
         }
 
     async def _memory(self) -> dict[str, object]:
-        from corral.owner import remarks
+        from corral.owner.xahau import remarks
 
         try:
             return _remembered(await remarks.read(self.owner, self.agent_id))

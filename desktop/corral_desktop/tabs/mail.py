@@ -3,8 +3,9 @@
 from PySide6.QtCore import Property, QObject, Slot
 
 from corral.model.text import plural
-from corral.owner import mail_views, tasks, thinking
-from corral.owner.mail_views import NamedAgent
+from corral.owner.mail import tasks, thinking
+from corral.owner.mail import views as mail_views
+from corral.owner.mail.views import NamedAgent
 from corral.protocol.mail import MailState
 from corral_desktop import wording
 from corral_desktop.dialogs import mail_forms, work_forms
@@ -56,18 +57,18 @@ class Mail(Tab):
 
     async def _read_anima(self) -> None:
         await mail_views.load()
-        from corral.owner import names
+        from corral.owner.mail import names
 
         self._anima.arrived(await names.anima(self.owner, self.agent_id))
 
     async def _keep_anima(self, text: str, _progress: Progress) -> str:
-        from corral.owner import names
+        from corral.owner.mail import names
 
         return (await names.set_anima(self.owner, self.agent_id, text)).summary
 
     async def _read_state(self) -> None:
         await mail_views.load()
-        from corral.owner import names
+        from corral.owner.mail import names
 
         self.refresh()
         self._show_state(await names.state_of(self.owner, self.agent_id))
@@ -106,7 +107,7 @@ class Mail(Tab):
     @Slot(str)
     def review(self, name: str) -> None:
         async def work(_progress: Progress) -> None:
-            from corral.owner import names
+            from corral.owner.mail import names
 
             listed = await names.keys_of(self.owner, name)
             if not self.session.locked:

@@ -4,8 +4,9 @@ from PySide6.QtCore import QObject, Slot
 
 from corral.model.sizes import format_size
 from corral.model.text import plural, visible
-from corral.owner import memory, memory_health
-from corral.owner.memory_records import Received
+from corral.owner.memory import checkpoints as memory
+from corral.owner.memory import health as memory_health
+from corral.owner.memory.records import Received
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import stores
@@ -102,7 +103,7 @@ class Memory(Tab):
     @Slot()
     def drill(self) -> None:
         async def work(progress: Progress) -> None:
-            from corral.owner import memory_drill
+            from corral.owner.memory import drill as memory_drill
 
             await memory_drill.drill(self.owner, self.agent_id, progress)
 

@@ -6,8 +6,9 @@ from PySide6.QtCore import QObject, Slot
 
 from corral.hosts.sandbox import is_sandbox
 from corral.model.text import format_duration, visible
-from corral.owner import recovery_pulse, starter
 from corral.owner.records import Agent
+from corral.owner.recovery import pulse as recovery_pulse
+from corral.owner.recovery import starter
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts, life_forms
 from corral_desktop.dialogs.recover import Recover

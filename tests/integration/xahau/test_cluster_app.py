@@ -7,13 +7,13 @@ import pytest
 from corral.model.clusters import Phase, Standing
 from corral.model.errors import CorralError
 from corral.model.networks import XAH
-from corral.owner import (
-    approvals,
+from corral.owner import approvals
+from corral.owner.xahau import (
+    accounts,
     cluster_actions,
     cluster_founding,
     cluster_watching,
     clusters,
-    xahau,
 )
 from corral.sandbox import cluster_demo
 from support.clusters import RIGHT
@@ -79,7 +79,7 @@ async def test_a_stake_obeys_the_limits_and_the_cli_does_it_all(tmp_path, anvil)
         owner, scout = world.owner, world.agent("scout")
         custody = await owner.custody(world.xahau.name)
         terms = ["--seats", "1", "--rate", "2", "--moments", "5", "--stake", "60", "--json"]
-        before = await custody.balance(xahau.address(owner))
+        before = await custody.balance(accounts.address(owner))
         typed = cluster_founding.Typed(seats="1", rate="2", moments="5", stake="60")
         cost = (await cluster_founding.plan(owner, "Big Job", typed)).cost
         for step in ("Installing", "Funding"):
@@ -93,7 +93,9 @@ async def test_a_stake_obeys_the_limits_and_the_cli_does_it_all(tmp_path, anvil)
                 await cluster_founding.found(owner, plan, interrupt)
         founded = (await world.corral("cluster", "found", "Big Job", *terms, "--yes")).json
         assert (founded["phase"], founded["escrow"]) == ("bidding", "10")
-        assert 0 <= before - await custody.balance(xahau.address(owner)) - cost < XAH.parse("0.1")
+        assert (
+            0 <= before - await custody.balance(accounts.address(owner)) - cost < XAH.parse("0.1")
+        )
         cluster = clusters.named(owner, " big  job ")
 
         # Both stakes are over the limit, and the one seat is gone when the second is approved.

@@ -21,7 +21,7 @@ from corral.agent.supervisor import launcher
 from corral.agent.supervisor.backoff import Backoff
 from corral.model.errors import CorralError
 from corral.model.text import quoted
-from corral.protocol.local import PID_NAME, SOCKET_NAME, STATE_NAME, WORKSPACE_NAME
+from corral.protocol.local import PID_NAME, SOCKET_NAME, SOUL_NAME, STATE_NAME, WORKSPACE_NAME
 
 _STOP_PATIENCE = 20
 log = logging.getLogger(__name__)
@@ -119,7 +119,8 @@ def _arrange(home: Path, daemon: pwd.struct_passwd, harness: pwd.struct_passwd) 
     # The daemon may add its sockets to the home, and (sticky) remove nothing of anyone else's.
     os.chown(home, 0, daemon.pw_gid)
     home.chmod(0o1771)
-    (home / SOCKET_NAME).unlink(missing_ok=True)
+    for name in (SOCKET_NAME, SOUL_NAME):  # `run` may have left them, as another user
+        (home / name).unlink(missing_ok=True)
     for folder, user in ((home / STATE_NAME, daemon), (home / WORKSPACE_NAME, harness)):
         folder.mkdir(mode=0o700, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)

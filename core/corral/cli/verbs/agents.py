@@ -95,7 +95,7 @@ async def _status(owner: Owner, args: Namespace) -> Result:
     await session.catch_up(owner, session.chosen(owner, args.agent))
     silent = [agent for agent in session.chosen(owner, args.agent) if not agent.link.up]
     if silent and not owner.store.watched_elsewhere:  # only then is the ledger worth the wait
-        from corral.owner import recovery_pulse
+        from corral.owner.recovery import pulse as recovery_pulse
 
         await recovery_pulse.check(owner, silent, 5)
     empty = "No agents yet. Add one with `corral pair`, or see `corral demo`."

@@ -13,8 +13,8 @@ from corral.model.errors import CorralError
 from corral.owner.context import Owner
 
 if TYPE_CHECKING:
-    from corral.owner.biomes import Changed
-    from corral.owner.mail_views import Biome, Member
+    from corral.owner.mail.biomes import Changed
+    from corral.owner.mail.views import Biome, Member
 
 _MOST = 2**20  # more than any text may hold, so that none is cut short unnoticed
 
@@ -65,7 +65,7 @@ def _changed(done: "Changed") -> Result:
 
 
 def _texts(args: Namespace) -> dict[str, Any]:
-    from corral.owner.biomes import parse_rules
+    from corral.owner.mail.biomes import parse_rules
 
     rules = None if args.rules is None else parse_rules(args.rules)
     animus = None if args.animus_file is None else read_file(args.animus_file)
@@ -73,14 +73,14 @@ def _texts(args: Namespace) -> dict[str, Any]:
 
 
 async def _change(owner: Owner, args: Namespace, **wish: Any) -> Result:
-    from corral.owner import biomes
+    from corral.owner.mail import biomes
 
     await session.unlock(owner)
     return _changed(await biomes.change(owner, args.biome, biomes.Change(**wish)))
 
 
 async def _create(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import biomes
+    from corral.owner.mail import biomes
 
     wish = biomes.Change(add=args.members, **_texts(args))
     await session.unlock(owner)
@@ -109,7 +109,7 @@ async def _edit(owner: Owner, args: Namespace) -> Result:
 
 
 async def _list(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import names
+    from corral.owner.mail import names
 
     await session.unlock(owner)
     now = await names.look(owner)
@@ -120,21 +120,21 @@ async def _list(owner: Owner, _args: Namespace) -> Result:
 
 
 async def _show(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import biomes
+    from corral.owner.mail import biomes
 
     await session.unlock(owner)
     return _shown(await biomes.look(owner, args.biome))
 
 
 async def _join(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import biomes
+    from corral.owner.mail import biomes
 
     await session.unlock(owner)
     return _shown(await biomes.join(owner, args.biome))
 
 
 async def _leave(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import biomes
+    from corral.owner.mail import biomes
 
     await session.unlock(owner)
     name = await biomes.leave(owner, args.biome)

@@ -14,7 +14,7 @@ from corral.owner.context import Owner
 
 if TYPE_CHECKING:
     from corral.model.clusters import Cluster, Member, Reading
-    from corral.owner.cluster_actions import Done
+    from corral.owner.xahau.cluster_actions import Done
 
 _AMOUNTS = {"stake", "rate", "accrued", "claimed", "owed", "paying", "escrow", "refunding"}
 _AMOUNTS |= {"balance"}
@@ -106,13 +106,13 @@ def _done(done: "Done") -> Result:
 
 
 def _named(owner: Owner, args: Namespace) -> "Cluster":
-    from corral.owner import clusters
+    from corral.owner.xahau import clusters
 
     return clusters.named(owner, args.cluster)
 
 
 async def _list(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import cluster_watching, clusters
+    from corral.owner.xahau import cluster_watching, clusters
 
     found = await cluster_watching.refresh(owner, *clusters.listed(owner))
     headings = ["CLUSTER", "KIND", "PHASE", "SEATS>", "ESCROW>", "ADDRESS", "NOTE"]
@@ -121,19 +121,19 @@ async def _list(owner: Owner, _args: Namespace) -> Result:
 
 
 async def _show(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import cluster_watching
+    from corral.owner.xahau import cluster_watching
 
     return _shown(*await cluster_watching.refresh(owner, _named(owner, args)))
 
 
 async def _watch(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import cluster_watching
+    from corral.owner.xahau import cluster_watching
 
     return _shown(await cluster_watching.watch(owner, args.address, args.network, args.name))
 
 
 async def _forget(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import clusters
+    from corral.owner.xahau import clusters
 
     cluster = _named(owner, args)
     confirm(args, f"Stop following {cluster.name}? Its address is {cluster.address}.")
@@ -142,7 +142,7 @@ async def _forget(owner: Owner, args: Namespace) -> Result:
 
 
 async def _found(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import cluster_founding as founding
+    from corral.owner.xahau import cluster_founding as founding
 
     names = ["kind", "seats", "moment", "stake", "rate", "moments", "threshold", "contract"]
     typed = founding.Typed(**{name: value for name in names if (value := vars(args)[name])})
@@ -153,7 +153,7 @@ async def _found(owner: Owner, args: Namespace) -> Result:
 
 
 async def _fund(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import cluster_actions
+    from corral.owner.xahau import cluster_actions
 
     cluster, drops = _named(owner, args), XAH.parse(args.amount)
     await session.unlock(owner)
@@ -162,7 +162,7 @@ async def _fund(owner: Owner, args: Namespace) -> Result:
 
 
 async def _join(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import cluster_actions
+    from corral.owner.xahau import cluster_actions
 
     cluster, agent = _named(owner, args), session.named(owner, args.agent)
     await session.unlock(owner)
@@ -171,7 +171,7 @@ async def _join(owner: Owner, args: Namespace) -> Result:
 
 
 async def _leave(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import cluster_actions
+    from corral.owner.xahau import cluster_actions
 
     cluster, agent = _named(owner, args), session.named(owner, args.agent)
     await session.unlock(owner)
@@ -180,7 +180,7 @@ async def _leave(owner: Owner, args: Namespace) -> Result:
 
 
 async def _claim(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import cluster_actions
+    from corral.owner.xahau import cluster_actions
 
     cluster, agent = _named(owner, args), args.agent and session.named(owner, args.agent)
     await session.unlock(owner)
@@ -190,7 +190,7 @@ async def _claim(owner: Owner, args: Namespace) -> Result:
 
 
 async def _cancel(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import cluster_actions
+    from corral.owner.xahau import cluster_actions
 
     cluster = _named(owner, args)
     await session.unlock(owner)

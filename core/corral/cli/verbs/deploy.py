@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from contextlib import aclosing
 
     from corral.hosts.interface import Host
-    from corral.owner.deploy_upkeep import Removed
-    from corral.owner.deploying import Review
+    from corral.owner.deploy.deploying import Review
+    from corral.owner.deploy.upkeep import Removed
     from corral.protocol.computer import HarnessSettings
 
 
@@ -78,8 +78,8 @@ def _harness(args: Namespace) -> "HarnessSettings":
 
 
 async def _deploy(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import deploying
-    from corral.owner.deploy_records import Funding, Plan
+    from corral.owner.deploy import deploying
+    from corral.owner.deploy.records import Funding, Plan
 
     network = owner.network(args.network or owner.store.settings.network)
     typed = [(network.asset(symbol), once, total) for symbol, once, total in args.limit]
@@ -111,7 +111,7 @@ async def _deploy(owner: Owner, args: Namespace) -> Result:
 
 
 async def _resume(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import deploying
+    from corral.owner.deploy import deploying
 
     deployment = deploying.find(owner, args.name)
     await session.unlock(owner)
@@ -121,7 +121,7 @@ async def _resume(owner: Owner, args: Namespace) -> Result:
 
 
 async def _carry_out(owner: Owner, args: Namespace, host: "Host", review: "Review") -> Result:
-    from corral.owner import deploying
+    from corral.owner.deploy import deploying
 
     plan = review.deployment.plan
     network = owner.network(plan.network)
@@ -158,7 +158,7 @@ async def _carry_out(owner: Owner, args: Namespace, host: "Host", review: "Revie
 
 
 async def _list(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import deploy_records
+    from corral.owner.deploy import records as deploy_records
 
     rows = [
         {"name": each.plan.name, "host": each.host, "stage": each.stage, "trouble": each.trouble}
@@ -189,7 +189,8 @@ def _removed(removed: "Removed") -> Result:
 
 
 async def _abandon(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import deploy_upkeep, deploying
+    from corral.owner.deploy import deploying
+    from corral.owner.deploy import upkeep as deploy_upkeep
 
     deployment = deploying.find(owner, args.name)
     await session.unlock(owner)
@@ -201,7 +202,7 @@ async def _abandon(owner: Owner, args: Namespace) -> Result:
 
 
 async def _upgrade(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import deploy_upkeep
+    from corral.owner.deploy import upkeep as deploy_upkeep
 
     agent = session.named(owner, args.agent)
     place = deploy_upkeep.placement(owner, agent.id)
@@ -213,7 +214,7 @@ async def _upgrade(owner: Owner, args: Namespace) -> Result:
 
 
 async def _remove(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import deploy_upkeep
+    from corral.owner.deploy import upkeep as deploy_upkeep
 
     agent = session.named(owner, args.agent)
     place = deploy_upkeep.placement(owner, agent.id)
@@ -230,15 +231,15 @@ async def _doctor(owner: Owner, _args: Namespace) -> Result:
 
     import msgspec
 
-    from corral.owner import doctor
+    from corral.owner.doctor import examining
 
     if owner.store.agents():
         with suppress(CorralError):  # the findings say what that leaves unchecked
             await session.device(owner)
-    findings = await doctor.examine(owner)
+    findings = await examining.examine(owner)
     lines = [(each.level, each.subject, f"{each.message} {each.remedy}") for each in findings]
-    text = f"{table(['', 'WHAT', 'FINDING'], lines)}\n\n{doctor.summary(findings)}"
-    return Result(msgspec.to_builtins(findings), text, ok=doctor.healthy(findings))
+    text = f"{table(['', 'WHAT', 'FINDING'], lines)}\n\n{examining.summary(findings)}"
+    return Result(msgspec.to_builtins(findings), text, ok=examining.healthy(findings))
 
 
 def _add_deploy(verbs: Verbs) -> Parser:

@@ -15,8 +15,8 @@ from corral.owner.context import Owner
 
 if TYPE_CHECKING:
     from corral.hermes.archive import Message
-    from corral.owner.mail_views import NamedAgent, Overview
-    from corral.owner.names import Done
+    from corral.owner.mail.names import Done
+    from corral.owner.mail.views import NamedAgent, Overview
 
 _run = session.with_owner
 
@@ -41,7 +41,7 @@ def _json(message: "Message") -> dict[str, object]:
 
 
 async def _send(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import mail
+    from corral.owner.mail import messages as mail
 
     text = read_file("-") if args.text == "-" else args.text
     await session.unlock(owner)
@@ -50,7 +50,8 @@ async def _send(owner: Owner, args: Namespace) -> Result:
 
 
 async def _read(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import mail, mail_views
+    from corral.owner.mail import messages as mail
+    from corral.owner.mail import views as mail_views
 
     if not 1 <= args.limit <= 10_000:
         raise UsageError("--limit takes 1 to 10000.")
@@ -66,7 +67,8 @@ async def _read(owner: Owner, args: Namespace) -> Result:
 
 
 async def _threads(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import mail, mail_views
+    from corral.owner.mail import messages as mail
+    from corral.owner.mail import views as mail_views
 
     await session.unlock(owner)
     await mail.fetch(owner)
@@ -80,7 +82,9 @@ async def _threads(owner: Owner, _args: Namespace) -> Result:
 
 
 async def _dropped(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import mail, mail_views, names
+    from corral.owner.mail import messages as mail
+    from corral.owner.mail import names
+    from corral.owner.mail import views as mail_views
 
     await session.unlock(owner)
     if args.agent is None:
@@ -103,7 +107,7 @@ def _done(done: "Done") -> Result:
 
 async def _set_up(owner: Owner, args: Namespace) -> Result:
     from corral.model.stores import Credentials
-    from corral.owner import names
+    from corral.owner.mail import names
     from corral.stores.spec import parse_store
 
     store, login = None if args.store is None else parse_store(args.store), None
@@ -119,7 +123,7 @@ async def _set_up(owner: Owner, args: Namespace) -> Result:
 
 
 async def _give(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import names
+    from corral.owner.mail import names
 
     agent = session.named(owner, args.agent)
     await session.unlock(owner)
@@ -147,14 +151,14 @@ def _overview(now: "Overview") -> Result:
 
 
 async def _list(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import names
+    from corral.owner.mail import names
 
     await session.unlock(owner)
     return _overview(await names.look(owner))
 
 
 async def _sync(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import names
+    from corral.owner.mail import names
 
     await session.unlock(owner)
     result = _overview(now := await names.sync(owner))
@@ -163,7 +167,7 @@ async def _sync(owner: Owner, _args: Namespace) -> Result:
 
 
 async def _fund(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import names
+    from corral.owner.mail import names
 
     agent_id = None if args.agent is None else session.named(owner, args.agent).id
     await session.unlock(owner)
@@ -172,7 +176,7 @@ async def _fund(owner: Owner, args: Namespace) -> Result:
 
 
 async def _accept(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import names
+    from corral.owner.mail import names
 
     await session.unlock(owner)
     if not (mark := args.keys):
@@ -182,7 +186,7 @@ async def _accept(owner: Owner, args: Namespace) -> Result:
 
 
 async def _anima(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import names
+    from corral.owner.mail import names
 
     agent = session.named(owner, args.agent)
     new = None if args.file is None else read_file(args.file)

@@ -23,7 +23,7 @@ from corral.owner.context import Owner
 
 if TYPE_CHECKING:
     from corral.model.stores import Credentials
-    from corral.owner.memory_stores import Changed
+    from corral.owner.memory.stores import Changed
 
 
 def _when(seconds: float) -> str:
@@ -37,7 +37,7 @@ async def _unlocked(owner: Owner, name: str) -> str:
 
 
 async def _backup(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory
+    from corral.owner.memory import checkpoints as memory
 
     if len(args.words) == 3 and args.words[0] == "export":
         return await _export(owner, args)
@@ -54,7 +54,7 @@ async def _backup(owner: Owner, args: Namespace) -> Result:
 
 async def _export(owner: Owner, args: Namespace) -> Result:
     from corral.keys.files import write_private
-    from corral.owner import memory_files
+    from corral.owner.memory import files as memory_files
 
     if bool(args.recipient) == bool(args.key_file):
         raise UsageError("Say who can open it, with either --recipient or --key-file.")
@@ -70,7 +70,8 @@ async def _export(owner: Owner, args: Namespace) -> Result:
 
 
 async def _list(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory, memory_health
+    from corral.owner.memory import checkpoints as memory
+    from corral.owner.memory import health as memory_health
 
     agent = session.named(owner, args.agent)
     kept, health = memory.timeline(owner, agent.id), memory_health.health(owner, agent.id)
@@ -84,7 +85,9 @@ async def _list(owner: Owner, args: Namespace) -> Result:
 
 
 async def _sync(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory, memory_health, memory_stores
+    from corral.owner.memory import checkpoints as memory
+    from corral.owner.memory import health as memory_health
+    from corral.owner.memory import stores as memory_stores
 
     agents, value = session.chosen(owner, args.agent), []
     await session.unlock(owner)
@@ -100,7 +103,7 @@ async def _sync(owner: Owner, args: Namespace) -> Result:
 
 
 async def _files(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory_files
+    from corral.owner.memory import files as memory_files
 
     agent_id = await _unlocked(owner, args.agent)
     items = await memory_files.browse(owner, agent_id, args.checkpoint, args.folder)
@@ -114,7 +117,7 @@ async def _files(owner: Owner, args: Namespace) -> Result:
 
 
 async def _show(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory_files
+    from corral.owner.memory import files as memory_files
 
     agent_id = await _unlocked(owner, args.agent)
     seen = await memory_files.preview(owner, agent_id, args.checkpoint, args.path)
@@ -125,7 +128,7 @@ async def _show(owner: Owner, args: Namespace) -> Result:
 
 
 async def _diff(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory_files
+    from corral.owner.memory import files as memory_files
 
     agent_id = await _unlocked(owner, args.agent)
     found = await memory_files.compare(owner, agent_id, args.before, args.after)
@@ -135,7 +138,7 @@ async def _diff(owner: Owner, args: Namespace) -> Result:
 
 
 async def _restore(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory_files
+    from corral.owner.memory import files as memory_files
 
     agent_id = await _unlocked(owner, args.agent)
     if args.into_workspace:
@@ -148,7 +151,7 @@ async def _restore(owner: Owner, args: Namespace) -> Result:
 
 
 async def _drill(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory_drill
+    from corral.owner.memory import drill as memory_drill
 
     done = await memory_drill.drill(owner, await _unlocked(owner, args.agent), progress)
     return Result(to_builtins(done), done.summary, ok=done.ok)
@@ -170,7 +173,7 @@ def _changed(done: "Changed") -> Result:
 
 
 async def _add_store(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory_stores
+    from corral.owner.memory import stores as memory_stores
     from corral.stores.spec import parse_store
 
     spec = parse_store(args.location, endpoint=args.endpoint, region=args.region)
@@ -181,7 +184,7 @@ async def _add_store(owner: Owner, args: Namespace) -> Result:
 
 
 async def _list_stores(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import memory_stores
+    from corral.owner.memory import stores as memory_stores
 
     stores = memory_stores.listed(owner)
     rows = ((each.name, each.kind, each.location, each.written_by) for each in stores)
@@ -190,7 +193,7 @@ async def _list_stores(owner: Owner, _args: Namespace) -> Result:
 
 
 async def _remove_store(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import memory_stores
+    from corral.owner.memory import stores as memory_stores
 
     await session.unlock(owner)
     confirm(args, "Stop sending checkpoints there, and forget its credentials?")

@@ -29,7 +29,7 @@ from corral.owner.context import Owner
 if TYPE_CHECKING:
     from corral.hosts.interface import Host
     from corral.model.stores import Credentials
-    from corral.owner.starter import Standing, Terms
+    from corral.owner.recovery.starter import Standing, Terms
 
 
 def _host(args: Namespace, address: str, python: str) -> "AbstractAsyncContextManager[Host | None]":
@@ -37,23 +37,25 @@ def _host(args: Namespace, address: str, python: str) -> "AbstractAsyncContextMa
 
 
 async def _recover(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import recovery
+    from corral.owner.recovery import recovering
 
     agent = session.named(owner, args.agent)
     await session.unlock(owner)
-    async with _host(args, *recovery.choose_host(owner, agent.id, args.host, args.python)) as host:
+    async with _host(
+        args, *recovering.choose_host(owner, agent.id, args.host, args.python)
+    ) as host:
         if args.abandon:
             confirm(args, f"Drop the unfinished recovery or move of {agent.name}?")
-            done = await recovery.abandon(owner, host, agent.id)
+            done = await recovering.abandon(owner, host, agent.id)
             notes = done.notes
         else:
             choices = {"move": args.move, "force": args.force, "checkpoint": args.checkpoint}
-            review = await recovery.review(owner, host, agent.id, progress=progress, **choices)
+            review = await recovering.review(owner, host, agent.id, progress=progress, **choices)
             if review.run:
                 where = f" on {host.address}" if host and review.run.place else ""
                 question = f"{'Move' if args.move else 'Recover'} {agent.name}{where}?"
                 confirm(args, f"{' '.join(review.notes)}\n{question}")
-            done = await recovery.carry_out(
+            done = await recovering.carry_out(
                 owner, host, review, progress, partial(opened_host, args)
             )
             notes = [*review.notes * done.changed, *done.notes]
@@ -67,7 +69,7 @@ async def _recover(owner: Owner, args: Namespace) -> Result:
 
 
 async def _pulse(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import recovery_pulse
+    from corral.owner.recovery import pulse as recovery_pulse
 
     agent = session.named(owner, args.agent)
     if args.every or args.stopped_after:
@@ -104,7 +106,8 @@ async def _pulse(owner: Owner, args: Namespace) -> Result:
 
 
 def _standing(owner: Owner, agent_id: str, standing: "Standing") -> Result:
-    from corral.owner import recovery_sites, starter
+    from corral.owner.recovery import sites as recovery_sites
+    from corral.owner.recovery import starter
 
     value: dict[str, object] = {"name": owner.agent(agent_id).name, "armed": standing.armed}
     if not (named := standing.starter):
@@ -116,7 +119,7 @@ def _standing(owner: Owner, agent_id: str, standing: "Standing") -> Result:
 
 
 def _terms(args: Namespace) -> "Terms":
-    from corral.owner.starter import Terms
+    from corral.owner.recovery.starter import Terms
 
     return Terms(args.reserve, args.bounty, args.bounty_to)
 
@@ -129,14 +132,14 @@ def _logins(args: Namespace) -> "dict[str, Credentials]":
 
 
 async def _add_starter(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import recovery, starter
+    from corral.owner.recovery import recovering, starter
 
     agent, logins = session.named(owner, args.agent), _logins(args)
     await session.unlock(owner)
     confirm(args, f"{starter.TRUST} {starter.WAITS}\nName a starter for {agent.name}?")
     if args.host.strip():
         async with opened_host(
-            args, *recovery.choose_host(owner, agent.id, args.host, args.python)
+            args, *recovering.choose_host(owner, agent.id, args.host, args.python)
         ) as host:
             standing = await starter.name(owner, agent.id, host, _terms(args), logins, progress)
     else:
@@ -146,7 +149,7 @@ async def _add_starter(owner: Owner, args: Namespace) -> Result:
 
 
 async def _arm_starter(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import starter
+    from corral.owner.recovery import starter
 
     agent, logins = session.named(owner, args.agent), _logins(args)
     await session.unlock(owner)
@@ -156,7 +159,7 @@ async def _arm_starter(owner: Owner, args: Namespace) -> Result:
 
 
 async def _show_starter(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import starter
+    from corral.owner.recovery import starter
 
     agent = session.named(owner, args.agent)
     await session.for_tightening(owner)
@@ -164,7 +167,7 @@ async def _show_starter(owner: Owner, args: Namespace) -> Result:
 
 
 async def _remove_starter(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import starter
+    from corral.owner.recovery import starter
 
     agent = session.named(owner, args.agent)
     await session.unlock(owner)

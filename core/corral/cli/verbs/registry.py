@@ -42,7 +42,7 @@ def _entry(entry: "Entry", found: "Registry | None" = None) -> Result:
 
 
 async def _install(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     fee = XAH.parse(args.fee) if args.fee else registry.DEFAULT_FEE
     await session.unlock(owner)
@@ -64,7 +64,7 @@ def _agrees(question: str) -> bool:
 
 
 async def _finalize(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     await session.unlock(owner)
     confirm(args, registry.PERMANENCE)
@@ -72,7 +72,7 @@ async def _finalize(owner: Owner, args: Namespace) -> Result:
 
 
 async def _register(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     agent = session.named(owner, args.agent)
     await session.unlock(owner)
@@ -82,7 +82,7 @@ async def _register(owner: Owner, args: Namespace) -> Result:
 
 
 async def _confirm(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     await session.unlock(owner)
     found, entry = await registry.look_up(owner, args.agent, args.registry, args.network)
@@ -91,7 +91,7 @@ async def _confirm(owner: Owner, args: Namespace) -> Result:
 
 
 async def _succeed(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     await session.unlock(owner)
     confirm(args, f"Name {args.successor} the successor of {args.agent}, for good?")
@@ -99,7 +99,7 @@ async def _succeed(owner: Owner, args: Namespace) -> Result:
 
 
 async def _list(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     found = await registry.browse(owner, args.registry, args.network)
     rows = [(e.agent, e.owner, e.status, terminal.clip(e.descriptor)) for e in found.entries]
@@ -109,7 +109,7 @@ async def _list(owner: Owner, args: Namespace) -> Result:
 
 
 async def _show(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import registry
+    from corral.owner.xahau import registry
 
     found, entry = await registry.look_up(owner, args.agent, args.registry, args.network)
     return _entry(entry, found)
@@ -120,7 +120,7 @@ def _memory_json(memory: "Remembered") -> dict[str, Any]:
 
 
 async def _remarks(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import remarks
+    from corral.owner.xahau import remarks
 
     agent = session.named(owner, args.agent)
     await session.unlock(owner)
@@ -136,7 +136,7 @@ async def _remarks(owner: Owner, args: Namespace) -> Result:
 
 
 async def _restore(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import remarks
+    from corral.owner.xahau import remarks
 
     agent = session.named(owner, args.agent)
     await session.unlock(owner)

@@ -11,9 +11,9 @@ from corral.model.text import parse_duration
 from corral.owner.context import Owner
 
 if TYPE_CHECKING:
-    from corral.owner.quorum_reading import Question
-    from corral.owner.tasks import Listed
-    from corral.owner.thinking import Mind
+    from corral.owner.mail.quorum_reading import Question
+    from corral.owner.mail.tasks import Listed
+    from corral.owner.mail.thinking import Mind
 
 
 def _quote(text: str) -> str:
@@ -42,7 +42,7 @@ def _question(asked: "Question") -> str:
 
 
 async def _ask(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import quorum
+    from corral.owner.mail import quorum
 
     if args.selector and args.coordinator:
         raise UsageError("A selector has no coordinator. See `corral ask --help`.")
@@ -62,7 +62,7 @@ async def _ask(owner: Owner, args: Namespace) -> Result:
 
 
 async def _questions(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import quorum
+    from corral.owner.mail import quorum
 
     await session.unlock(owner)
     await quorum.catch_up(owner)
@@ -88,7 +88,7 @@ def _mind(mind: "Mind") -> Result:
 
 
 async def _thinking(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import thinking
+    from corral.owner.mail import thinking
     from corral.protocol.work import Endpoint, Harness
 
     if bool(args.endpoint) != bool(args.model) or (args.key_file and not args.endpoint):
@@ -105,7 +105,7 @@ async def _thinking(owner: Owner, args: Namespace) -> Result:
 
 
 async def _peers(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import thinking
+    from corral.owner.mail import thinking
 
     agent = session.named(owner, args.agent)
     await session.unlock(owner)
@@ -124,7 +124,7 @@ def _offers(listed: "list[Listed]") -> Result:
 
 
 async def _offer(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import tasks
+    from corral.owner.mail import tasks
 
     agent = session.named(owner, args.agent)
     await session.unlock(owner)
@@ -137,7 +137,7 @@ async def _offer(owner: Owner, args: Namespace) -> Result:
 
 
 async def _tasks(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import tasks
+    from corral.owner.mail import tasks
 
     agent = session.named(owner, args.agent)
     await session.device(owner)

@@ -1,0 +1,66 @@
+"""The doctor's look at checkpoints and stores."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from corral.model.errors import CorralError
+from corral.owner.context import Owner
+from corral.owner.doctor.findings import Finding, Level
+from corral.owner.memory import book as memory_book
+from corral.owner.memory import fleet_record as memory_fleet_record
+from corral.owner.memory import health as memory_health
+from corral.owner.memory import stores as memory_stores
+from corral.owner.memory.book import Entry
+from corral.owner.records import Agent
+from corral.stores.spec import open_store
+
+
+async def stores(owner: Owner, patience: float) -> list[Finding]:
+    book = memory_book.in_use(owner.store)
+    found = list(await asyncio.gather(*(_store(owner, entry, patience) for entry in book)))
+    if book and not memory_fleet_record.is_current(owner):
+        message = "They are not all in the fleet record, so the words alone would not find them."
+        remedy = "Run `corral memory sync`."
+        found.append(Finding(Level.WARNING, "Stores", "stores_unrecorded", message, remedy))
+    remote = any(agent.route.startswith("ssh://") for agent in owner.store.agents())
+    if remote and not memory_stores.has_store_elsewhere(owner):
+        message = "Checkpoints leave your agents' machines only while this computer is awake."
+        remedy = "Add an S3 or IPFS store with `corral store add`."
+        found.append(Finding(Level.WARNING, "Stores", "no_store_elsewhere", message, remedy))
+    return found
+
+
+async def _store(owner: Owner, entry: Entry, patience: float) -> Finding:
+    subject, keys = f"Store {entry.name}", owner.keys.owner
+    assert entry.spec
+    if entry.sealed and not keys:
+        return Finding(Level.OK, subject, "store_sealed", "It is tried only while unlocked.")
+    try:
+        login = entry.logins(keys).owner if keys else None
+        async with asyncio.timeout(patience), open_store(entry.spec, login) as store:
+            await store.list("probes")
+    except CorralError as error:
+        return Finding(Level.PROBLEM, subject, error.code, error.message)
+    except TimeoutError:
+        remedy = "Check its address and that it is running."
+        return Finding(Level.PROBLEM, subject, "store_unreachable", "It is silent.", remedy)
+    return Finding(Level.OK, subject, "store", "It answers.")
+
+
+def copies(owner: Owner, agents: Sequence[Agent]) -> Iterator[Finding]:
+    for agent in filter(None, (owner.store.agent(each.id) for each in agents)):
+        health, memory = memory_health.health(owner, agent.id), owner.store.memory(agent.id)
+        found = [(Level.OK, "copy", health.summary, "")]
+        if health.alert:
+            found = [(Level.PROBLEM, "copy_too_old", health.alert, "")]
+        elif fault := agent.info.checkpoint_fault:
+            remedy = memory_health.fault_text(fault)
+            found = [(Level.PROBLEM, "checkpoints_fail", "Its checkpoints fail.", remedy)]
+        elif not health.newest and memory_book.automatic(owner.store):
+            found = [(Level.WARNING, "no_copy", health.summary, "Run `corral backup`.")]
+        found += [(Level.WARNING, "copy_fault", text, "") for text in memory.faults.values()]
+        if memory.drill and not memory.drill.ok:
+            remedy = "Then run `corral memory drill`."
+            found.append((Level.PROBLEM, "drill_failed", memory.drill.summary, remedy))
+        for level, code, message, remedy in found:
+            yield Finding(level, agent.name, code, message, remedy, agent.id)

@@ -1,0 +1,1 @@
+"""Names, mail, biomes, and what agents do together through them."""

@@ -1,0 +1,1 @@
+"""Checkpoints as the owner sees them: stores, copies, browsing, drills and restoring."""

@@ -1,0 +1,232 @@
+"""Copies off the agent's machine: making them, reading them back, and thinning them.
+
+A copy counts only once this computer has read every pack of it there.
+"""
+
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from filelock import AsyncFileLock
+
+from corral.backup import catalog, thinning
+from corral.backup.format import Checkpoint, Pointer
+from corral.model.errors import CorralError
+from corral.owner.connection import Connection
+from corral.owner.context import Owner
+from corral.owner.memory import book, health
+from corral.owner.memory import places as memory_places
+from corral.owner.memory.places import DaemonStore
+from corral.owner.memory.records import MIRROR
+from corral.stores.interface import MAX_BLOB, Store
+
+_SPARE_DISK = 500 * 10**6  # that no daemon can take from this computer
+
+
+def turn(owner: Owner, agent_id: str) -> AsyncFileLock:
+    """The window and the CLI must not thin what the other is copying."""
+    return AsyncFileLock(owner.home / "locks" / f"memory-{agent_id}", run_in_executor=False)
+
+
+async def follow(
+    owner: Owner, agent_id: str, connection: Connection, *, mirror: bool = True
+) -> Checkpoint | None:
+    """Receive the daemon's latest checkpoint, and see to its copies.
+
+    Without `mirror`, it crosses the channel only if it would otherwise have no copy.
+    """
+    if not (pointer := memory_places.pointer_from(connection.info.checkpoint)):
+        return None
+    daemon = DaemonStore(connection)
+    try:
+        async with turn(owner, agent_id), memory_places.opened(owner) as places:
+            checkpoint = await _receive(owner, agent_id, daemon, pointer)
+            direct = {each.name for each in book.in_use(owner.store) if each.direct}
+            sources, copied = [*places.values(), daemon], False
+            for name in direct & places.keys():
+                copied |= await _tend(owner, checkpoint, name, places[name], sources, fill=False)
+            for name, store in places.items():
+                if name not in direct and (name != MIRROR or mirror or not copied):
+                    await _tend(owner, checkpoint, name, store, [places[MIRROR], daemon], fill=True)
+            return checkpoint
+    finally:
+        health.review(owner, agent_id)
+
+
+async def _receive(owner: Owner, agent_id: str, daemon: Store, pointer: Pointer) -> Checkpoint:
+    if checkpoint := memory_places.recall(owner, agent_id, pointer.encode()):
+        return checkpoint
+    try:
+        checkpoint = await catalog.find([daemon], memory_places.trust(owner, agent_id), pointer)
+    except CorralError as error:
+        if error.code != "checkpoint_forged":
+            raise
+        await memory_places.ask_chain(owner, agent_id)  # it may have a new signer
+        checkpoint = await catalog.find([daemon], memory_places.trust(owner, agent_id), pointer)
+    memory_places.receive(owner, checkpoint)
+    return checkpoint
+
+
+def _note_fault(owner: Owner, agent_id: str, name: str, message: str) -> None:
+    before = owner.store.memory(agent_id).faults
+    faults = {place: text for place, text in (before | {name: message}).items() if text}
+    if faults != before:
+        owner.store.update_memory(agent_id, faults=faults)
+
+
+async def _tend(
+    owner: Owner,
+    checkpoint: Checkpoint,
+    name: str,
+    store: Store,
+    sources: Sequence[Store],
+    *,
+    fill: bool,
+) -> bool:
+    """Whether that place has it whole. Without `fill`, it is the daemon's to send."""
+    agent_id, whole = checkpoint.head.agent, False
+    try:
+        listed = {blob.name for blob in await store.list(agent_id)}
+        if fill or checkpoint.name in listed:
+            sound = _read_before(owner, agent_id, name) & listed
+            await complete(owner, checkpoint, store, sources, listed, sound)
+            whole = True
+        _note_fault(owner, agent_id, name, "")
+    except CorralError as error:
+        _note_fault(owner, agent_id, name, error.message)
+    owner.store.mark_copy(agent_id, checkpoint.pointer.encode(), name, whole=whole)
+    return whole
+
+
+def _read_before(owner: Owner, agent_id: str, name: str) -> set[str]:
+    """A checkpoint shares packs with the one before it, and those need no second reading."""
+    last = next((each for each in owner.store.checkpoints(agent_id) if name in each.copies), None)
+    found = memory_places.recall(owner, agent_id, last.pointer) if last else None
+    return {found.name, *found.packs} if found else set()
+
+
+async def complete(
+    owner: Owner,
+    checkpoint: Checkpoint,
+    store: Store,
+    sources: Sequence[Store],
+    listed: set[str],
+    sound: set[str],
+) -> int:
+    """Read what is not yet `sound`, and put right from `sources` what is missing or damaged.
+
+    Gives how many blobs had to be written. `listed` and `sound` are kept up to date.
+    """
+    there = catalog.Sources([store])
+    others = catalog.Sources([each for each in sources if each is not store])
+    written = []
+
+    async def mend(name: str, digest: bytes, blob: bytes | None = None) -> None:
+        if name in sound:
+            return
+        if name in listed:
+            try:
+                await there.fetch(name, digest)
+                sound.add(name)
+                return
+            except CorralError as error:
+                if error.code != "checkpoint_damaged":
+                    raise
+        blob = blob or await others.fetch(name, digest)
+        if store.label == memory_places.mirror(owner).label:
+            _need_room(owner)
+        if name in listed:
+            await store.delete(await store.locate(name, digest))
+        await catalog.add(store, name, blob)
+        written.append(name)
+        listed.add(name)
+        sound.add(name)
+
+    await catalog.each(checkpoint.packs.items(), lambda pack: mend(*pack))
+    await mend(checkpoint.name, checkpoint.pointer.digest, checkpoint.blob)
+    return len(written)
+
+
+def _need_room(owner: Owner) -> None:
+    if shutil.disk_usage(owner.home).free < _SPARE_DISK + MAX_BLOB:
+        raise memory_places.mirror(owner).error("store_full")
+
+
+async def tidy(owner: Owner, agent_id: str, now: float | None = None) -> int:
+    """Take stock of every place, then thin. Gives how many checkpoints were let go.
+
+    It needs no daemon, but it needs the words: while locked, some stores cannot be opened.
+    """
+    owner.keys.need_owner()
+    with suppress(CorralError):
+        await memory_places.ask_chain(owner, agent_id)
+    async with turn(owner, agent_id), memory_places.opened(owner) as places:
+        answering = {}
+        for name, store in places.items():
+            try:
+                await _take_stock(owner, agent_id, name, store, list(places.values()))
+                answering[name] = store
+            except CorralError as error:
+                _note_fault(owner, agent_id, name, error.message)
+        dropped = await _thin(owner, agent_id, answering, time.time() if now is None else now)
+    health.review(owner, agent_id)
+    return dropped
+
+
+async def _take_stock(
+    owner: Owner, agent_id: str, name: str, store: Store, sources: Sequence[Store]
+) -> None:
+    held = {pointer.encode() for pointer in await memory_places.survey(owner, agent_id, store)}
+    listed = {blob.name for blob in await store.list(agent_id)}
+    sound = _read_before(owner, agent_id, name) & listed
+    for each in owner.store.checkpoints(agent_id):
+        if each.pointer not in held:
+            owner.store.mark_copy(agent_id, each.pointer, name, whole=False)
+        elif name not in each.copies and (
+            checkpoint := memory_places.recall(owner, agent_id, each.pointer)
+        ):
+            try:
+                await complete(owner, checkpoint, store, sources, listed, sound)
+                owner.store.mark_copy(agent_id, each.pointer, name, whole=True)
+            except CorralError as error:
+                if error.code != "checkpoint_damaged":
+                    raise
+    _note_fault(owner, agent_id, name, "")
+
+
+async def _thin(owner: Owner, agent_id: str, places: dict[str, Store], now: float) -> int:
+    """Only whole ones take a step's place, so that a broken one never pushes a good one out."""
+    received = list(owner.store.checkpoints(agent_id))
+    whole = {Pointer.decode(each.pointer): each.received for each in received if each.copies}
+    doomed = {pointer.encode() for pointer in thinning.expired(whole, now)}
+    if len(places) > len(book.in_use(owner.store)):  # every place has answered
+        old, newest = now - thinning.Retention().minimum_age, max(whole, default=None)
+        doomed |= {
+            each.pointer
+            for each in received
+            if newest and not each.copies and each.received < old and each.pointer < newest.encode()
+        }
+    if not doomed:
+        return 0
+    found = {each.pointer: memory_places.recall(owner, agent_id, each.pointer) for each in received}
+    drop = [each for pointer, each in found.items() if each and pointer in doomed]
+    keep = [each for pointer, each in found.items() if each and pointer not in doomed]
+    trust = memory_places.trust(owner, agent_id)
+    for name, store in places.items():
+        try:
+            await thinning.thin(store, trust, keep=keep, drop=drop)
+            left = {each.encode() for each in await catalog.list_pointers(store, agent_id)}
+        except CorralError as error:
+            _note_fault(owner, agent_id, name, error.message)
+            return 0  # all stay on record, so that the next round finishes the work
+        for pointer in doomed - left:
+            owner.store.mark_copy(agent_id, pointer, name, whole=False)
+    in_use = {MIRROR, *(each.name for each in book.in_use(owner.store))}
+    gone = [
+        each.pointer
+        for each in owner.store.checkpoints(agent_id)
+        if each.pointer in doomed and not in_use.intersection(each.copies)
+    ]
+    owner.store.remove_checkpoints(agent_id, gone)
+    return len(gone)

@@ -1,0 +1,185 @@
+"""Adding and removing the stores that every agent's checkpoints go to."""
+
+import asyncio
+import ipaddress
+import time
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from corral.ledgers.interface import Progress, quietly
+from corral.model.errors import CorralError
+from corral.model.stores import Credentials, StoreSpec
+from corral.model.text import parse_name, quoted
+from corral.owner.context import Owner, finishing
+from corral.owner.memory import book as memory_book
+from corral.owner.memory import fleet_record, health
+from corral.owner.memory.book import Entry, Logins
+from corral.owner.memory.records import MIRROR
+from corral.stores.access import check_access
+
+_PATIENCE = 20  # seconds for daemons to hear of a change
+
+
+class Listed(Struct, frozen=True):
+    name: str
+    kind: str
+    location: str
+    written_by: str  # `daemons` or `this computer`
+    elsewhere: bool  # it gets checkpoints while this computer sleeps, and outlives it
+
+
+class Changed(Struct, frozen=True):
+    store: Listed
+    summary: str
+    warnings: tuple[str, ...]
+
+
+def _on_loopback(spec: StoreSpec) -> bool:
+    host = urlsplit(spec.endpoint if spec.kind == "s3" else spec.location).hostname or ""
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _listed(entry: Entry) -> Listed:
+    spec = entry.spec
+    assert spec
+    elsewhere = entry.direct and spec.kind != "folder" and not _on_loopback(spec)
+    return Listed(
+        entry.name, spec.kind, str(spec), "daemons" if entry.direct else MIRROR, elsewhere
+    )
+
+
+def listed(owner: Owner) -> list[Listed]:
+    return [_listed(entry) for entry in memory_book.in_use(owner.store)]
+
+
+def has_store_elsewhere(owner: Owner) -> bool:
+    return any(store.elsewhere for store in listed(owner))
+
+
+def need_store_elsewhere(owner: Owner, *, waived: bool) -> None:
+    """Call it before adding an agent on another machine. `waived` is the owner's explicit word."""
+    if not waived and not has_store_elsewhere(owner):
+        raise CorralError(
+            "no_store_elsewhere",
+            "This agent's memory would be copied only while this computer is awake, and lost with "
+            "it. Nothing was set up. Add an S3 or IPFS store with `corral store add`, or say that "
+            "you go without one (--without-store).",
+        )
+
+
+def _entry(owner: Owner, name: str) -> Entry | None:
+    return next((each for each in memory_book.entries(owner.store) if each.name == name), None)
+
+
+def _stamp(owner: Owner, name: str) -> int:
+    """Later than what it replaces, whatever the clocks of two laptops say."""
+    before = _entry(owner, name)
+    return max(time.time_ns() // 10**6, before.changed + 1 if before else 0)
+
+
+@finishing
+async def add(
+    owner: Owner,
+    name: str,
+    spec: StoreSpec,
+    own: Credentials | None = None,
+    daemons: Credentials | None = None,
+    progress: Progress = quietly,
+) -> Changed:
+    """Add a store, or give a known one new credentials, once it has been seen to work.
+
+    `own` reads, lists and deletes, and stays here. `daemons` goes to every daemon, and is refused
+    if it can delete. Without it, as for any folder, this computer copies checkpoints in.
+    """
+    keys, name = owner.keys.need_owner(), parse_name(name).lower()
+    if spec.kind == "folder" and (own or daemons):
+        raise CorralError("bad_store", "A folder takes no credentials. Leave them out.")
+    for other in memory_book.in_use(owner.store):
+        if (other.name == name) != (other.spec == spec):
+            raise CorralError(
+                "name_taken", f"Your store {other.name} is {other.spec}. Remove it first."
+            )
+    if name == MIRROR:
+        raise CorralError("name_taken", "That is what the mirror is called. Choose another name.")
+    sealed = memory_book.seal(keys, Logins(own, daemons))
+    entry = Entry(name, _stamp(owner, name), spec, daemons is not None, sealed)
+    book = memory_book.merged(memory_book.entries(owner.store), [entry])
+    if len(fleet_record.encode(book)) > fleet_record.ROOM:
+        raise CorralError(
+            "too_many_stores", "The fleet record has no room for this store. Remove another first."
+        )
+    progress(f"Trying {spec}")
+    powers, warnings = await check_access(spec, daemon=daemons or own, owner=own), []
+    if daemons and powers.can_delete:
+        raise CorralError(
+            "not_add_only",
+            "The daemons' credentials can delete, so whoever took over an agent's machine could "
+            "erase its checkpoints. The store was not added. Allow them only s3:PutObject, or on "
+            "IPFS only /api/v0/add.",
+        )
+    if daemons and powers.can_overwrite:
+        warnings.append(
+            "This server lets a daemon overwrite what it has written. Corral would notice, but "
+            "turn on the bucket's versioning so that you could put it back."
+        )
+    if not daemons:
+        warnings.append("It gets checkpoints only while Corral runs on this computer.")
+    memory_book.take(owner.store, [entry])
+    warnings += await spread(owner, progress)
+    return Changed(_listed(entry), f"Checkpoints now go to {name} too.", tuple(warnings))
+
+
+@finishing
+async def remove(owner: Owner, name: str, progress: Progress = quietly) -> Changed:
+    owner.keys.need_owner()
+    entry = _entry(owner, parse_name(name).lower())
+    if not entry or not entry.spec:
+        raise CorralError(
+            "unknown_store", f"You have no store called {quoted(name)}. See `corral store list`."
+        )
+    with owner.store.writing():
+        memory_book.take(owner.store, [Entry(entry.name, _stamp(owner, entry.name), None)])
+        for agent in owner.store.agents():
+            for each in owner.store.checkpoints(agent.id):
+                owner.store.mark_copy(agent.id, each.pointer, entry.name, whole=False)
+            faults = owner.store.memory(agent.id).faults
+            faults.pop(entry.name, None)
+            owner.store.update_memory(agent.id, faults=faults)
+            health.review(owner, agent.id)
+    summary = f"Checkpoints no longer go to {entry.name}. What it holds was left there."
+    return Changed(_listed(entry), summary, tuple(await spread(owner, progress)))
+
+
+async def record(owner: Owner, progress: Progress = quietly) -> list[str]:
+    """Bring the fleet record up to date, as after a first wallet. Warns if that must wait."""
+    try:
+        await fleet_record.reconcile(owner, progress)
+    except CorralError as error:
+        return [
+            "Your stores are not in the fleet record yet, so the words alone would not find them. "
+            f"{error.message} Then run `corral memory sync`."
+        ]
+    return []
+
+
+async def spread(owner: Owner, progress: Progress = quietly) -> list[str]:
+    """Bring the fleet record and every daemon up to date. Gives a warning for what must wait."""
+    keys, warnings = owner.keys.need_owner(), await record(owner, progress)
+    waiting = {agent.id: agent for agent in owner.store.agents()}
+
+    async def tell(agent_id: str) -> None:
+        with suppress(CorralError, TimeoutError):
+            async with asyncio.timeout(_PATIENCE):
+                connection = await owner.links.get(agent_id)
+                await memory_book.instruct(owner.store, keys, agent_id, connection)
+                del waiting[agent_id]
+
+    await asyncio.gather(*map(tell, list(waiting)))
+    if waiting:
+        names = ", ".join(agent.name for agent in waiting.values())
+        warnings.append(f"Not reached: {names}. The open window tells them when it can.")
+    return warnings

@@ -1,0 +1,1 @@
+"""Bringing an agent back or moving it: the pulse, the run and the starter."""

@@ -1,0 +1,1 @@
+"""What only Xahau has: accounts, the registry, memory in Remarks and clusters."""
