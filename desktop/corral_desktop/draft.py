@@ -49,4 +49,4 @@ class Draft(ViewModel):
             return outcome
 
         text = self._draft
-        self.run(work, "Publishing it")
+        self.run(work, "Saving it")

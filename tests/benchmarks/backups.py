@@ -3,8 +3,9 @@
 HOME_SHAPES lists sizes in megabytes, or "tiny". HOME_GENERATOR names a program that writes the
 homes instead, run as `PROGRAM DIR --megabytes N` and `PROGRAM DIR --work --seed N`.
 
-Each side writes one durable copy to a local folder. restic starts afresh each time, as it does
-in use; Corral's daemon is already running, and starts its worker each time.
+Both are timed as commands. `corral backup` has its daemon write a checkpoint and send it to a
+folder store, then reads that copy back; restic writes one copy. A whole recovery also starts a
+daemon and replaces the signer, so the restore is timed by itself as well.
 """
 
 import asyncio
@@ -23,10 +24,12 @@ from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
 
-from measuring import Row
+from measuring import PROGRAMS, Row, command
 
+from support.anvil import running_anvil
 from support.backups import Rig, spawn
 from support.ipfs import program
+from support.world import playground
 
 TARGET = 0.5
 TINY_FILES = 100_000
@@ -85,75 +88,72 @@ class Home:
                 file.writelines(json.dumps({"text": self.text(950)}) + "\n" for _ in range(count))
 
 
-async def _timed(work):
+def _timed(run):
     os.sync()  # so that neither side waits for the other's writes
-    start = time.perf_counter()
-    await work
-    return time.perf_counter() - start
+    return run()
 
 
 def _sizes(folder):
     return {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
 
 
-async def _round(home, scratch, number, record):
-    env = os.environ | {
-        "RESTIC_PASSWORD": "benchmark",
-        "RESTIC_REPOSITORY": str(scratch / "restic"),
-        "RESTIC_CACHE_DIR": str(scratch / "cache"),
-    }
+async def _round(source, scratch, anvil):
+    """Each kind of work, with Corral's figure and restic's."""
+    async with playground(scratch, anvil) as world:
+        workspace, taken = world.daemon().home / "workspace", {}
+        shutil.copytree(source.path, workspace, dirs_exist_ok=True, symlinks=True)
+        env = {"RESTIC_PASSWORD": "-", "RESTIC_REPOSITORY": str(scratch / "restic")}
+        env |= world.sandbox.env | {"RESTIC_CACHE_DIR": str(scratch / "cache")}
 
-    async def restic(*args):
-        subprocess.run([program("restic"), "-q", *args], env=env, check=True, capture_output=True)
+        async def timed(*argv):  # on a thread, since this process is the sandbox's host
+            return await asyncio.to_thread(_timed, command(*argv, env=env))
 
-    async def restore():
-        await (await rig.open()).workspace.restore(scratch / "ours", spawn=spawn)
+        corral, restic = PROGRAMS / "corral", program("restic")
+        folders = world.sandbox.folder / "store", scratch / "restic"
+        await timed(restic, "init")
+        for work in ("First backup", "A minute's changes"):
+            if taken:
+                Home(workspace, source.shape, source.generator).work(0)
+            before = [_sizes(folder) for folder in folders]
+            ours = await timed(corral, "backup", "scout")
+            taken[work] = ours, await timed(restic, "backup", workspace)
+        taken["Bytes of a minute's changes"] = [
+            sum(size for path, size in _sizes(folder).items() if path not in old) / 1000
+            for folder, old in zip(folders, before, strict=True)
+        ]
 
-    await restic("init")
-    rig = Rig(scratch, home.path)
-    folders = (rig.writer.local.path, scratch / "restic")
-    for work in ("first backup", "a minute's changes"):
-        before = [_sizes(folder) for folder in folders]
-        record(work, await _timed(rig.checkpoint()), await _timed(restic("backup", home.path)))
-        if work == "first backup":
-            home.work(number)
-    added = [
-        sum(size for path, size in _sizes(folder).items() if path not in old)
-        for folder, old in zip(folders, before, strict=True)
-    ]
-    record("bytes of a minute's changes", *added)
-    theirs = restic("restore", "latest", "--target", scratch / "theirs")
-    record("restore", await _timed(restore()), await _timed(theirs))
-    for path in _sizes(home.path):
-        assert filecmp.cmp(path, scratch / "ours" / path.relative_to(home.path), shallow=False)
-    rig.writer.close()
+        world.kill()
+        shutil.rmtree(world.daemon().home)
+        ours = await timed(corral, "recover", "scout", "--force", "--yes")
+        theirs = await timed(restic, "restore", f"latest:{workspace}", "--target", scratch / "back")
+        taken["Whole recovery"] = ours, theirs
+        recovered = Path(world.agent().info.workspace)
+        for path in _sizes(recovered):
+            assert filecmp.cmp(path, scratch / "back" / path.relative_to(recovered), shallow=False)
 
-
-def _rows(shape, generator, rounds):
-    samples = {}
-
-    def record(work, ours, theirs):
-        samples.setdefault(work, []).append((ours, theirs))
-
-    with tempfile.TemporaryDirectory(prefix="corral-backups-") as folder:
-        home = Home(Path(folder, "home"), shape, generator)
-        home.create()
-        for number in range(rounds):
-            (scratch := Path(folder, "round")).mkdir()
-            asyncio.run(_round(home, scratch, number, record))
-            shutil.rmtree(scratch)
-    size = f"{TINY_FILES:,} tiny files" if shape == "tiny" else f"{shape} MB"
-    for work, taken in samples.items():
-        ours, theirs = map(statistics.median, zip(*taken, strict=True))
-        scale, unit = (1 / 1000, "kB") if work.startswith("bytes") else (1000, "ms")
-        yield Row(
-            f"{work.capitalize()}, {size}", ours * scale, "restic", theirs * scale, unit, TARGET
-        )
+        rig = Rig(scratch / "rig", recovered)
+        await rig.checkpoint()
+        os.sync()
+        begun = time.perf_counter()
+        await (await rig.open()).workspace.restore(scratch / "alone", spawn=spawn)
+        taken["Restoring the files alone"] = 1000 * (time.perf_counter() - begun), theirs
+        rig.writer.close()
+    return taken
 
 
-async def rows(_folder):
-    generator = os.environ.get("HOME_GENERATOR")
+async def rows(folder):
     for shape in os.environ.get("HOME_SHAPES", "20 200").split():
-        rounds = 3 if shape.isdigit() and int(shape) <= 200 else 1
-        for row in await asyncio.to_thread(list, _rows(shape, generator, rounds)):
-            yield row
+        source, rounds = Home(folder / shape, shape, os.environ.get("HOME_GENERATOR")), []
+        source.create()
+        for _ in range(3 if shape.isdigit() and int(shape) <= 200 else 1):
+            with running_anvil() as anvil, tempfile.TemporaryDirectory(dir=folder) as scratch:
+                (Path(scratch) / "rig").mkdir()
+                rounds.append(await _round(source, Path(scratch), anvil))
+        shutil.rmtree(source.path)
+        size = f"{TINY_FILES:,} tiny files" if shape == "tiny" else f"{shape} MB"
+        for work in rounds[0]:
+            ours, theirs = (
+                statistics.median(each[work][side] for each in rounds) for side in (0, 1)
+            )
+            unit, target = "kB" if "Bytes" in work else "ms", None if "Whole" in work else TARGET
+            yield Row(f"{work}, {size}", ours, "restic", theirs, unit, target)

@@ -140,8 +140,6 @@ async def test_a_key_with_a_passphrase(sshd):
     subprocess.run(command, check=True, capture_output=True)
     target = SshTarget(ALIAS)
     assert (await failure(connect(target))).code == "ssh_denied"
-    assert (await failure(connect(target, ask_secret=answering("no", [])))).code == "ssh_denied"
-    (await connect(target, ask_secret=answering("open sesame", []))).close()
 
 
 async def test_a_host_that_is_off_and_a_broken_config(sshd):

@@ -40,7 +40,7 @@ def test_chat_computer_and_soul(sandbox, ui):
     ui.fill("Value", "hunter2")
     ui.click("Save variable")
     ui.ready("Remove: API_KEY")
-    ui.click("Save soul")  # the draft has outlived the dialog
+    ui.click("Save Soul")  # the draft has outlived the dialog
     ui.see("The soul is saved")
     assert ui.wait_for(computer.soul(ui.owner, agent.id)) == "Be thrifty."
     ui.click("Remove: API_KEY")

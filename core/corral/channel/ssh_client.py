@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     import asyncssh
 
 Trust = Callable[[str, str], Awaitable[bool]]  # host, fingerprint
-AskSecret = Callable[[str], Awaitable[str | None]]  # prompt; None gives up
 
 _MAX_FORWARDED_PATH = 107  # bytes that sshd on Linux can dial
 # Targets also come out of pairing codes, and ~/.ssh/config can put their parts into a command
@@ -65,16 +64,16 @@ class SshTarget:
 
 
 async def connect(
-    target: SshTarget, *, trust: Trust | None = None, ask_secret: AskSecret | None = None
+    target: SshTarget, *, trust: Trust | None = None
 ) -> "asyncssh.SSHClientConnection":
     """Honours ~/.ssh/config, the SSH agent and known hosts, and never forwards the agent.
 
     An unknown host key is refused unless `trust` says yes, and is then added to known_hosts. A
-    changed one is always refused. `ask_secret` gives a password or a key's passphrase.
+    changed one is always refused.
 
     Fails with unknown_host_key, host_key_changed, ssh_denied, ssh_config or unreachable.
     """
     await asyncio.to_thread(importlib.import_module, "corral.channel.ssh_login")
     from corral.channel.ssh_login import log_in
 
-    return await log_in(target, trust, ask_secret)
+    return await log_in(target, trust)

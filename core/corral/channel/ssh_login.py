@@ -6,11 +6,10 @@ from typing import Any, cast
 
 import asyncssh
 
-from corral.channel.ssh_client import AskSecret, SshTarget, Trust
+from corral.channel.ssh_client import SshTarget, Trust
 from corral.model.errors import CorralError
 
 _TIMEOUT = 20
-_TIMEOUT_WITH_PROMPTS = 180
 _KEEPALIVE = 5  # seconds; three unanswered ones end the connection
 
 
@@ -55,15 +54,13 @@ def _where(target: SshTarget) -> dict[str, Any]:
     return {"host": target.host, "port": target.port or (), "username": target.user or ()}
 
 
-async def log_in(
-    target: SshTarget, trust: Trust | None, ask_secret: AskSecret | None
-) -> asyncssh.SSHClientConnection:
+async def log_in(target: SshTarget, trust: Trust | None) -> asyncssh.SSHClientConnection:
     try:
         check = await asyncio.to_thread(_HostCheck, target)
     except (OSError, ValueError) as error:
         raise _bad_config(error) from None
     try:
-        return await _attempt(target, check, ask_secret)
+        return await _attempt(target, check)
     except CorralError as error:
         key = check.offered
         if error.code != "unknown_host_key" or not key or not trust:
@@ -74,29 +71,20 @@ async def log_in(
         await asyncio.to_thread(check.remember, key)
     except OSError as error:
         raise _bad_config(error) from None
-    return await _attempt(target, check, ask_secret)
+    return await _attempt(target, check)
 
 
-async def _attempt(
-    target: SshTarget, check: _HostCheck, ask_secret: AskSecret | None
-) -> asyncssh.SSHClientConnection:
-    async def password() -> str | None:
-        return await ask_secret(f"Password for {target}") if ask_secret else None
-
-    async def passphrase(file: str) -> str | None:
-        return await ask_secret(f"Passphrase for {file}") if ask_secret else None
-
+async def _attempt(target: SshTarget, check: _HostCheck) -> asyncssh.SSHClientConnection:
+    """It asks for no secret: the link has to come back by itself, with nobody there."""
     try:
         return await asyncssh.connect(
             **_where(target),
-            password=password if ask_secret else None,
-            passphrase=passphrase if ask_secret else None,
             client_factory=lambda: check,
             known_hosts=check.look_up,
             agent_forwarding=False,
             x11_forwarding=False,
             request_pty="auto",
-            connect_timeout=_TIMEOUT_WITH_PROMPTS if ask_secret else _TIMEOUT,
+            connect_timeout=_TIMEOUT,
             keepalive_interval=_KEEPALIVE,
             keepalive_count_max=3,
         )

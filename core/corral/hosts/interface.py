@@ -7,7 +7,7 @@ an earlier call ended, and raises `CorralError` in words of our own.
 import re
 import secrets
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -16,6 +16,7 @@ from msgspec import Struct
 from corral.hosts.build import Build
 
 Progress = Callable[[str], None]
+AskSecret = Callable[[str], Awaitable[str | None]]  # prompt; None gives up
 Part = Literal["workspace", "state"]  # of a daemon's home
 
 

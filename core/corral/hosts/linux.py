@@ -15,9 +15,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from corral.channel.pairing import PairingCode
-from corral.channel.ssh_client import AskSecret
 from corral.hosts.build import Build
-from corral.hosts.interface import Needs, Part, Progress
+from corral.hosts.interface import AskSecret, Needs, Part, Progress
 from corral.hosts.shells import Output, Shell
 from corral.model.errors import CorralError
 

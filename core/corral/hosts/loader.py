@@ -6,8 +6,8 @@ from contextlib import aclosing
 
 from msgspec import Struct
 
-from corral.channel.ssh_client import AskSecret, SshTarget, Trust
-from corral.hosts.interface import Host
+from corral.channel.ssh_client import SshTarget, Trust
+from corral.hosts.interface import AskSecret, Host
 from corral.hosts.linux import LinuxHost
 from corral.hosts.sandbox import SandboxHost, is_sandbox
 from corral.hosts.shells import LocalShell, SshShell

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, Slot
+from PySide6.QtCore import Property, QObject, Slot
 
 from corral.model.text import visible
 from corral.owner import computer
 from corral.protocol.computer import HarnessSettings, Preset
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.draft import Draft
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Look, Tab
 from corral_desktop.viewmodel import Progress
@@ -27,20 +28,16 @@ _AFRESH = "A change starts the harness afresh."
 class Soul(Tab):
     def __init__(self, session: Session, parent: QObject, agent_id: str) -> None:
         super().__init__(session, parent, agent_id)
-        self._saved = self._draft = ""
+        self._soul = Draft(session, self, self._keep_soul)
         self._settings = HarnessSettings()
         self.show(facts=[], variables=[])
-        self.refresh()
 
     def looks(self) -> list[Look]:
         return [] if self.session.locked else [Look(self._read)]
 
     async def _read(self) -> None:
         settings = self._settings = await computer.settings(self.owner, self.agent_id)
-        soul = await computer.soul(self.owner, self.agent_id)
-        if self._draft == self._saved:
-            self._draft = soul
-        self._saved = soul
+        self._soul.arrived(await computer.soul(self.owner, self.agent_id))
         facts = {
             "Runs": PRESETS[settings.preset],
             "Command": settings.command,
@@ -52,30 +49,15 @@ class Soul(Tab):
                 wording.entry(name, key=name, actions=("Remove",)) for name in settings.environment
             ],
         )
-        self.refresh()
 
-    def refresh(self) -> None:
-        self.show(soul=self._draft, changed=self._draft != self._saved)
+    def _get_soul(self) -> QObject:
+        return self._soul
 
-    @Slot(str)
-    def edit(self, text: str) -> None:
-        self._draft = text
-        self.report()
-        self.refresh()
+    soul = Property(QObject, _get_soul, constant=True)
 
-    @Slot()
-    def revert(self) -> None:
-        self.edit(self._saved)
-
-    @Slot()
-    def save(self) -> None:
-        async def work(_progress: Progress) -> str:
-            await computer.set_soul(self.owner, self.agent_id, text)
-            self._saved = text
-            return "The soul is saved."
-
-        text = self._draft
-        self.run(work)
+    async def _keep_soul(self, text: str, _progress: Progress) -> str:
+        await computer.set_soul(self.owner, self.agent_id, text)
+        return "The soul is saved."
 
     def _change(
         self,

@@ -4,7 +4,7 @@ from argparse import BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from corral.cli import session
+from corral.cli import limit_options, session
 from corral.cli.terminal import (
     Parser,
     Result,
@@ -18,7 +18,6 @@ from corral.cli.terminal import (
     table,
 )
 from corral.model.errors import CorralError
-from corral.model.limits import Limit
 from corral.owner.context import Owner
 
 if TYPE_CHECKING:
@@ -82,10 +81,7 @@ async def _deploy(owner: Owner, args: Namespace) -> Result:
     from corral.owner.deploy.records import Funding, Plan
 
     network = owner.network(args.network or owner.store.settings.network)
-    typed = [(network.asset(symbol), once, total) for symbol, once, total in args.limit]
-    limits = {
-        asset.id: Limit.parse(asset, once, total, args.period) for asset, once, total in typed
-    }
+    limits = limit_options.read(args, network)
     harness = _harness(args)
     async with opened_host(args, args.host, args.python) as host:
         await session.unlock(owner)
@@ -252,16 +248,7 @@ def _add_deploy(verbs: Verbs) -> Parser:
     )
     verb.add_argument("host", metavar="HOST", help="user@host[:port], an SSH alias, or `local`")
     verb.add_argument("--name", help="default: that of the folder, or else of the host")
-    verb.add_argument("--network", help="default: the one in `corral settings`")
-    verb.add_argument(
-        "--limit",
-        nargs=3,
-        action="append",
-        default=[],
-        metavar=("ASSET", "A_PAYMENT", "A_PERIOD"),
-        help="what it may spend unasked; with no limit, an asset always needs you",
-    )
-    verb.add_argument("--period", default="1d", metavar="TIME", help="default: 1d")
+    limit_options.add(verb)
     verb.add_argument(
         "--fund",
         nargs=2,

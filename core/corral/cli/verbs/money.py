@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from corral.cli import session, spend_text
+from corral.cli import limit_options, session, spend_text
 from corral.cli.terminal import Result, UsageError, Verbs, confirm, fields, progress, table
 from corral.cli.verbs.agents import wallet_json
 from corral.model.limits import Limit
@@ -50,12 +50,9 @@ async def _create(owner: Owner, args: Namespace) -> Result:
 
     agent = session.named(owner, args.agent)
     network = owner.network(args.network or owner.store.settings.network)
-    assets = [network.asset(symbol) for symbol, _, _ in args.limit]
-    limits = {
-        asset.id: Limit.parse(asset, per_payment, per_period, args.period)
-        for asset, (_, per_payment, per_period) in zip(assets, args.limit, strict=True)
-    }
+    limits = limit_options.read(args, network)
     await session.unlock(owner)
+    assets = [asset for asset in network.assets if asset.id in limits]
     details = "\n".join(f"{asset.symbol}: {limits[asset.id].describe(asset)}" for asset in assets)
     real = "" if network.testnet else ", with real money and an unaudited contract"
     confirm(args, f"Create a wallet for {agent.name} on {network.label}{real}?", details)
@@ -162,16 +159,7 @@ def add(verbs: Verbs) -> None:
     example = "corral wallet create scout --limit USDC 50 200 --limit ETH 0.01 0.05"
     verb = wallet.add("create", run(_create), "deploy an agent's wallet", example)
     verb.add_argument("agent", metavar="AGENT")
-    verb.add_argument("--network", help="default: the one in `corral settings`")
-    verb.add_argument(
-        "--limit",
-        nargs=3,
-        action="append",
-        default=[],
-        metavar=("ASSET", "A_PAYMENT", "A_PERIOD"),
-        help="what it may spend unasked; with no limit, an asset always needs you",
-    )
-    verb.add_argument("--period", default="1d", metavar="TIME", help="default: 1d")
+    limit_options.add(verb)
 
     summary = "show a wallet's address, balances and budgets"
     verb = wallet.add("show", run(_show), summary, "corral wallet show scout --qr")

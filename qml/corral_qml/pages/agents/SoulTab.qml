@@ -1,6 +1,5 @@
 pragma ComponentBehavior: Bound
 import QtQuick
-import QtQuick.Layouts
 import "../.."
 import "../../controls"
 
@@ -15,39 +14,12 @@ PrivateTab {
         Reading {
             view: tab.view
         }
-        Panel {
+        DraftPanel {
             visible: tab.view.loaded
+            vm: tab.vm.soul
             title: "Soul"
-
-            Paragraph {
-                text: "Who the agent is, and what it is for. Only you can change it. Saving starts the harness afresh."
-                size: Theme.small
-            }
-            Editor {
-                Layout.preferredHeight: Math.max(120, Math.min(contentHeight, 240))
-                label: "Soul text"
-                placeholder: "You are…"
-                text: tab.view.soul
-                onEdited: text => tab.vm.edit(text)
-            }
-            TaskStatus {
-                view: tab.view
-            }
-            RowLayout {
-                enabled: tab.view.changed
-                spacing: Theme.s
-
-                ActionButton {
-                    text: "Save soul"
-                    filled: true
-                    busy: tab.view.busy
-                    onClicked: tab.vm.save()
-                }
-                ActionButton {
-                    text: "Discard changes"
-                    onClicked: tab.vm.revert()
-                }
-            }
+            about: "Who the agent is, and what it is for. Only you can change it. Saving starts the harness afresh."
+            placeholder: "You are…"
         }
         Panel {
             visible: tab.view.loaded
