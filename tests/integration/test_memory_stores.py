@@ -46,7 +46,7 @@ async def test_several_stores_at_once_each_add_only(servers, tmp_path):
         await memory_stores.add(owner, "node", ipfs.spec, ipfs.owner, ipfs.daemon)
         await memory_stores.add(owner, "disk", parse_store(str(tmp_path / "disk")))
         with pytest.raises(CorralError, match="go without one"):  # all are on this machine
-            memory_stores.need_store_elsewhere(owner, waived=False)
+            memory_stores.need_store_elsewhere(owner, "me@server", waived=False)
         (scout.workspace / "thought").write_text("kept")
         done = await checkpoints.backup(owner, scout.id)
         assert {*done.copies} - {MIRROR} == {"cloud", "disk", "node"} and not done.warnings

@@ -1,6 +1,7 @@
 """Throwaway Unix users, and daemons to supervise with: kept by root, or in this process."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -114,8 +115,9 @@ def host():
     try:
         folder.chmod(0o755)
         for role in ("daemon", "harness", "stranger"):
-            name = f"corral-t{os.urandom(3).hex()}-{role}"
-            subprocess.run(["useradd", "--system", "--user-group", "-M", name], check=True)
+            # Apart, by name and by number, from the users that deploy tests make at the same time.
+            name, uid = f"test-{os.urandom(3).hex()}-{role}", random.randrange(20_000, 60_000)
+            subprocess.run(["useradd", "-u", str(uid), "--user-group", "-M", name], check=True)
             users.append(name)
         yield Host(folder, _shared_python(folder / "venv", users[0]), *users)
     finally:

@@ -57,6 +57,11 @@ def test_a_payment_limit_above_the_periods_is_refused():
         Limit.parse(ETH, "2", "1")
 
 
+def test_a_period_of_one_m_names_both_readings():
+    with pytest.raises(CorralError, match="minutes or months"):
+        Limit.parse(ETH, "1", "2", "1M")
+
+
 def test_hidden_characters_are_spelt_out():
     assert visible("é\u202eb\x1b\n") == "é<U+202E>b<U+001B><U+000A>"
 

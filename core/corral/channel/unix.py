@@ -69,8 +69,8 @@ async def dial(route: str) -> Wire:
     except OSError as error:
         raise CorralError(
             "unreachable",
-            "No daemon answers at that socket on this computer. Check that it runs and that you "
-            "may enter its home. For a daemon elsewhere, make the code with --route ssh://…",
+            "No daemon answers at its socket on this computer. Start it with `corral-agent run`. "
+            "If it runs elsewhere, its pairing code needs --route ssh://USER@HOST.",
             f"{path}: {error.strerror}",
         ) from None
     return _wire(reader, asyncio.StreamWriter(transport, protocol, reader, loop))

@@ -103,6 +103,12 @@ def named(owner: Owner, text: str) -> Agent:
     for agent in agents:
         if wanted in (agent.name.casefold(), agent.id):
             return agent
+    from difflib import get_close_matches
+
+    if near := get_close_matches(wanted, [agent.name.casefold() for agent in agents], 1):
+        raise CorralError(
+            "unknown_agent", f"You have no agent called {quoted(text)}; try {near[0]}."
+        )
     hint = "`corral status` lists them" if agents else "add one with `corral pair`"
     raise CorralError("unknown_agent", f"You have no agent called {quoted(text)}; {hint}.")
 

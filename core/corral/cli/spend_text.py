@@ -16,6 +16,13 @@ _MEANINGS = {
     "unknown": "signed, but it is not known yet whether it arrived",
     "settled": "paid",
 }
+_CAUSES = {
+    "no_limit": "it has no allowance of this asset",
+    "per_payment": "over the limit for one payment",
+    "per_period": "over what is left of the period's limit",
+    "payee": "the payee is not on the allow-list",
+    "call": "a contract call always needs the owner",
+}
 REFUSED = ("denied", "cancelled", "expired", "failed")
 
 
@@ -34,6 +41,7 @@ def one(spend: Shown, *, ok: bool | None = None) -> Result:
     text = fields(
         [
             ("State", f"{state}: {_MEANINGS.get(state, 'nothing was paid')}"),
+            ("Why it asks", _CAUSES.get(spend["cause"]) if pending else None),
             ("Problem", spend["problem"] and spend["problem"]["message"]),
             ("Owner's reason", spend["denial"]),
             ("Amount", f"{spend['amount']} {spend['asset']} on {spend['network']}"),

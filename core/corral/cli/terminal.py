@@ -3,12 +3,13 @@
 import argparse
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 from corral.model.errors import CorralError
-from corral.model.text import visible
+from corral.model.text import quoted, visible
 
 Handler = Callable[[argparse.Namespace], Any]
 
@@ -24,6 +25,15 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**options)
 
     def error(self, message: str) -> NoReturn:
+        if typed := re.match(
+            r"argument COMMAND: invalid choice: '(.*?)' \(choose from (.*)\)", message
+        ):
+            from difflib import get_close_matches
+
+            near = get_close_matches(typed[1].lower(), re.findall(r"[\w-]+", typed[2]), 1)
+            message = f"there is no command {quoted(typed[1])}" + "".join(
+                f"; try {v}" for v in near
+            )
         raise UsageError(f"{message[:1].upper()}{message[1:]}. See `{self.prog} --help`.")
 
     def _parse_optional(self, text: str) -> Any:
@@ -44,7 +54,7 @@ class Verbs:
         verb = self._verbs.add_parser(name, help=summary, description=description, epilog=epilog)
         verb.add_argument("--json", action="store_true", help="print one JSON value")
         verb.add_argument("-y", "--yes", action="store_true", help="confirm without being asked")
-        verb.set_defaults(handler=handler)
+        verb.set_defaults(handler=handler, verb_parser=verb)
         return verb
 
     def group(self, name: str, summary: str) -> "Verbs":
@@ -121,7 +131,9 @@ def run(parser: Parser, argv: Sequence[str]) -> int:
     as_json = "--json" in argv
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        args = parser.parse_args(argv)
+        args, left_over = parser.parse_known_args(argv)
+        if left_over:  # argparse would point at the whole program's help
+            args.verb_parser.error(f"too much was given: {' '.join(left_over)}")
         result: Result | int = args.handler(args)
         if isinstance(result, int):
             return result

@@ -42,6 +42,11 @@ class Asset(Struct, frozen=True):
     def show(self, units: int) -> str:
         return f"{self.grouped(units)} {self.symbol}"
 
+    def about(self, units: int) -> str:
+        """Rounded up to three figures, for what is only an estimate."""
+        step = 10 ** max(0, len(str(units)) - 3)
+        return self.show(-(-units // step) * step)
+
     def parse(self, text: str, *, allow_zero: bool = False) -> int:
         """Base units in an amount as a person types it. Never rounds and never guesses."""
         whole, fraction = _read(text, self.symbol)

@@ -1,12 +1,13 @@
 """Limits, and a wallet as its ledger reports it."""
 
+import re
 from enum import StrEnum
 
 from msgspec import Struct
 
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
-from corral.model.text import format_duration, parse_duration
+from corral.model.text import format_duration, parse_duration, quoted
 
 DAY = 86400
 MIN_PERIOD = 8  # the wallet counts in eighths of a period
@@ -33,6 +34,11 @@ class Limit(Struct, frozen=True):
 
     @classmethod
     def parse(cls, asset: Asset, per_payment: str, per_period: str, period: str = "day") -> "Limit":
+        if re.fullmatch(r"[0-9]*\s*m", period.strip(), re.IGNORECASE):
+            raise CorralError(
+                "ambiguous_period",
+                f"{quoted(period)} could mean minutes or months. Write it like 1min or 30d.",
+            )
         limit = cls(
             asset.parse(per_payment, allow_zero=True),
             asset.parse(per_period, allow_zero=True),

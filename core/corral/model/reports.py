@@ -1,11 +1,12 @@
 """Spends as both commands and the SDK print them."""
 
 from corral.model.draws import claimed_payee
-from corral.model.spends import Spend
+from corral.model.spends import Spend, State
 
 
 def spend_json(agent: str, spend: Spend, amount: str, symbol: str) -> dict[str, object]:
     payment, claim = spend.payment, claimed_payee(spend)
+    after = " This key stays failed: to try again, use a new one." * (spend.state is State.FAILED)
     return {
         "id": payment.id,
         "agent": agent,
@@ -21,7 +22,8 @@ def spend_json(agent: str, spend: Spend, amount: str, symbol: str) -> dict[str, 
         "reason": spend.reason,
         "cause": spend.cause and spend.cause.value,
         "denial": spend.denial or None,
-        "problem": spend.problem and {"code": spend.problem.value, "message": spend.problem.text},
+        "problem": spend.problem
+        and {"code": spend.problem.value, "message": spend.problem.text + after},
         "created": int(spend.created),
         "deadline": int(spend.deadline),
     }

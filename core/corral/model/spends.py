@@ -104,7 +104,7 @@ _PROBLEMS = {
     Problem.FEE_CAP: "Network fees are above the cap. It goes out once they fall.",
     Problem.NODE: "The network's node does not answer. The daemon keeps trying.",
     Problem.VOID: "The approval lapsed, or a freeze or a new signer voided it.",
-    Problem.KEY_REUSED: "This key already paid for something else. Use a new key.",
+    Problem.KEY_REUSED: "This key already paid for something else.",
     Problem.REJECTED: "The ledger refused the payment: the token or the payee rejected it.",
     Problem.TAG_NEEDED: "The payee requires a destination tag. Ask it for one, and pay with that.",
     Problem.BELOW_RESERVE: "The payee's account does not exist yet, and this is less than the "

@@ -55,7 +55,7 @@ def parse_duration(text: str) -> int:
         raise CorralError(
             "bad_duration",
             f"{quoted(text)} is not a length of time. Write a whole number and a unit, "
-            "such as 30s, 15m, 12h, 1d or 2w.",
+            "such as 30s, 15min, 12h, 1d, 2w or 30d.",
         )
     return int(match[1] or 1) * unit
 

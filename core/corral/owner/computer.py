@@ -27,7 +27,8 @@ _VARIABLE = re.compile(
 )
 _NOT_ISOLATED = (
     "This daemon has no separate user for a harness, which could therefore read its signer. "
-    "Set the machine up with `corral deploy`, or start it there with `corral-agent keep`."
+    "Set the machine up with `corral deploy`, or start it there with `corral-agent keep`. "
+    "For play money, `corral-agent run --same-user` will do."
 )
 _REFUSALS = {
     "not_isolated": f"Nothing was changed. {_NOT_ISOLATED}",
@@ -175,7 +176,7 @@ def describe_harness(harness: Harness) -> str:
             status = harness.last_status
             cause = "could not start" if status is None else wire.ending(status)
             wait = roughly((harness.next_start or now) - now)
-            text = f"It {cause}, and starts again in {wait}. The log says more."
+            text = f"The harness {cause}, and starts again in {wait}. Its log says more."
     return text + (" boot.sh failed: see the log." if harness.boot_failed else "")
 
 

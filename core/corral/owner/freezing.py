@@ -35,7 +35,7 @@ class Frozen(Struct, frozen=True):
         why = f" {self.error.message}" if self.error else ""
         if self.daemon:
             return f"Its daemon says it has stopped, but no ledger confirms a freeze yet.{why}"
-        return f"Not frozen yet. The freeze is queued and retried while Corral is open.{why}"
+        return f"Not frozen yet. Only an open window keeps trying: open it, or repeat this.{why}"
 
 
 async def with_any_key(

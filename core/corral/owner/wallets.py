@@ -121,7 +121,17 @@ async def create(
     ]
     if network.ledger == XAHAU:
         changes = await accounts.with_regular_key(owner, agent_id, changes)
-    found = await custody.create(keys, agent.id, changes, progress)
+    try:
+        found = await custody.create(keys, agent.id, changes, progress)
+    except CorralError as error:
+        if error.code != "no_gas":
+            raise
+        account = await fee_account(owner, network.name)  # for the whole job, not its next step
+        raise CorralError(
+            "no_gas",
+            f"A wallet on {network.label} takes about {network.coin.about(account.needed)} in "
+            f"fees. Send that much to your address, {account.address}, and try again.",
+        ) from None
     # Before the address is shown, so that money never goes where the words cannot find it.
     progress("Recording it for your 24 words to find")
     record = fleet_record.seal(keys, agent, found.address, network)

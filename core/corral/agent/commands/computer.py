@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from corral.agent.commands.handler import Handlers
 from corral.protocol.computer import (
+    BadLine,
     Computer,
     HarnessSettings,
     LogPage,
@@ -13,6 +14,7 @@ from corral.protocol.computer import (
     ReadSchedules,
     ReadSoul,
     RestartHarness,
+    Schedule,
     Schedules,
     SetHarness,
     SetSoul,
@@ -27,7 +29,11 @@ async def _read_computer(daemon: "Daemon", _: ReadComputer) -> Computer:
 
 
 async def _read_schedules(daemon: "Daemon", _: ReadSchedules) -> Schedules:
-    return daemon.supervisor.scheduler.report()
+    report = daemon.supervisor.scheduler.report()
+    if daemon.supervisor.allowed:
+        return report
+    why = [BadLine(0, "This daemon runs no jobs: its harness has no user of its own.")]
+    return Schedules(Schedule(report.cron.file, [], why), Schedule(report.wake.file, [], why))
 
 
 async def _read_log(daemon: "Daemon", command: ReadLog) -> LogPage:

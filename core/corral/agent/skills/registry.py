@@ -1,6 +1,7 @@
 """Skills by name, each with its description and the type of its arguments."""
 
 import inspect
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -62,5 +63,9 @@ class Registry:
         try:
             given = msgspec.convert(arguments, skill.arguments)
         except msgspec.ValidationError as error:
-            raise CorralError("bad_arguments", f"{skill.name} was not run: {error}.") from None
+            number = re.match(r"Expected `str`, got `(int|float)`", str(error))
+            hint = ' Write it as text, such as "5": numbers in JSON can lose digits.' * bool(number)
+            raise CorralError(
+                "bad_arguments", f"{skill.name} was not run: {error}.{hint}"
+            ) from None
         return await skill.run(self._daemon, given)

@@ -126,6 +126,7 @@ class HarnessUser:
         return {
             "HOME": str(workspace),
             "LANG": "C.UTF-8",
+            "PYTHONUNBUFFERED": "1",  # or what a script prints would not reach the live log
             "CORRAL_AGENT_HOME": str(self._home.path),
             **({"USER": self.name, "LOGNAME": self.name} if self.name else {}),
             **given,

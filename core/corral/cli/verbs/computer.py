@@ -147,7 +147,9 @@ async def _harness(owner: Owner, args: Namespace) -> Result:
     if args.preset is not None and (preset := computer.parse_preset(args.preset)) != old.preset:
         new = replace(new, preset=preset, command="", wake_command="")
     if args.command is not None:
-        new = replace(new, command=args.command)
+        chosen = args.preset is not None or new.preset != "none"
+        preset = new.preset if chosen else computer.parse_preset("custom")
+        new = replace(new, preset=preset, command=args.command)
     if args.wake_command is not None:
         new = replace(new, wake_command=args.wake_command)
     if unknown := set(args.unset) - set(old.environment):

@@ -79,6 +79,7 @@ def _harness(args: Namespace) -> "HarnessSettings":
 async def _deploy(owner: Owner, args: Namespace) -> Result:
     from corral.owner.deploy import deploying
     from corral.owner.deploy.records import Funding, Plan
+    from corral.owner.memory import stores
 
     network = owner.network(args.network or owner.store.settings.network)
     limits = limit_options.read(args, network)
@@ -90,6 +91,12 @@ async def _deploy(owner: Owner, args: Namespace) -> Result:
         if pixi is None and interactive() and not args.yes:
             question = "Install pixi, so that the agent can add packages without root? [y/N] "
             pixi = ask(question).strip().lower() in ("y", "yes")
+        alone = args.without_store
+        if not alone and interactive() and not args.yes and stores.wants_one(owner, host.address):
+            question = (
+                "You have no store, so its memory would be kept on this computer alone. Go on?"
+            )
+            alone = ask(f"{question} [y/N] ").strip().lower() in ("y", "yes")
         plan = Plan(
             name=(folder or host.address.rpartition("@")[2]) if args.name is None else args.name,
             network=network.name,
@@ -98,7 +105,7 @@ async def _deploy(owner: Owner, args: Namespace) -> Result:
             funding=tuple(Funding(*each) for each in args.fund),
             relay=args.relay,
             pixi=bool(pixi),
-            without_store=args.without_store,
+            without_store=alone,
         )
         progress("Checking")
         return await _carry_out(

@@ -99,7 +99,9 @@ async def _init(owner: Owner, args: Namespace) -> Result:
         raise UsageError("That file exists. Name a new one, or add --restore to use its words.")
     words = _typed_words(args) if args.restore else new_words()
     passphrase = _new_passphrase(args, "CORRAL_PASSPHRASE_FILE")
-    step = "Next, `corral discover` finds your agents." if args.restore else "Next: `corral pair`."
+    step = (
+        "Next, `corral discover` finds your agents." if args.restore else "Next: `corral account`."
+    )
     written = None if args.restore or not args.words_file else Path(args.words_file)
     if written:
         write_private(written, words.encode() + b"\n", replace=False)

@@ -99,8 +99,8 @@ async def _fund(owner: Owner, args: Namespace) -> Result:
     amount = asset.show(asset.parse(args.amount))
     await session.unlock(owner)
     confirm(args, f"Move {amount} from your address to {agent.name}'s wallet?")
-    await wallets.fund(owner, agent.id, network.name, args.amount, args.asset, progress)
-    return _wallet(owner, agent, network.name)
+    tx = await wallets.fund(owner, agent.id, network.name, args.amount, args.asset, progress)
+    return _wallet(owner, agent, network.name, f"\n\nSent {amount}.\nTransaction {tx}")
 
 
 async def _know_address(owner: Owner, network: str) -> None:
@@ -132,7 +132,8 @@ async def _withdraw(owner: Owner, args: Namespace) -> Result:
         "tag": plan.tag,
         "tx": tx,
     }
-    return Result(shown, f"Withdrew {plan.summary} to {to}.\nTransaction {tx}")
+    amount = plan.asset.show(units) if units else plan.summary
+    return Result(shown, f"Withdrew {amount} to {to}.\nTransaction {tx}")
 
 
 async def _account(owner: Owner, args: Namespace) -> Result:

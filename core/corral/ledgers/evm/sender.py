@@ -107,7 +107,7 @@ class Sender:
                 "no_gas",
                 f"{self._key.address} has too little {network.coin.symbol} on {network.label} "
                 f"for network fees, so nothing was sent. Send it at least "
-                f"{network.coin.show(max(cost - free, network.fee_cap))} and try again.",
+                f"{network.coin.about(max(cost - free, network.fee_cap))} and try again.",
             )
 
     def _sign(

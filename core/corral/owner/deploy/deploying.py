@@ -17,7 +17,6 @@ from msgspec.structs import replace
 
 from corral.channel.pairing import PairingCode
 from corral.hosts.interface import Host, Needs, new_slot
-from corral.hosts.sandbox import is_sandbox
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.text import quoted
@@ -98,8 +97,7 @@ async def review(owner: Owner, host: Host, plan: Plan, harness: HarnessSettings)
     plan, harness = checks.tidied(owner, plan), computer.checked(harness)
     if None in harness.environment.values():
         raise CorralError("bad_settings", "Each of a new harness's variables needs a value.")
-    if host.address != "local" and not is_sandbox(host.address):
-        memory_stores.need_store_elsewhere(owner, waived=plan.without_store)
+    memory_stores.need_store_elsewhere(owner, host.address, waived=plan.without_store)
     deployment = _earlier(owner, host, plan, harness) or Deployment(
         slot=new_slot(plan.name),
         host=host.address,

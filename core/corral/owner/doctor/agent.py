@@ -81,7 +81,7 @@ def wallet(agent: Agent, held: Wallet, network: Network, owner_address: str) -> 
         yield _about(agent, Level.PROBLEM, "freeze_queued", message, "Run `corral freeze` again.")
     refill = min(view.holdings[coin.id].available or 0, view.fees.left)
     if view.signer_float + refill < network.fee_cap:
-        message = f"Its signer has {coin.show(view.signer_float)} for fees {where}, and no refill."
+        message = f"Its signer has {coin.about(view.signer_float)} for fees {where}, and no refill."
         remedy = f"Send {coin.show(network.fee_float)} to the signer, {view.signer}."
         if view.fees.left >= network.fee_cap:
             remedy = f"Put some {coin.symbol} in its wallet with `corral fund`."

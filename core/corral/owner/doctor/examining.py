@@ -135,7 +135,7 @@ async def _fees(owner: Owner, network: Network, users: Sequence[Agent]) -> list[
     custody, coin, label = await owner.custody(network.name), network.coin, network.label
     address = wallets.own_address(owner, network)
     balance = await custody.balance(address)
-    message = f"Your address has {coin.show(balance)} for fees."
+    message = f"Your address has about {coin.about(balance)} for fees."
     found = [Finding(Level.OK, label, "fees", message)]
     if balance < network.fee_cap:
         remedy = f"To withdraw or change limits, send {coin.show(network.fee_float)} to {address}."

@@ -57,7 +57,7 @@ def copies(owner: Owner, agents: Sequence[Agent]) -> Iterator[Finding]:
             remedy = memory_health.fault_text(fault)
             found = [(Level.PROBLEM, "checkpoints_fail", "Its checkpoints fail.", remedy)]
         elif not health.newest and memory_book.automatic(owner.store):
-            found = [(Level.WARNING, "no_copy", health.summary, "Run `corral backup`.")]
+            found = [(Level.WARNING, "no_copy", health.summary, "Run `corral backup AGENT`.")]
         found += [(Level.WARNING, "copy_fault", text, "") for text in memory.faults.values()]
         if memory.drill and not memory.drill.ok:
             remedy = "Then run `corral memory drill`."

@@ -54,7 +54,7 @@ def health(owner: Owner, agent_id: str, now: float | None = None) -> Health:
             summary += f" {missed_text(newest.missed)}"
     remedy = ""
     if not current and memory.behind_since and now - memory.behind_since > MOST_BEHIND:
-        remedy = "Run `corral backup` to make one, or to see what stops it."
+        remedy = "Run `corral backup AGENT` to make one, or to see what stops it."
         if fault:
             remedy = f"Its checkpoints fail. {fault_text(fault)}"
     elif age and age > MOST_UNREACHED and not agent.link.up:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from corral.hosts.sandbox import is_sandbox
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.stores import Credentials, StoreSpec
@@ -60,9 +61,14 @@ def has_store_elsewhere(owner: Owner) -> bool:
     return any(store.elsewhere for store in listed(owner))
 
 
-def need_store_elsewhere(owner: Owner, *, waived: bool) -> None:
-    """Call it before adding an agent on another machine. `waived` is the owner's explicit word."""
-    if not waived and not has_store_elsewhere(owner):
+def wants_one(owner: Owner, host: str) -> bool:
+    """Whether an agent on that host would have no copy but this computer's."""
+    return host != "local" and not is_sandbox(host) and not has_store_elsewhere(owner)
+
+
+def need_store_elsewhere(owner: Owner, host: str, *, waived: bool) -> None:
+    """Call it before adding an agent. `waived` is the owner's explicit word."""
+    if not waived and wants_one(owner, host):
         raise CorralError(
             "no_store_elsewhere",
             "This agent's memory would be copied only while this computer is awake, and lost with "
