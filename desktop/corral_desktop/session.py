@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from corral.model.networks import PRESETS, Network
+from corral.model.networks import PRESETS, XAHAU, Network
 from corral.owner.context import Owner
-from corral.owner.records import Agent, Request
+from corral.owner.records import Agent, Request, Wallet
 from corral.owner.store import AgentRemoved, Change, MemoryChanged, Noted
 
 if TYPE_CHECKING:
@@ -88,6 +88,12 @@ class Session(QObject):
     def watch(self, work: Coroutine[Any, Any, T]) -> "Task[T]":
         """Run something that closing the window cancels."""
         return _spawn(work, self._watching)
+
+    def treasury(self, agent_id: str) -> Wallet | None:
+        """The agent's wallet on Xahau."""
+        agent = self.agents.get(agent_id)
+        wallets = agent.wallets if agent else ()
+        return next((w for w in wallets if self.owner.network(w.network).ledger == XAHAU), None)
 
     def networks(self, *, free_for: Agent | None = None) -> list[Network]:
         """Those to offer. The demo's keys are thrown away, so it offers no public network."""

@@ -40,6 +40,7 @@ class Shell(ViewModel):
     screenChanged = Signal()
     unlocked = Signal()
     announced = Signal(str)
+    clusterAlerted = Signal(str)
 
     def __init__(self, session: Session, mono: str) -> None:
         super().__init__(session)
@@ -84,7 +85,7 @@ class Shell(ViewModel):
         from corral_desktop.pages.clusters import Clusters
 
         page = cast(Clusters, self.page("clusters"))
-        page.alerted.connect(self.inbox.alerts.raised)
+        page.alerted.connect(self.clusterAlerted)
         page.troubledChanged.connect(lambda count: self.show(troubled=count))
         if not self.session.closing:
             self.session.watch(page.follow())

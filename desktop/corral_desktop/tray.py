@@ -32,6 +32,7 @@ class Tray(QObject):
         super().__init__(shell)
         self._shell, self._window = shell, window
         self._arrived: list[str] = []
+        self._page = "inbox"  # the one that the latest notification is about
         self._gather = QTimer(self, singleShot=True, interval=_GATHER_MS)
         self._gather.timeout.connect(self._notify)
         self._menu = QMenu()
@@ -43,9 +44,10 @@ class Tray(QObject):
         self.icon = QSystemTrayIcon(QGuiApplication.windowIcon(), self)
         self.icon.setContextMenu(self._menu)
         self.icon.activated.connect(self._activated)
-        self.icon.messageClicked.connect(self._open_inbox)
+        self.icon.messageClicked.connect(self._open_page)
         shell.inbox.arrived.connect(self._on_arrival)
         shell.inbox.alerts.raised.connect(self._tell)
+        shell.clusterAlerted.connect(lambda title: self._tell(title, "clusters"))
         shell.inbox.waitingChanged.connect(self._count)
         self._count(shell.inbox.waiting)
         self.icon.setVisible(QSystemTrayIcon.isSystemTrayAvailable())
@@ -65,9 +67,10 @@ class Tray(QObject):
         if title:
             self._tell(title)
 
-    def _tell(self, title: str) -> None:
+    def _tell(self, title: str, page: str = "inbox") -> None:
         self._shell.announced.emit(title)
         if self._shell.store.settings.notifications and not self._window.isActive():
+            self._page = page
             self.send(title)
 
     def send(self, title: str) -> None:
@@ -86,8 +89,8 @@ class Tray(QObject):
         self._window.raise_()
         self._window.requestActivate()
 
-    def _open_inbox(self) -> None:
-        self._shell.go("inbox")
+    def _open_page(self) -> None:
+        self._shell.go(self._page)
         self._raise()
 
     def _freeze_all(self) -> None:

@@ -29,7 +29,7 @@ class ViewModel(QObject):
         self._soon.timeout.connect(self.refresh)
         self._shown: dict[str, object] = {}
         self._view = QQmlPropertyMap.create(self)
-        self.show(busy=False, progress="", locked=session.locked)
+        self.show(busy=False, progress="", resultTone="ok", locked=session.locked)
         self.report()
         session.lockChanged.connect(self._lock_changed)
 

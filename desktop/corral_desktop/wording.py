@@ -152,6 +152,15 @@ def gist(session: Session, request: Request) -> str:
     return f"{what}: {reason}" if what else reason
 
 
+def gist_with_payee(session: Session, request: Request) -> str:
+    """A web charge and a deployment go to no address that would tell the owner anything."""
+    payment, line = request.reported.payment, gist(session, request)
+    payee = f"To {short(payment.to)}"
+    if line == payee or is_draw(payment) or payment.to == ZERO_ADDRESS:
+        return line
+    return f"{payee} · {line}"
+
+
 def short(address: str) -> str:
     """For lists only. Wherever the owner decides, the whole address shows."""
     return f"{address[:8]}…{address[-6:]}"

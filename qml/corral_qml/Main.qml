@@ -11,6 +11,17 @@ Window {
         stage.setSource(view.firstRun ? "pages/welcome/WelcomePage.qml" : "shell/Frame.qml", { vm: view.firstRun ? shell.page("welcome") : shell });
     }
 
+    // Focus goes back to what opened a dialog, where a stray Space would open it again.
+    function leaveDanger(): void {
+        const start = activeFocusItem;
+        if (dialog.item || !(start as Pressable)?.dangerous)
+            return;
+        let item = start.nextItemInFocusChain(false);
+        while (item !== start && (item as Pressable)?.dangerous)
+            item = item.nextItemInFocusChain(false);
+        item.forceActiveFocus(Qt.BacktabFocusReason);
+    }
+
     width: 1240
     height: 820
     minimumWidth: 960
@@ -43,6 +54,7 @@ Window {
         function onDialogChanged(source: string, vm: var): void {
             (dialog.item as Sheet)?.close();
             dialog.setSource(source, source ? { vm } : {});
+            Qt.callLater(window.leaveDanger);
         }
         function onAnnounced(text: string): void {
             stage.Accessible.announce(text);

@@ -21,7 +21,7 @@ def test_chat_computer_and_soul(sandbox, ui):
     ui.press("Ctrl+2")
     ui.click("Chat")
     ui.see("No messages yet")
-    ui.fill("Message", "Spend 77 at most")
+    ui.type("Spend 77 at most")
     ui.press("Return")
     ui.see("You · ")
     with sandbox.agent() as sdk:
@@ -33,7 +33,7 @@ def test_chat_computer_and_soul(sandbox, ui):
     assert not ui.renders_markup() and not ui.shows("\u202e")
     ui.until(lambda: ui.find("Message", TEXT).property("text") == "")
 
-    ui.click("Soul")
+    ui.choose("More", "Soul")
     ui.fill("Soul text", "Be thrifty.")
     ui.click("Set a variable")
     ui.fill("Name", "API_KEY")
@@ -77,13 +77,17 @@ def test_a_skill_keeps_its_key_until_it_succeeds(sandbox, ui, tmp_path):
     for name, text in (("Amount", "5"), ("Asset", "USDC"), ("To", "nobody")):
         ui.fill(name, text)
     ui.click("Run skill")
+    ui.click("Run and allow spending")
     ui.see("Reported detail")
     ui.press("Esc")
     ui.click("Run: wallet.send")
     assert ui.ready("Key", TEXT).property("text") == key
     ui.fill("To", PAYEE)
     ui.click("Run skill", times=2)
-    ui.see("The skill ran")
+    ui.see("It can spend scout's money")
+    assert ui.shows(PAYEE) and sandbox.balance() == 0
+    ui.click("Run and allow spending", times=2)
+    ui.see("Paid, as the agent reports")
     ui.until(lambda: sandbox.balance() == 5 * USDC)
     ui.click("Done")
     ui.click("Run: wallet.send")
@@ -115,6 +119,45 @@ def test_a_skill_keeps_its_key_until_it_succeeds(sandbox, ui, tmp_path):
     ui.click("Save file")
     ui.see("Saved as")
     assert (tmp_path / "copy.txt").read_text() == "kept"
+
+
+def test_skills_are_found_and_say_what_became_of_a_spend(sandbox, ui):
+    def send(amount):
+        ui.click("Run: wallet.send")
+        for name, text in (("Amount", amount), ("Asset", "USDC"), ("To", PAYEE)):
+            ui.fill(name, text)
+        ui.click("Run skill")
+        ui.click("Run and allow spending")
+        ui.ready("Done")
+        return next(i.property("tone") for i in ui.items()[::-1] if i.property("detail") == "")
+
+    ui.press("Ctrl+2")
+    ui.click("Skills")
+    ui.see("agent.cancel")
+    assert ui.texts().index("wallet.send") < ui.texts().index("agent.cancel")
+    ui.type(" Wallet PAY")
+    assert ui.shows("wallet.send") and not ui.shows("agent.cancel")
+
+    ui.tab_to("Freeze")
+    ui.press("Space")
+    ui.click("Freeze now")
+    ui.see("You froze scout")
+    ui.click("Done")
+    ui.tab_to("Freeze all")
+    ui.press("Space", "Esc")
+    ui.until(lambda: ui.focused == "Settings")
+    assert send("5") == "danger" and ui.shows("Not paid") and ui.shows("wallet is frozen")
+    ui.click("Done")
+    ui.click("Unfreeze")
+    ui.click("Unfreeze now")
+    ui.gone("Unfreeze scout?")
+    assert send("500") == "caution" and ui.shows("Waiting for your approval")
+    ui.click("Done")
+
+    ui.desktop.shell._show_failure(CorralError("no_copy", "Run `corral backup` first."))
+    ui.see("Run “corral backup” (in a terminal) first.")
+    ui.click("More")
+    assert ui.ready("Details") and not ui.find("Identity")
 
 
 def test_relays_abis_doctor_and_a_contract_call(sandbox, ui, tmp_path):

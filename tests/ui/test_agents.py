@@ -37,7 +37,7 @@ def test_limits_show_before_and_after_and_then_hold(sandbox, page):
     page.see("Spent 100 USDC")
 
     page.click("History")
-    page.pick("Within the new limit")
+    page.pick(f"To {PAYEE[:8]}…{PAYEE[-6:]} · “Within the new limit”")
     page.see("Paid, as your own node confirms.")
 
 
@@ -73,7 +73,7 @@ def test_freeze_withdraw_and_unfreeze_work_with_the_daemon_gone(sandbox, page):
 
 def test_an_agent_is_forgotten_only_once_it_cannot_spend(sandbox, page):
     sandbox.ask("500")
-    page.click("Details")
+    page.choose("More", "Details")
     page.click("Forget this agent")
     page.click("Forget")
     page.see("could go on spending")

@@ -70,7 +70,7 @@ def test_a_server_becomes_an_agent_and_is_cleared_again(machine, ui, monkeypatch
     ui.see("Isolated: ")
     ui.see("awake as agent-ada")
 
-    ui.click("Details")
+    ui.choose("More", "Details")
     ui.click("Upgrade")
     ui.click("Upgrade now")
     ui.fill("Password", PASSWORD)

@@ -110,7 +110,7 @@ def test_the_shortcut_approves_no_card_that_is_covered_or_on_another_page(sandbo
 
 def test_markup_and_direction_marks_show_as_typed(sandbox, ui):
     ui.press("Ctrl+2")
-    ui.click("Details")
+    ui.choose("More", "Details")
     ui.click("Rename")
     ui.fill("Name", MARKUP)
     ui.click("Save")

@@ -46,6 +46,10 @@ def test_a_lock_hides_every_amount_yet_deny_and_freeze_work(sandbox, ui):
     ui.until(other.isActive)
     sandbox.ask("700")
     assert ui.until(lambda: told) == ["scout needs you"]
+    ui.desktop.shell.clusterAlerted.emit("A seat is empty")
+    ui.desktop.tray.icon.messageClicked.emit()
+    assert ui.desktop.shell.view.value("page") == "clusters"
+    ui.desktop.shell.go("inbox")
     other.destroy()
     ui.window.requestActivate()
     ui.until(ui.window.isActive)

@@ -19,7 +19,7 @@ def test_checkpoints_are_made_read_compared_restored_and_drilled(sandbox, ui, tm
     plan.parent.mkdir()
     plan.write_text("<b>buy</b> low\n")
     ui.press("Ctrl+2")
-    ui.click("Memory")
+    ui.choose("More", "Memory")
     ui.see("No checkpoints yet")
     first = back_up(ui)
     plan.write_text("sell everything\n")

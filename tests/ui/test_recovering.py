@@ -21,7 +21,7 @@ def test_an_agent_whose_disk_is_gone_comes_back_by_one_button(sandbox, ui, monke
     Path(scout["workspace"], "thought").write_bytes(b"half \xff done")
     sandbox.ask("35")
     ui.press("Ctrl+2")
-    ui.click("Memory")
+    ui.choose("More", "Memory")
     ui.click("Back up now")
     ui.see("Copies: ")
     (before,) = ui.owner.store.agents()
@@ -71,7 +71,7 @@ def test_the_pulse_a_starter_a_move_and_destroying_for_play(ui):
         return ui.owner.store.agents()[0]
 
     ui.press("Ctrl+2")
-    ui.click("Recovery")
+    ui.choose("More", "Recovery")
     ui.see("ETH a month")
     ui.click("Change the pulse")
     ui.fill("Beat every", "2h")

@@ -56,7 +56,7 @@ def test_an_over_limit_payment_is_approved_and_a_withdrawal_keeps_its_tag(sandbo
 def test_an_agent_registers_and_its_memory_shows(sandbox, ui):
     ui.click("Agents")
     ui.pick("scout")
-    ui.click("Identity")
+    ui.choose("More", "Identity")
     ui.click("Install a registry")
     ui.click("Review")
     pay(ui)

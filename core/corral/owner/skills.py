@@ -5,6 +5,7 @@ import hashlib
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from msgspec import Struct
 
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
+from corral.model.spends import Problem, State
 from corral.model.text import quoted
 from corral.owner.connection import REPLY_TIMEOUT
 from corral.owner.context import Owner, finishing
@@ -55,6 +57,36 @@ _REFUSALS = {
 }
 
 
+class Standing(Enum):
+    DONE = auto()
+    OPEN = auto()  # money may yet move, so a repeat has to keep its key
+    FAILED = auto()
+
+
+_AGAIN = "Running it again with the same key cannot pay twice."
+_IN_FLIGHT = Standing.OPEN, f"Waiting for the ledger to confirm the payment. {_AGAIN}"
+_PAID = Standing.DONE, "Paid, as the agent reports."
+# By a spend's state, or by that of the web charge which it was drawn for.
+_VERDICTS: dict[str, tuple[Standing, str]] = {
+    State.SETTLED: _PAID,
+    State.PENDING: (Standing.OPEN, f"Waiting for your approval, and not paid yet. {_AGAIN}"),
+    State.APPROVED: _IN_FLIGHT,
+    State.SENT: _IN_FLIGHT,
+    State.UNKNOWN: (Standing.OPEN, f"Waiting to learn whether it was paid. {_AGAIN}"),
+    State.DENIED: (Standing.FAILED, "Not paid: it was denied."),
+    State.CANCELLED: (Standing.FAILED, "Not paid: it was cancelled."),
+    State.EXPIRED: (Standing.FAILED, "Not paid: its time ran out."),
+    State.FAILED: (Standing.FAILED, "Not paid: the payment failed."),
+    "paid": _PAID,
+    "uncollected": (Standing.OPEN, f"Waiting for the site to take the money. {_AGAIN}"),
+    "refunding": (
+        Standing.FAILED,
+        "Not paid: the site took nothing. The money is on its way back.",
+    ),
+    "refunded": (Standing.FAILED, "Not paid: the site took nothing. The money is back."),
+}
+
+
 class Form(Struct, frozen=True):
     """All the text in it comes from the agent's machine."""
 
@@ -82,6 +114,28 @@ class Outcome(Struct, frozen=True):
         if isinstance(self.value, str):
             return self.value
         return msgspec.json.format(msgspec.json.encode(self.value)).decode()
+
+    @property
+    def _spend(self) -> dict[str, Any]:
+        found = self.value.get("payment", self.value) if isinstance(self.value, dict) else None
+        return found if isinstance(found, dict) else {}
+
+    @property
+    def is_spend(self) -> bool:
+        return {"to", "amount", "state", "problem"} <= self._spend.keys()
+
+    @property
+    def verdict(self) -> tuple[Standing, str]:
+        """Our own words, chosen by the codes in the value. None of its text is repeated."""
+        state = str(self.value.get("state")) if isinstance(self.value, dict) else ""
+        standing, words = _VERDICTS.get(state, (Standing.DONE, ""))
+        if not (words and self.is_spend):
+            if standing is Standing.FAILED:
+                return standing, f"The skill ran, and reports the state {quoted(state)}."
+            return Standing.DONE, "The skill ran."
+        with suppress(KeyError, TypeError, ValueError):  # no problem, or none that we know
+            words += f" {Problem(self._spend['problem']['code']).text}"
+        return standing, words
 
 
 async def _ask(owner: Owner, agent_id: str, command: Command, kind: type[T]) -> T:
@@ -111,14 +165,14 @@ async def form(owner: Owner, agent_id: str, name: str) -> Form:
 
 @finishing
 async def run(owner: Owner, agent_id: str, form: Form, typed: Mapping[str, str]) -> Outcome:
-    """Run it as the agent would, under the same limits."""
+    """Run it as the agent would, under the same limits. Raises "not_paid" if its spend failed."""
     owner.keys.need_owner()
     command = RunSkill(form.skill.name, arguments_from(form.fields, typed))
     if len(msgspec.json.encode(command)) > _MAX_COMMAND:
         raise CorralError("too_long", "The skill was not run: its values are over 1 MiB.")
     await owner.links.get(agent_id)  # if this fails, nothing has been sent
     try:
-        return Outcome(await _ask(owner, agent_id, command, object))
+        outcome = Outcome(await _ask(owner, agent_id, command, object))
     except CorralError as error:
         if error.code in (*_REFUSALS, "skill_refused", "unknown_request") or form.skill.read_only:
             raise
@@ -131,6 +185,11 @@ async def run(owner: Owner, agent_id: str, form: Form, typed: Mapping[str, str])
         raise CorralError(
             "outcome_unknown", f"No answer came, so the skill may or may not have run. {advice}"
         ) from None
+    if outcome.is_spend and not form.skill.read_only:
+        standing, words = outcome.verdict
+        if standing is Standing.FAILED:
+            raise CorralError("not_paid", f"{words} Another try needs a new key.")
+    return outcome
 
 
 async def add(owner: Owner, agent_id: str, **skill: object) -> SkillInfo:

@@ -156,10 +156,12 @@ class Form(Dialog):
         tone: str = "accent",
         fields: tuple[Field, ...] = (),
         option: str = "",
+        done: str = "",  # the title above a result
     ) -> None:
         super().__init__(session)
         self._work = work
         self.show(title=title, text=text, action=action, tone=tone, option=option, output="")
+        self.show(done=done or title)
         self.show(fields=[field._asdict() | {"options": list(field.options)} for field in fields])
 
     @Slot(list, bool)

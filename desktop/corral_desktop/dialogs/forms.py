@@ -70,6 +70,7 @@ def freeze(session: Session, agents: list[Agent]) -> None:
         title=f"Freeze {_who(agents)}?",
         text="Spending stops on the ledger itself, whether or not a daemon answers. Approvals "
         "that you have signed and that are not yet paid become void. You can unfreeze later.",
+        done=f"You froze {_who(agents)}",
         action="Freeze now",
         tone="danger",
     ).open()

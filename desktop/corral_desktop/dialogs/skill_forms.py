@@ -8,10 +8,15 @@ from corral.model.text import parse_duration, visible
 from corral.owner import skills
 from corral.protocol import forms
 from corral_desktop import wording
-from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.dialogs.base import Answers, Field, Form, Question
 from corral_desktop.session import Session
 
 _SHOWN = 16_000  # characters of a result
+_TONES = {
+    skills.Standing.DONE: "ok",
+    skills.Standing.OPEN: "caution",
+    skills.Standing.FAILED: "danger",
+}
 
 
 def _field(field: forms.Field, text: str) -> Field:
@@ -29,24 +34,48 @@ def _field(field: forms.Field, text: str) -> Field:
 
 
 def run(session: Session, agent_id: str, skill: skills.Form, typed: dict[str, str]) -> None:
-    """`typed` outlives the dialog and is emptied by a success, so that a retry pays only once."""
+    """`typed` outlives the dialog and keeps its key while money may move: a retry pays once."""
     typed |= skill.blank() | typed
     names = [field.name for field in skill.fields]
+    title = f"Run {visible(skill.skill.name[:80])}"
 
-    async def work(answers: Answers) -> str:
+    def question(values: dict[str, str]) -> Question:
+        return Question(
+            f"{title}?",
+            f"It can spend {visible(session.owner.agent(agent_id).name)}'s money. Within the "
+            "limits, that is paid at once and cannot be taken back.",
+            "Run and allow spending",
+            facts=wording.facts({visible(f.label): values[f.name] for f in skill.fields}),
+        )
+
+    async def work(answers: Answers) -> str | None:
         values = dict(zip(names, answers.texts, strict=True))
         typed.update(values)
+        if skill.skill.can_spend:
+            forms.arguments_from(skill.fields, values)  # a slip is refused before the question
+            if not await form.confirm(question(values)):
+                return None
         answers.progress("Running it")
-        text = (await skills.run(session.owner, agent_id, skill, values)).text
-        typed.clear()
+        try:
+            outcome = await skills.run(session.owner, agent_id, skill, values)
+        except CorralError as error:
+            if error.code != "not_paid":
+                raise
+            typed.pop("key", None)  # it would only ever give this failure again
+            form.show(resultTone="danger")
+            return error.message
+        (standing, words), text = outcome.verdict, outcome.text
+        if standing is not skills.Standing.OPEN:
+            typed.clear()
         cut = "\n[The rest is left out]" if len(text) > _SHOWN else ""
         form.show(output=visible(text[:_SHOWN], lines=True).rstrip() + cut)
-        return "The skill ran."
+        form.show(resultTone=_TONES[standing])
+        return words
 
     form = Form(
         session,
         work,
-        title=f"Run {visible(skill.skill.name[:80])}",
+        title=title,
         text=visible(" ".join(skill.skill.description.split())),
         fields=tuple(_field(field, typed[field.name]) for field in skill.fields),
         action="Run skill",

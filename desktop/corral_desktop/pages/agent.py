@@ -40,6 +40,7 @@ TABS = {
     "Identity": "identity",
     "Details": "",
 }
+_IN_SIGHT = 6  # as many as fit the narrowest window; the rest are under More
 _HISTORY_PAGE = 100
 
 
@@ -59,7 +60,8 @@ class AgentDetail(ViewModel):
         self._current: Tab | None = None
         self._history = Rows[Request](self, lambda request: -request.reported.created, self._row)
         self.show(
-            tabs=[wording.option(tab, tab) for tab in TABS],
+            tabs=[wording.option(tab, tab) for tab in TABS][:_IN_SIGHT],
+            moreTabs=[],
             tab=self._tab,
             host="",
             **dict.fromkeys(("name", "status", "symbol", "tone", "offline", "freezing"), ""),
@@ -121,8 +123,13 @@ class AgentDetail(ViewModel):
             canAddWallet=bool(self.session.networks(free_for=agent)),
             canUnfreeze=is_held(agent),
             wallets=[self._wallet(wallet) for wallet in agent.wallets],
+            moreTabs=[wording.option(tab, tab) for tab in self._offered()[_IN_SIGHT:]],
             facts=[{"label": k, "text": visible(v) or wording.UNKNOWN} for k, v in facts.items()],
         )
+
+    def _offered(self) -> list[str]:
+        on_xahau = self.session.treasury(self.agent_id)
+        return [tab for tab in TABS if on_xahau or tab != "Identity"]
 
     def _wallet(self, wallet: Wallet) -> dict[str, object]:
         network = self.owner.network(wallet.network)
@@ -133,7 +140,7 @@ class AgentDetail(ViewModel):
             "testnet": network.testnet,
             "makesCalls": network.ledger == "evm",
             "address": wording.address(wallet.address),
-            "age": f"Checked {wording.ago(wallet.checked)}" if wallet.checked else "Not checked",
+            "age": _age(wallet),
             "trouble": wallet.trouble,
             "holdings": [
                 self._holding(asset, holdings.get(asset.id)) for asset in wording.assets(network)
@@ -164,13 +171,13 @@ class AgentDetail(ViewModel):
         return Row(
             wording.amount(self.session, request),
             wording.moment(request.reported.created),
-            wording.gist(self.session, request),
+            wording.gist_with_payee(self.session, request),
             *wording.request_mark(request),
         )
 
     @Slot(str)
     def showTab(self, tab: str) -> None:
-        tab = self._tab = tab if self.agent_id else next(iter(TABS))
+        tab = self._tab = tab if self.agent_id and tab in self._offered() else next(iter(TABS))
         place, before = (self.agent_id, tab), self._current
         if TABS[tab] and place not in self._tabs:
             kind = getattr(import_module(f"corral_desktop.tabs.{TABS[tab]}"), tab)
@@ -283,6 +290,14 @@ class AgentDetail(ViewModel):
     def _on_request(self, request: Request) -> None:
         if request.agent_id == self.agent_id:
             self._history.put(request.id, request)
+
+
+def _age(wallet: Wallet) -> str:
+    if not wallet.checked:
+        return "Not checked"
+    if wallet.trouble:  # the latest check is the one that failed
+        return f"As of {wording.moment(wallet.checked)}"
+    return f"Checked {wording.ago(wallet.checked)}"
 
 
 def _freezing(agent: Agent) -> str:

@@ -6,10 +6,9 @@ from importlib import import_module
 from PySide6.QtCore import QObject, Slot
 
 from corral.model.errors import CorralError
-from corral.model.networks import XAH, XAHAU
+from corral.model.networks import XAH
 from corral.model.registry import Entry, Registry, Remembered, Status
 from corral.model.text import visible
-from corral.owner.records import Wallet
 from corral.owner.xahau import accounts
 from corral_desktop import wording
 from corral_desktop.dialogs import registries
@@ -36,21 +35,15 @@ class Identity(Tab):
         self.refresh()
 
     @property
-    def _treasury(self) -> Wallet | None:
-        agent = self.session.agents.get(self.agent_id)
-        wallets = agent.wallets if agent else ()
-        return next((w for w in wallets if self.owner.network(w.network).ledger == XAHAU), None)
-
-    @property
     def _network(self) -> str:
         return accounts.treasury(self.owner, self.agent_id).network
 
     def refresh(self) -> None:
-        treasury = self._treasury
+        treasury = self.session.treasury(self.agent_id)
         self.show(network=self.owner.network(treasury.network).label if treasury else "")
 
     def looks(self) -> list[Look]:
-        wanted = self._treasury and not self.session.locked
+        wanted = self.session.treasury(self.agent_id) and not self.session.locked
         return [Look(self._read, _EVERY_SECONDS)] if wanted else []
 
     async def _read(self) -> None:

@@ -22,7 +22,8 @@ class Skills(Tab):
         super().__init__(session, parent, agent_id)
         self._forms: dict[str, skills.Form] = {}
         self._typed: dict[str, dict[str, str]] = {}  # by skill, until a run succeeds
-        self.show(sections=[wording.option(*each) for each in _SECTIONS.items()])
+        self._sought = ""
+        self.show(sought="", sections=[wording.option(*each) for each in _SECTIONS.items()])
         self.showSection("skills")
 
     @Slot(str)
@@ -42,11 +43,23 @@ class Skills(Tab):
 
     async def _skills(self) -> None:
         forms = await skills.forms(self.owner, self.agent_id)
-        forms.sort(key=lambda form: (form.skill.source == "built-in", form.skill.name))
-        self._forms = {form.skill.name: form for form in forms}
+        self._forms = {form.skill.name: form for form in sorted(forms, key=_place)}
+        self.search(self._sought)
+
+    @Slot(str)
+    def search(self, text: str) -> None:
+        self._sought, words = text, text.casefold().split()
+        found = [
+            form
+            for name, form in self._forms.items()
+            if all(word in f"{name} {form.skill.description}".casefold() for word in words)
+        ]
         self.show(
-            entries=list(map(_skill, forms)),
-            summary="Each runs as the agent would run it, within the same limits.",
+            sought=text,
+            entries=list(map(_skill, found)),
+            summary="No skill matches that. Try fewer words."
+            if self._forms and not found
+            else "Each runs as the agent would run it, within the same limits.",
         )
 
     async def _files(self) -> None:
@@ -108,6 +121,12 @@ class Skills(Tab):
 
         field = Field("Quota", "Lowering it deletes nothing.", placeholder="500 MB")
         Form(self.session, work, title="Room for files", fields=(field,), action="Set quota").open()
+
+
+def _place(form: skills.Form) -> tuple[bool, bool, bool, str]:
+    """The wallet's first, led by paying; then the owner's own; then the rest."""
+    name, built_in = form.skill.name, form.skill.source == "built-in"
+    return name != "wallet.send", not name.startswith("wallet."), built_in, name
 
 
 def _skill(form: skills.Form) -> dict[str, object]:

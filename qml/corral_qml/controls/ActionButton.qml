@@ -14,6 +14,7 @@ Pressable {
     readonly property color shade: Theme.tone(filled && tone === "text" ? "accent" : tone)
     readonly property color ink: !filled ? shade : enabled ? Theme.surface : Theme.muted
 
+    dangerous: tone === "danger" || filled
     implicitHeight: Theme.controlHeight
     opacity: enabled || filled ? 1 : 0.5
     horizontalPadding: flat || !text ? 10 : 14

@@ -61,7 +61,7 @@ T.ComboBox {
     }
     popup: T.Popup {
         y: choice.height + Theme.xs
-        width: choice.width
+        width: Math.max(choice.width, 140)
         height: Math.min(contentItem.implicitHeight + 2 * padding, 300)
         margins: Theme.s
         padding: Theme.xs

@@ -14,6 +14,11 @@ Flickable {
     signal edited(string text)
     signal submitted
 
+    function take(): void {
+        area.forceActiveFocus();
+        area.cursorPosition = area.length;
+    }
+
     Layout.fillWidth: true
     clip: true
     boundsBehavior: Flickable.StopAtBounds

@@ -8,6 +8,7 @@ ColumnLayout {
     id: entries
 
     property alias items: slots.items
+    property bool ours: false  // the texts are Corral's own, and no agent's
     signal acted(string action, string key)
 
     visible: slots.count > 0
@@ -54,13 +55,15 @@ ColumnLayout {
                         flat: true
                         tone: "accent"
                         text: modelData
+                        dangerous: text === "Remove"
                         Accessible.name: `${text}: ${row.entry.title}`
                         onClicked: entries.acted(text, row.entry.key)
                     }
                 }
             }
-            Paragraph {
-                text: row.entry.text
+            Prose {
+                words: row.entry.text
+                verbatim: !entries.ours
                 size: 13
             }
             Loader {

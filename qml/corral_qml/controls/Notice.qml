@@ -32,8 +32,8 @@ Rectangle {
         width: parent.width - x - Theme.m
         spacing: Theme.xs
 
-        Paragraph {
-            text: notice.text
+        Prose {
+            words: notice.text
             color: Theme.text
         }
         Loader {

@@ -3,6 +3,8 @@ import QtQuick.Templates as T
 
 // What all our buttons share: Enter presses like Space, and a held key presses once.
 T.AbstractButton {
+    property bool dangerous: false  // focus is never handed to it, only brought by Tab
+
     implicitWidth: implicitContentWidth + leftPadding + rightPadding
     implicitHeight: implicitContentHeight + topPadding + bottomPadding
     hoverEnabled: true

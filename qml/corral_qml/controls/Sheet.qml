@@ -14,6 +14,7 @@ T.Popup {
     property string action
     property string actionTone: "accent"
     property bool ready: true
+    property bool bare: false  // nothing stands between the title and the status
     property string dismissal: "Cancel"
     property alias beside: left.data
     default property alias content: body.content
@@ -80,7 +81,7 @@ T.Popup {
         }
         Scroll {
             id: body
-            visible: !sheet.asking
+            visible: !sheet.asking && !sheet.bare
             topPadding: Theme.xs
             maximum: width
         }

@@ -28,7 +28,7 @@ Loader {
         Notice {
             text: status.view.error || status.view.result
             detail: status.view.detail
-            tone: status.view.error ? "danger" : "ok"
+            tone: status.view.error ? "danger" : status.view.resultTone
         }
     }
 }

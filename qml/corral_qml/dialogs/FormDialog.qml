@@ -9,7 +9,8 @@ Sheet {
         return fields.itemAt(index) as Field;
     }
 
-    title: view.title
+    title: view.result ? view.done : view.title
+    bare: view.result !== "" && view.output === ""
     action: view.result ? "" : view.action
     actionTone: view.tone
     dismissal: view.result ? "Done" : "Cancel"

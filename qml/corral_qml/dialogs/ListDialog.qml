@@ -21,6 +21,7 @@ Sheet {
         text: dialog.view.text
     }
     Entries {
+        ours: true
         items: dialog.view.entries
         onActed: (action, key) => dialog.vm.act(action, key)
     }

@@ -71,6 +71,7 @@ Item {
         SidebarButton {
             text: "Freeze all"
             symbol: "snowflake"
+            dangerous: true
             enabled: sidebar.view.hasAgents
             onClicked: sidebar.vm.freezeAll()
         }

@@ -14,6 +14,10 @@ ColumnLayout {
         content.setSource(Qt.resolvedUrl(`${view.tab}Tab.qml`), { vm: vm.tabModel() });
     }
 
+    function take(): void {
+        tabs.take();
+    }
+
     spacing: 0
     onOnScreenChanged: vm.setOnScreen(onScreen)
     Component.onCompleted: {
@@ -66,6 +70,7 @@ ColumnLayout {
             visible: detail.view.canUnfreeze
             text: "Unfreeze"
             symbol: "sun"
+            dangerous: true
             enabled: !detail.view.locked
             onClicked: detail.vm.unfreeze()
         }
@@ -73,6 +78,7 @@ ColumnLayout {
             visible: detail.view.canFreeze
             text: "Freeze"
             symbol: "snowflake"
+            dangerous: true
             onClicked: detail.vm.freeze()
         }
     }
@@ -83,11 +89,16 @@ ColumnLayout {
         size: Theme.small
     }
     Tabs {
+        id: tabs
         Layout.leftMargin: Theme.xl
         Layout.rightMargin: Theme.l
         model: detail.view.tabs
+        more: detail.view.moreTabs
         value: detail.view.tab
-        onChosen: value => detail.vm.showTab(value)
+        onChosen: value => {
+            detail.vm.showTab(value);
+            (content.item as PrivateTab)?.entered();
+        }
     }
     Divider {}
     Part {

@@ -37,7 +37,7 @@ FocusScope {
                 selected: page.view.selected
                 delegate: ListRow {}
                 onPicked: key => page.vm.select(key)
-                onOpened: nextItemInFocusChain().forceActiveFocus(Qt.TabFocusReason)
+                onOpened: detail.take()
             }
             ActionButton {
                 Layout.margins: Theme.m
@@ -56,10 +56,12 @@ FocusScope {
                 enabled: !page.view.locked
                 text: `Unfreeze all ${page.view.frozen}`
                 symbol: "sun"
+                dangerous: true
                 onClicked: page.vm.unfreezeAll()
             }
         }
         AgentDetail {
+            id: detail
             vm: page.vm.agent
             Keys.onEscapePressed: list.forceActiveFocus()
         }

@@ -77,6 +77,7 @@ PrivateTab {
                 spacing: Theme.s
 
                 Editor {
+                    id: editor
                     Layout.preferredHeight: Math.min(contentHeight, 140)
                     label: "Message"
                     placeholder: "Message. Shift+Enter for a new line."
@@ -84,6 +85,13 @@ PrivateTab {
                     submits: true
                     onEdited: text => tab.vm.edit(text)
                     onSubmitted: send.click()
+
+                    Connections {
+                        target: tab
+                        function onEntered(): void {
+                            editor.take();
+                        }
+                    }
                 }
                 ActionButton {
                     id: send

@@ -19,8 +19,8 @@ PrivateTab {
         Panel {
             title: tab.view.name || "It has no name yet"
 
-            Paragraph {
-                text: tab.view.standing
+            Prose {
+                words: tab.view.standing
                 size: Theme.small
             }
             Notice {

@@ -44,8 +44,8 @@ Scroll {
                 onClicked: tab.vm.backUp()
             }
         }
-        Paragraph {
-            text: [tab.view.health, tab.view.locked ? "Unlock to back up, or to look into a checkpoint." : tab.view.offline].filter(Boolean).join("\n")
+        Prose {
+            words: [tab.view.health, tab.view.locked ? "Unlock to back up, or to look into a checkpoint." : tab.view.offline].filter(Boolean).join("\n")
             size: 13
         }
         Notice {
@@ -83,8 +83,8 @@ Scroll {
                 onClicked: tab.vm.drill()
             }
         }
-        Paragraph {
-            text: (!tab.view.locked && tab.view.drill) || "A drill restores the newest checkpoint into a scratch folder and checks it. One runs at your first unlock of each week."
+        Prose {
+            words: (!tab.view.locked && tab.view.drill) || "A drill restores the newest checkpoint into a scratch folder and checks it. One runs at your first unlock of each week."
             size: 13
         }
         TaskStatus {

@@ -10,6 +10,7 @@ Item {
     readonly property var view: vm.view
     required property string purpose
     default required property Component content
+    signal entered  // the owner chose this tab, as against coming upon it with another agent
 
     Loader {
         anchors.fill: parent

@@ -45,6 +45,23 @@ PrivateTab {
                 onClicked: tab.vm.setQuota()
             }
         }
+        Input {
+            id: search
+            Layout.fillWidth: true
+            visible: tab.view.section === "skills"
+            placeholderText: "Search skills"
+            text: tab.view.sought
+            Accessible.name: placeholderText
+            onTextEdited: tab.vm.search(text)
+
+            Connections {
+                target: tab
+                function onEntered(): void {
+                    if (search.visible)
+                        search.forceActiveFocus();
+                }
+            }
+        }
         Reading {
             view: tab.view
         }

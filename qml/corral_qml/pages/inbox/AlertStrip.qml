@@ -49,8 +49,8 @@ ColumnLayout {
                         text: row.alert.title
                         strong: true
                     }
-                    Paragraph {
-                        text: strip.view.locked ? "Unlock to see to it." : row.alert.text
+                    Prose {
+                        words: strip.view.locked ? "Unlock to see to it." : row.alert.text
                         size: 13
                         maximumLineCount: 2
                         elide: Text.ElideRight
