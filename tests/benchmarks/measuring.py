@@ -77,9 +77,14 @@ def command(*argv, env=None):
 
 
 def resident(pid):
-    """MiB, with every process that it started."""
-    process = psutil.Process(pid)
-    return sum(each.memory_info().rss for each in [process, *process.children(True)]) / 2**20
+    """MiB."""
+    return psutil.Process(pid).memory_info().rss / 2**20
+
+
+def helpers(pid):
+    """The MiB that its child processes add: pages that they share with it count once."""
+    children = psutil.Process(pid).children(recursive=True)
+    return sum(child.memory_full_info().uss for child in children) / 2**20
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import sys
 import time
 
 from mcp import Client, StdioServerParameters
-from measuring import PROGRAMS, Row, command, in_turns, milliseconds, resident, started
+from measuring import PROGRAMS, Row, command, helpers, in_turns, milliseconds, resident, started
 from web3 import Web3
 
 from corral.ledgers.evm.contracts import contract
@@ -85,8 +85,9 @@ async def rows(folder):
             assert {spend["state"] for spend in paid} == {"settled"}
             with started(sys.executable, "-c", "import web3; print(flush=True); input()") as idle:
                 await asyncio.to_thread(idle.stdout.readline)
-                memory = resident(daemon.process.pid), beside, resident(idle.pid)
-            yield Row(f"Daemon: memory after {SPENDS} spends", *memory, "MiB", 1.35)
+                pid = daemon.process.pid
+                memory = resident(pid) + helpers(pid), beside, resident(idle.pid)
+            yield Row(f"Daemon and helpers: memory after {SPENDS} spends", *memory, "MiB", 1.35)
             yield Row("Under-limit spend, SDK", took["ours"], floor, took["theirs"], "ms", 2)
 
             ours, theirs = await _through_mcp(world, bare)

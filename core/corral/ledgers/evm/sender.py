@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -46,6 +47,8 @@ class Sender:
         self._broadcast_at: dict[str, float] = {}
         self._offered_at: dict[str, float] = {}  # since when nodes have known the last attempt
         self.outbox = Outbox(home, rpc.network.chain_id, key.address)
+        self._price: Price | None = None
+        self._priced_at = 0.0
         self.head = 0
         self.finalized = 0
 
@@ -68,17 +71,15 @@ class Sender:
         one more transaction like this one. `sweep` sends along all the coin that its fee leaves.
         """
         network, sender = self._rpc.network, self._key.address
-        *price, nonce, balance, estimate = await self._rpc.batch(
-            [*self._ask_account(), ("eth_estimateGas", [transaction.fields() | {"from": sender}])],
-            signing=True,
-        )
+        estimating: Request = "eth_estimateGas", [transaction.fields() | {"from": sender}]
+        going, nonce, balance, estimate = await self._quote(estimating)
         ours = list(self.outbox.sendings.values())
         free = read(balance, Quantity) - sum(each.cost for each in ours if not each.mined)
         self._afford(transaction.value + 1, free)
         # State can change before it is mined: a payee's balance may drop to zero, a new eighth
         # of the period may begin. Unused gas costs nothing.
         gas = read(estimate, Quantity) * 9 // 8 + 40_000
-        offer = going_price(price).offer(ceiling(gas))
+        offer = going.offer(ceiling(gas))
         if not offer:
             raise CorralError(
                 "fee_cap",
@@ -93,12 +94,19 @@ class Sender:
         await self._attempt(sending, offer)
         return sending
 
-    def _ask_account(self) -> list[Request]:
-        return [
-            *ASK_PRICE,
-            ("eth_getTransactionCount", [self._key.address, "pending"]),
-            ("eth_getBalance", [self._key.address, "latest"]),
+    async def _quote(self, *more: Request) -> tuple[Any, ...]:
+        """The going price, then the answers for the nonce, the balance and `more`."""
+        now, address = time.monotonic(), self._key.address
+        known = self._price if now < self._priced_at + self._rpc.network.block_seconds else None
+        asked: list[Request] = [
+            ("eth_getTransactionCount", [address, "pending"]),
+            ("eth_getBalance", [address, "latest"]),
+            *more,
         ]
+        answers = await self._rpc.batch(asked if known else asked + ASK_PRICE, signing=True)
+        if not known:  # it holds for a block, which spares a burst of payments three calls each
+            self._price, self._priced_at = going_price(answers[len(asked) :]), now
+        return self._price, *answers[: len(asked)]
 
     def _afford(self, cost: int, free: int) -> None:
         if cost > free:
@@ -153,10 +161,10 @@ class Sender:
 
     async def give_up(self, sending: Sending) -> None:
         """Outbid it with a transaction that does nothing. It may still win the race."""
-        price, last = await self._rpc.batch(ASK_PRICE, signing=True), sending.attempts[-1].price
+        going, last = (await self._quote())[0], sending.attempts[-1].price
         sending.void = True
         sending.ceiling = max(sending.ceiling, 2 * last.most + 1)
-        await self._attempt(sending, last.raised(going_price(price), sending.ceiling) or last)
+        await self._attempt(sending, last.raised(going, sending.ceiling) or last)
 
     async def tend(self, *, deep: bool = False) -> None:
         """Learn what was mined, and push the rest. `deep` also learns what is final."""
@@ -225,12 +233,12 @@ class Sender:
         if now - self._broadcast_at.get(sending.label, -math.inf) < _RESEND_BLOCKS * block_seconds:
             return None
         if now - self._offered_at.get(sending.label, now) > _STUCK_BLOCKS * block_seconds:
-            *price, nonce, balance = await self._rpc.batch(self._ask_account(), signing=True)
+            going, nonce, balance = await self._quote()
             gap = range(read(nonce, Quantity), sending.nonce)
             if gap and not any(each.nonce in gap for each in self.outbox.sendings.values()):
-                return await self._bridge(sending, gap, going_price(price))
+                return await self._bridge(sending, gap, going)
             affordable = (read(balance, Quantity) - sending.transaction.value) // sending.gas
-            raised = last.price.raised(going_price(price), min(sending.ceiling, affordable))
+            raised = last.price.raised(going, min(sending.ceiling, affordable))
             sending.capped = raised is None
             if raised:
                 return await self._attempt(sending, raised)
