@@ -40,7 +40,7 @@ def _start(daemon):
     daemon.process.kill()
     daemon.process.wait()
     begun = time.perf_counter()
-    daemon.start()
+    daemon.start("--listen", "none")  # as deployed, with no port
     while True:
         try:
             with Agent(daemon.home) as agent:

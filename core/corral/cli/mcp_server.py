@@ -2,9 +2,11 @@
 
 import asyncio
 import json
-from contextlib import closing, suppress
+import sys
+from contextlib import suppress
 from typing import Any
 
+from anyio import AsyncFile
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -23,14 +25,42 @@ twice, and a new key is a new payment. A payment over your limits answers "pendi
 for your owner. Do not send it again or split it up; look it up later with wallet_request."""
 
 
-async def _call(home: str, skill: str, arguments: dict[str, Any]) -> Any:
-    """On a connection of its own, so that a call that waits holds up no other."""
-    exchange, reply = Exchange(skill, arguments), b""
-    reader, writer = await asyncio.open_unix_connection(sock=connect(home), limit=_LONGEST_REPLY)
-    with closing(writer), suppress(OSError):
-        writer.write(exchange.request)
-        reply = await reader.readline()
-    return exchange.result(reply)
+class _Daemon:
+    """Each call in progress has a connection of its own, so one that waits holds up no other."""
+
+    def __init__(self, home: str) -> None:
+        self._home = home
+        self._spare: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+
+    async def call(self, skill: str, arguments: dict[str, Any]) -> Any:
+        exchange, reply = Exchange(skill, arguments), b""
+        streams, self._spare = self._spare, None
+        if streams and streams[0].at_eof():  # the daemon has restarted since
+            streams[1].close()
+            streams = None
+        reader, writer = streams or await asyncio.open_unix_connection(
+            sock=connect(self._home), limit=_LONGEST_REPLY
+        )
+        try:
+            with suppress(OSError):
+                writer.write(exchange.request)
+                reply = await reader.readline()
+        finally:
+            if reply.endswith(b"\n") and not self._spare:
+                self._spare = reader, writer
+            else:
+                writer.close()
+        return exchange.result(reply)
+
+
+class _Output(AsyncFile[str]):
+    """Written at once: the package would make two trips to a thread for each reply."""
+
+    async def write(self, text: str) -> int:
+        return sys.stdout.buffer.write(text.encode())
+
+    async def flush(self) -> None:
+        sys.stdout.buffer.flush()
 
 
 def _tool(skill: dict[str, Any]) -> types.Tool:
@@ -43,9 +73,11 @@ def _tool(skill: dict[str, Any]) -> types.Tool:
 
 
 async def serve(home: str) -> None:
+    daemon = _Daemon(home)
+
     async def list_tools(_context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
         try:
-            skills = await _call(home, "meta.skills", {})
+            skills = await daemon.call("meta.skills", {})
         except CorralError as error:
             raise MCPError(types.INTERNAL_ERROR, error.message) from None
         return types.ListToolsResult(tools=[_tool(each) for each in skills if not each["problem"]])
@@ -54,7 +86,7 @@ async def serve(home: str) -> None:
         _context: ServerRequestContext[Any], asked: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            result, failed = await _call(home, asked.name, asked.arguments or {}), False
+            result, failed = await daemon.call(asked.name, asked.arguments or {}), False
         except CorralError as error:
             result, failed = {"error": error.to_json()}, True
         text = types.TextContent(type="text", text=json.dumps(result, ensure_ascii=False))
@@ -67,5 +99,5 @@ async def serve(home: str) -> None:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    async with stdio_server() as (incoming, outgoing):
+    async with stdio_server(stdout=_Output(sys.stdout)) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
