@@ -15,6 +15,7 @@ from corral.agent.listening import pairing_code
 from corral.agent.memory import service
 from corral.channel.pairing import PairingCode
 from corral.model.errors import CorralError
+from corral.model.stores import StoreSpec
 from corral.owner import computer, fleet
 from corral.owner.context import Owner
 from corral.owner.doctor import memory as doctor_memory
@@ -73,7 +74,8 @@ async def test_the_verbs(world, tmp_path):
         "first <U+001B>[2J"
     )
     assert "notes/plan.md" in (await verb("files", "notes/")).out
-    assert first["id"] in (await verb("list")).out
+    listed = (await verb("list")).out
+    assert first["id"] in listed and "daemon's own records" in listed
     assert (
         await verb("restore", "big", "--checkpoint", "1-1", "--into-workspace", "-y")
     ).status == 0
@@ -136,11 +138,45 @@ async def test_damage_is_mended_or_named_and_old_ones_are_thinned(world):
     for pack in newest:
         pack.unlink()
         (mirror / pack.relative_to(store)).unlink()
+    assert not (await memory_drill.drill(owner, agent_id)).ok
     found = await memory_restore.find(owner, agent_id)
     assert found.id == made[0] and "1 later checkpoint" in found.loss
     assert "sandbox has only an older" in found.warnings[0] and made[3] in found.warnings[1]
-    assert not (await memory_drill.drill(owner, agent_id)).ok
     assert "drill_failed" in [each.code for each in doctor_memory.copies(owner, [world.agent()])]
+
+
+async def test_copies_that_are_found_gone_stop_counting(world, tmp_path):
+    owner, agent_id, workspace = await prepared(world)
+    disk = tmp_path / "disk"
+    with pytest.raises(CorralError, match=r"there is no folder .*disk\. "):
+        await memory_stores.add(owner, "disk", StoreSpec("folder", str(disk / "corral")))
+    disk.mkdir()
+    await memory_stores.add(owner, "disk", StoreSpec("folder", str(disk / "corral")))
+    for text in "ab":
+        (workspace / "data").write_text(text)
+        await checkpoints.backup(owner, agent_id)
+        await checkpoints.sync(owner, agent_id)
+
+    def copies():
+        return [each.copies for each in checkpoints.timeline(owner, agent_id)]
+
+    shutil.rmtree(owner.home / "checkpoints")
+    drill = await memory_drill.drill(owner, agent_id)
+    assert "1 file and the daemon's own records" in drill.summary
+    assert copies() == [("disk", "sandbox", MIRROR), ("disk", "sandbox")]
+
+    shutil.rmtree(owner.home / "checkpoints")
+    for pack in packs(world.sandbox.folder / "store"):
+        pack.unlink()
+    unplugged = disk.rename(tmp_path / "unplugged")
+    with pytest.raises(CorralError, match="every checkpoint"):
+        await memory_restore.find(owner, agent_id)
+    assert copies() == [("disk",)] * 2
+
+    unplugged.rename(disk)
+    shutil.rmtree(disk / "corral")
+    assert not (await memory_drill.drill(owner, agent_id)).ok
+    assert copies() == [()] * 2 and "no copy" in memory_health.health(owner, agent_id).summary
 
 
 @pytest.mark.parametrize("source", ["words", "mirror"])

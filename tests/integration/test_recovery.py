@@ -130,7 +130,6 @@ async def test_the_words_alone_bring_it_back(world, tmp_path):
     await checkpoints.sync(world.owner, world.agent().id)
     await lose(world)
     pass_time(world, 11_000)
-    words = world.owner.keys.need_owner().words
     env = world.sandbox.env | {"CORRAL_HOME": str(tmp_path / "new laptop")}
 
     async def corral(*arguments, **options):
@@ -138,11 +137,16 @@ async def test_the_words_alone_bring_it_back(world, tmp_path):
         assert done.status == 0, done.out
         return done.json
 
-    await corral("init", "--restore", stdin=words)
+    await corral("init", "--restore", "--words-file", world.sandbox.to_json()["words_file"])
+    assert "corral discover" in (await run("corral", "recover", "scout", env=env)).err
     await corral("network", "add", "mine", "--rpc", world.anvil.url, "--confirmations", "1")
     (found,) = await corral("discover", "--network", "mine")
     assert found["state"] == "stopped"
     assert "PLAY" in str(await corral("network", "list"))
+    assert [store["name"] for store in await corral("store", "list")] == ["sandbox"]
+    assert (await corral("memory", "list", "scout"))[0]["copies"] == ["sandbox"]
+    unconfirmed = (await run("corral", "recover", "scout", env=env)).err
+    assert "\nRecover scout" in unconfirmed and "<U+" not in unconfirmed
     status = await corral("recover", "scout")
     assert (Path(status["workspace"]) / "note").read_text() == "kept"
     (pending,) = await corral("pending")

@@ -1,7 +1,6 @@
 """Identity and memory on Xahau, with real daemons: from registering to coming back."""
 
 import asyncio
-import shutil
 from pathlib import Path
 
 import pytest
@@ -19,6 +18,7 @@ from corral.model.errors import CorralError
 from corral.model.life import Rhythm
 from corral.owner import checking, fleet, wallets
 from corral.owner.memory import checkpoints
+from corral.owner.memory import copies as memory_copies
 from corral.owner.memory.places import name_of
 from corral.owner.records import AgentState
 from corral.owner.recovery import pulse as recovery_pulse
@@ -108,8 +108,9 @@ async def test_destroyed_with_all_its_backups_it_comes_back_from_the_ledger(worl
     identity = await accounts.identity(owner, agent)
     old_key = local_key(EvmKey(Home(home).identity().signer_secret))
     destroy(world)
-    for packs in tmp_path.glob(f"world/**/{agent}"):
-        shutil.rmtree(packs)
+    await memory_copies.erase(owner, agent)
+    assert not [path for path in tmp_path.glob(f"world/**/{agent}/**/*") if path.is_file()]
+    assert "--network sandbox-xahau" in (await world.corral("wallet", "show", "scout")).out
     old = Account(identity.client, old_key, tmp_path / "old", identity.address)
     await old.do(overwriting(identity))
     signers = [{"SignerEntry": {"Account": old_key.address, "SignerWeight": 1}}]
@@ -118,7 +119,8 @@ async def test_destroyed_with_all_its_backups_it_comes_back_from_the_ledger(worl
     async with hosting(tmp_path / "spare") as host:
         review, steps = await recovering.review(owner, host, agent, force=True), []
         assert "from the ledger alone" in review.notes[0]
-        assert "last good state" in review.notes[1]
+        assert "waiting requests are cancelled" in review.notes[0]
+        assert "last good state" in review.notes[1] and "Add " not in str(review.notes)
         done = await recovering.carry_out(owner, host, review, steps.append)
         assert steps[1:8] == [
             "Finding its token",

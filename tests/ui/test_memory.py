@@ -86,7 +86,7 @@ def test_a_copy_that_is_too_old_alerts_until_there_is_a_new_one(ui):
     ui.see("In touch with 1")
     ui.owner.store.update_memory(agent.id, behind_since=time.time() - 3600)
     memory_health.review(ui.owner, agent.id)
-    ui.see("It has no copy off its machine yet")
+    ui.see("It has no copy off its machine.")
     assert told == ["scout has no recent copy"]
     ui.click("Back up now: scout has no recent copy")
     ui.click("Back up")

@@ -3,7 +3,8 @@ from pathlib import Path
 
 from corral.model.errors import CorralError
 from corral.owner.recovery import run as recovery_run
-from ui.stage import PASSPHRASE
+from corral.sandbox import registry_demo
+from ui.stage import PASSPHRASE, opened, running_sandbox
 
 
 def pass_time(sandbox, seconds):
@@ -72,7 +73,7 @@ def test_the_pulse_a_starter_a_move_and_destroying_for_play(ui):
 
     ui.press("Ctrl+2")
     ui.choose("More", "Recovery")
-    ui.see("ETH a month")
+    ui.see("ETH a month at today's fees, for a beat every 10 minutes.")
     ui.click("Change the pulse")
     ui.fill("Beat every", "2h")
     ui.click("Review")
@@ -105,8 +106,30 @@ def test_the_pulse_a_starter_a_move_and_destroying_for_play(ui):
     assert home != Path(old)
 
     ui.click("Destroy its machine")
+    ui.ready("Destroy it")
+    assert not ui.shows("all its backups")
     ui.click("Destroy it")
     ui.click("Recover without waiting")
     assert not home.exists()
     ui.click("Review")
     ui.see("has not missed two beats")
+
+
+def test_an_agent_with_ledger_memory_can_lose_its_backups_too(anvil, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ui")
+    with running_sandbox(folder, anvil, 1, "--xahau") as sandbox, opened(sandbox.home) as ui:
+        (agent,) = ui.owner.store.agents()
+        home = Path(sandbox.agents["scout"]["env"]["CORRAL_AGENT_HOME"])
+        ui.wait_for(registry_demo.play(ui.owner, agent.id, home))
+        ui.press("Ctrl+2")
+        ui.choose("More", "Recovery")
+        ui.see("and all its backups")
+        ui.click("Destroy its machine")
+        ui.click("And all its backups, so that only its memory on Xahau is left")
+        ui.click("Destroy it")
+        ui.gone("Destroy scout's machine?")
+        ui.click("Recover without waiting")
+        ui.see("Unless one is found, it comes back from the ledger alone")
+        ui.choose("Checkpoint", "None: its memory on Xahau alone")
+        ui.see("It comes back from the ledger alone")
+        assert not list(ui.owner.store.checkpoints(agent.id))

@@ -109,7 +109,9 @@ def named(owner: Owner, text: str) -> Agent:
         raise CorralError(
             "unknown_agent", f"You have no agent called {quoted(text)}; try {near[0]}."
         )
-    hint = "`corral status` lists them" if agents else "add one with `corral pair`"
+    hint = "`corral status` lists them"
+    if not agents:
+        hint = "`corral discover` finds those that your words own, and `corral pair` adds a new one"
     raise CorralError("unknown_agent", f"You have no agent called {quoted(text)}; {hint}.")
 
 

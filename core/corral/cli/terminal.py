@@ -19,6 +19,10 @@ class UsageError(CorralError):
         super().__init__("usage", message)
 
 
+class _NotConfirmed(CorralError):
+    """Its message is the question, which keeps the lines that a terminal would have shown."""
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         options |= {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
@@ -119,7 +123,7 @@ def confirm(args: argparse.Namespace, question: str, details: str = "") -> None:
     if args.yes:
         return
     if not interactive():
-        raise CorralError("not_confirmed", f"{question} Nothing was done: add --yes to confirm.")
+        raise _NotConfirmed("not_confirmed", f"{question} Nothing was done: add --yes to confirm.")
     if details:
         note(details + "\n")
     if ask(f"{question} [y/N] ").strip().lower() not in ("y", "yes"):
@@ -148,7 +152,7 @@ def run(parser: Parser, argv: Sequence[str]) -> int:
         print(json.dumps({"error": error.to_json()}))
     else:
         detail = f"\nIt said (unverified): {visible(error.detail)}" if error.detail else ""
-        note(f"error: {visible(error.message)}{detail}")
+        note(f"error: {visible(error.message, lines=isinstance(error, _NotConfirmed))}{detail}")
     return 2 if isinstance(error, UsageError) else 1
 
 

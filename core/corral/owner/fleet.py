@@ -12,6 +12,7 @@ from corral.model.networks import MAX_ASSETS, Network
 from corral.model.text import MAX_NAME, parse_name
 from corral.owner import checking, fleet_record, wallets
 from corral.owner.context import Owner, finishing
+from corral.owner.memory import checkpoints
 from corral.owner.records import Agent, Wallet
 from corral.owner.recovery import records as recovery_records
 from corral.owner.recovery import sites as recovery_sites
@@ -80,7 +81,10 @@ async def forget(owner: Owner, agent_id: str) -> None:
 
 @finishing
 async def discover(owner: Owner, network: str, progress: Progress = quietly) -> list[Agent]:
-    """Add the agents whose wallets these words own on a network. Gives those that were new."""
+    """Add the agents whose wallets these words own on a network, with their stores and checkpoints.
+
+    Gives those that were new.
+    """
     keys, custody = owner.keys.need_owner(), await owner.custody(network, signing=True)
     network = custody.network.name
     progress(f"Looking for your wallets on {custody.network.label}")
@@ -128,6 +132,8 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
     for agent_id in added:
         if owner.agent(agent_id).replaced:  # by its starter, perhaps
             await recovery_sites.follow(owner, agent_id)
+    if added:
+        await checkpoints.find_again(owner, added, progress)
     return [owner.agent(each) for each in added]
 
 

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import itertools
 from contextlib import suppress
-from functools import partial
 
 from corral.agent.home import Home
 from corral.model.errors import CorralError
@@ -18,6 +17,7 @@ _PAUSE = 15
 _GLANCE = 0.7
 _MOST_WAITING = 3
 # Agent, amount, asset, payee, how long it waits for the owner, reason.
+_Line = tuple[str, str, str, str, str, str]
 _OPENING = [
     ("scout", "12.50", "USDC", "search", "1h", "2,500 search queries for the supplier survey"),
     ("courier", "35", "USDC", "freight", "1h", "Label for parcel 1187, Rotterdam to Lyon"),
@@ -57,14 +57,25 @@ def _payee(name: str) -> str:
     return f"0x{ends[:4]}{digits[4:36]}{ends[36:40]}"
 
 
-def _perform(world: World, line: tuple[str, str, str, str, str, str]) -> None:
+def _still_waits(agent: Agent, spend_id: str) -> bool:
+    with suppress(CorralError):  # a recovery may have lost it
+        return bool(agent.request(spend_id)["state"] == "pending")
+    return False
+
+
+def _perform(world: World, line: _Line, asked: dict[_Line, str]) -> None:
+    """`asked` has each line's last request, so that none is made again while it waits."""
     name, amount, asset, payee, lifetime, reason = line
     home = next((each.home for each in reversed(world.daemons) if each.name == name), None)
     if not home:  # destroyed, and not yet recovered
         return
     with suppress(CorralError), Agent(home) as agent:
+        if line in asked and _still_waits(agent, asked[line]):
+            return
         if agent.status()["pending"] < _MOST_WAITING:
-            agent.spend(amount, asset, _payee(payee), reason=reason, expires_in=lifetime, wait=5)
+            to = _payee(payee)
+            spend = agent.spend(amount, asset, to, reason=reason, expires_in=lifetime, wait=5)
+            asked[line] = spend["id"]
 
 
 def _write_journal(daemon: DaemonProcess) -> None:
@@ -98,7 +109,7 @@ async def converse(world: World) -> None:
 
 async def open_with_requests(world: World) -> None:
     for line in _OPENING:
-        await asyncio.to_thread(partial(_perform, world, line))
+        await asyncio.to_thread(_perform, world, line, {})
 
 
 async def ask_on_xahau(world: World) -> None:
@@ -114,9 +125,10 @@ async def ask_on_xahau(world: World) -> None:
 
 
 async def _spend(world: World) -> None:
+    asked: dict[_Line, str] = {}
     for line in itertools.cycle(_LOOP):
         await asyncio.sleep(_PAUSE)
-        await asyncio.to_thread(partial(_perform, world, line))
+        await asyncio.to_thread(_perform, world, line, asked)
 
 
 async def play(world: World) -> None:

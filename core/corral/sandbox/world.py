@@ -52,6 +52,11 @@ class World:
         return {"CORRAL_HOME": str(self.home), "CORRAL_PASSPHRASE_FILE": str(passphrase_file)}
 
     @property
+    def words_file(self) -> Path:
+        """The owner's 24 words, which guard only play money, for trying a recovery from them."""
+        return self.folder / "words"
+
+    @property
     def usdc(self) -> Asset:
         return self.network.asset("USDC")
 
@@ -78,6 +83,7 @@ class World:
         ]
         rpc = self.network.nodes[0]
         shown = {"env": self.env, "evm_rpc": rpc, "usdc": self.usdc.id, "agents": agents}
+        shown["words_file"] = str(self.words_file)
         if not self.xahau:
             return dict(shown)
         for agent, daemon in zip(agents, self.daemons, strict=True):
@@ -97,7 +103,9 @@ async def running(
 ) -> AsyncIterator[World]:
     """With `xahau`, each agent also has a treasury on a stand-in for that ledger."""
     folder = folder.expanduser().absolute()
-    if any((folder / part).exists() for part in ("owner", "agents", "passphrase", "store")):
+    if any(
+        (folder / part).exists() for part in ("owner", "agents", "passphrase", "words", "store")
+    ):
         raise CorralError(
             "folder_in_use",
             f"{folder} already holds a sandbox, or files with its names. Choose a new folder.",
@@ -144,7 +152,9 @@ async def _populate(world: World, progress: Progress, *, demo: bool) -> None:
         world.network = replace(world.network, assets=(ETH, usdc))
         limits = {usdc.id: Limit.parse(usdc, "50", "200"), ETH.id: Limit.parse(ETH, "0.05", "0.2")}
 
-        owner.keys.vault.create(new_words(), PASSPHRASE, cheap=True, use_keyring=False)
+        words = new_words()
+        owner.keys.vault.create(words, PASSPHRASE, cheap=True, use_keyring=False)
+        write_private(world.words_file, f"{words}\n".encode())
         write_private(Path(world.env["CORRAL_PASSPHRASE_FILE"]), PASSPHRASE.encode())
         await owner.keys.unlock(PASSPHRASE)
         owner.store.save_network(world.network.name, world.network)

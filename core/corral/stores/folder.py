@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from corral.keys.files import write_private
+from corral.model.errors import CorralError
 from corral.stores.interface import MAX_BLOB, Listed, Store, checked, is_name
 
 T = TypeVar("T")
@@ -72,8 +73,12 @@ class FolderStore(Store):
     async def _run(self, work: Callable[..., T], name: str, *more: bytes) -> T:
         def attempt(path: Path) -> T:
             try:
-                if not (self.path if self.path.exists() else self.path.parent).is_dir():
-                    raise self.error("store_unreachable")
+                if not (needed := self.path if self.path.exists() else self.path.parent).is_dir():
+                    raise CorralError(
+                        "store_unreachable",
+                        f"The store {self.label} cannot be used: there is no folder {needed}. "
+                        "Check the path, and create that folder or connect its disk.",
+                    )
                 return work(path, *more)
             except OSError as error:
                 code = _CODES.get(error.errno or 0, "store_failed")

@@ -14,6 +14,7 @@ from corral.model.text import plural, visible
 from corral.owner.memory import checkpoints
 from corral.owner.memory import files as memory_files
 from corral.owner.memory.files import Difference, Preview
+from corral.owner.memory.health import SAME_FILES
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Field, Form, Question
 from corral_desktop.rows import Row, Rows
@@ -125,8 +126,8 @@ class Files(Dialog):
             if self._against:
                 found = await memory_files.compare(self.owner, self._agent_id, *self._ends())
                 count = plural(len(found), "difference")
-                self.show(place=f"{count}, from the earlier to the later")
-                note = "Pick a file to see what changed." if found else "They hold the same files."
+                self.show(place=f"{count} in its files, from the earlier to the later")
+                note = "Pick a file to see what changed." if found else SAME_FILES
             else:
                 items = await memory_files.browse(
                     self.owner, self._agent_id, self._checkpoint, folder

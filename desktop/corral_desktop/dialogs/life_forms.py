@@ -139,8 +139,8 @@ def remove_starter(session: Session, agent: Agent) -> None:
     form.open()
 
 
-def destroy(session: Session, agent: Agent) -> None:
-    """For an agent in a sandbox only."""
+def destroy(session: Session, agent: Agent, *, on_ledger: bool = False) -> None:
+    """For an agent in a sandbox only. One with memory `on_ledger` can lose its backups too."""
 
     async def work(answers: Answers) -> None:
         assert agent.place
@@ -148,6 +148,11 @@ def destroy(session: Session, agent: Agent) -> None:
         answers.progress("Destroying it")
         async with hosts.reach(form, agent.place.host, "") as host:
             await host.remove(agent.place.slot, ())
+        if answers.option:
+            from corral.owner.memory import copies as memory_copies
+
+            answers.progress("Deleting its backups")
+            await memory_copies.erase(session.owner, agent.id)
 
     form = Form(
         session,
@@ -155,6 +160,7 @@ def destroy(session: Session, agent: Agent) -> None:
         title=f"Destroy {visible(agent.name)}'s machine?",
         text="After one more checkpoint, its daemon is ended and its whole disk is deleted. Once "
         "it has missed two beats, Recover appears beside its name.",
+        option="And all its backups, so that only its memory on Xahau is left" * on_ledger,
         action="Destroy it",
         tone="danger",
     )

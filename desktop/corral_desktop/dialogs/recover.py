@@ -17,7 +17,7 @@ from corral.owner.records import Agent
 from corral.owner.recovery import records as recovery_records
 from corral.owner.recovery import recovering
 from corral.owner.recovery.records import Kind, Run
-from corral.owner.xahau.remarks_recovery import LEDGER
+from corral.owner.xahau.remarks_recovery import LEDGER, loss_text
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts
 from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
@@ -43,15 +43,17 @@ class Recover(Dialog):
         self.show(
             title=f"{self._verb} {visible(agent.name)}",
             move=move,
-            text=self._foreword(agent),
+            text=self._foreword(agent, on_xahau=on_xahau),
+            ledger=LEDGER,
+            ledgerText=loss_text("It"),
             hosts=hosts.options(session, agent, stay=not move),
             checkpoints=[
                 wording.option("", "The newest that is whole"),
+                *[wording.option(LEDGER, "None: its memory on Xahau alone")] * on_xahau,
                 *(
                     wording.option(c.id, f"{wording.checkpoint(c)} · {format_size(c.size)}")
                     for c in kept
                 ),
-                *[wording.option(LEDGER, "None: its memory on Xahau alone")] * on_xahau,
             ],
             early=not (move or agent.recoverable),
             steps=[step.label for step in run.left] if run else [],
@@ -63,10 +65,12 @@ class Recover(Dialog):
     def _unfinished(self) -> Run | None:
         return recovery_records.unfinished(self.owner).get(self._agent_id)
 
-    def _foreword(self, agent: Agent) -> str:
+    def _foreword(self, agent: Agent, *, on_xahau: bool) -> str:
         if self._move:
             return "It keeps its files, its wallets and its requests. Nothing is lost."
         newest = memory_health.health(self.owner, agent.id).newest
+        if on_xahau and not newest:
+            return f"No copy of a checkpoint is known here. Unless one is found, {loss_text('it')}"
         age = f", the newest of which was made {wording.ago(newest.made)}" if newest else ""
         return (
             f"It comes back from a checkpoint{age}. What it did after that is lost. Its money and "

@@ -61,7 +61,7 @@ class Memory(Tab):
         health, known = memory_health.health(self.owner, agent.id), self.store.memory(agent.id)
         drill, faults = known.drill, (f"{k}: {v}" for k, v in known.faults.items())
         self.show(
-            age=wording.ago(health.newest.made).capitalize() if health.newest else "None yet",
+            age=wording.ago(health.newest.made).capitalize() if health.newest else "None",
             health=f"In: {visible(', '.join(health.newest.copies))}" if health.newest else "",
             alert=visible(health.alert),
             faults=visible("\n".join(faults), lines=True),
@@ -74,7 +74,7 @@ class Memory(Tab):
         )
 
     def _entry(self, kept: Received) -> dict[str, object]:
-        size = f"{plural(kept.files, 'file')}, {format_size(kept.size)}"
+        size = memory_health.contents_text(kept.files, kept.size)
         where = f"\nIn: {visible(', '.join(kept.copies))}" if kept.copies else ""
         count = len(kept.copies)
         actions = ("Browse", *("Compare",) * (len(self._kept) > 1), "Export")

@@ -9,6 +9,7 @@ from corral.model.text import format_duration, visible
 from corral.owner.records import Agent
 from corral.owner.recovery import pulse as recovery_pulse
 from corral.owner.recovery import starter
+from corral.owner.xahau import remarks_recovery
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts, life_forms
 from corral_desktop.dialogs.recover import Recover
@@ -20,17 +21,21 @@ _FORMS: dict[str, Callable[[Session, Agent], None]] = {
     "name": life_forms.name_starter,
     "arm": life_forms.arm_starter,
     "remove": life_forms.remove_starter,
-    "destroy": life_forms.destroy,
     "move": lambda session, agent: Recover(session, agent.id, move=True).open(),
     "recover": lambda session, agent: Recover(session, agent.id).open(),
 }
+
+
+def _is_play(agent: Agent) -> bool:
+    return bool(agent.place and is_sandbox(agent.place.host))
 
 
 class Recovery(Tab):
     def __init__(self, session: Session, parent: QObject, agent_id: str) -> None:
         super().__init__(session, parent, agent_id)
         self.show(trust=f"{starter.TRUST}\n{starter.WAITS}", standing="", armed=False)
-        self.show(standingKnown=False)
+        self._on_ledger = False
+        self.show(standingKnown=False, onLedger=False)
         self.show(cost=wording.UNKNOWN, overBudget=False)
         session.agentChanged.connect(self._on_agent)
         self.refresh()
@@ -40,9 +45,15 @@ class Recovery(Tab):
             self.refresh_soon()
 
     def looks(self) -> list[Look]:
-        if self.session.locked or not self.session.agents[self.agent_id].pulse_wallet:
+        agent = self.session.agents[self.agent_id]
+        if self.session.locked or not agent.pulse_wallet:
             return []
-        return [Look(self._read_cost, 60), Look(self._read_starter, 15)]
+        play = [Look(self._read_ledger, 5)] * _is_play(agent)
+        return [Look(self._read_cost, 60), Look(self._read_starter, 15), *play]
+
+    async def _read_ledger(self) -> None:
+        self._on_ledger = await remarks_recovery.has_memory(self.owner, self.agent_id)
+        self.show(onLedger=self._on_ledger)
 
     async def _read_cost(self) -> None:
         cost = await recovery_pulse.cost(self.owner, self.agent_id)
@@ -67,10 +78,15 @@ class Recovery(Tab):
             after=f"{format_duration(agent.rhythm.stopped_after)} without a beat",
             hasStarter=bool(agent.starter),
             host=hosts.label(agent.place.host) if agent.place else "Set up by you, and paired",
-            play=bool(agent.place and is_sandbox(agent.place.host)),
+            play=_is_play(agent),
         )
 
     @Slot(str)
     def ask(self, form: str) -> None:
         with self.reporting():
             _FORMS[form](self.session, self.session.agents[self.agent_id])
+
+    @Slot()
+    def destroyMachine(self) -> None:
+        agent = self.session.agents[self.agent_id]
+        life_forms.destroy(self.session, agent, on_ledger=self._on_ledger)

@@ -30,7 +30,7 @@ Sheet {
         spacing: Theme.l
 
         Paragraph {
-            text: dialog.view.text
+            text: checkpoint.text === dialog.view.ledger ? dialog.view.ledgerText : dialog.view.text
         }
         Field {
             id: checkpoint

@@ -98,7 +98,10 @@ async def _status(owner: Owner, args: Namespace) -> Result:
         from corral.owner.recovery import pulse as recovery_pulse
 
         await recovery_pulse.check(owner, silent, 5)
-    empty = "No agents yet. Add one with `corral pair`, or see `corral demo`."
+    empty = (
+        "No agents yet. Add one with `corral pair`, find those that your words own with "
+        "`corral discover`, or see `corral demo`."
+    )
     return _listing(owner, session.chosen(owner, args.agent), empty)
 
 

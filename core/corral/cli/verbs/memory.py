@@ -81,7 +81,9 @@ async def _list(owner: Owner, args: Namespace) -> Result:
     ]
     headings = ["CHECKPOINT", "MADE", "FILES>", "SIZE>", "ADDED>", "COPIES"]
     value = [{k: v for k, v in structs.asdict(each).items() if k != "pointer"} for each in kept]
-    return Result(value, f"{table(headings, rows)}\n{health.alert or health.summary}".strip())
+    sizes = "Sizes include the daemon's own records, such as its spends.\n" * bool(kept)
+    text = f"{table(headings, rows)}\n{sizes}{health.alert or health.summary}"
+    return Result(value, text.strip())
 
 
 async def _sync(owner: Owner, args: Namespace) -> Result:
@@ -129,12 +131,13 @@ async def _show(owner: Owner, args: Namespace) -> Result:
 
 async def _diff(owner: Owner, args: Namespace) -> Result:
     from corral.owner.memory import files as memory_files
+    from corral.owner.memory.health import SAME_FILES
 
     agent_id = await _unlocked(owner, args.agent)
     found = await memory_files.compare(owner, agent_id, args.before, args.after)
     rows = ((each.what, format_size(each.item.size), each.item.path) for each in found)
     value = [{"what": each.what} | structs.asdict(each.item) for each in found]
-    return Result(value, table(["CHANGE", "SIZE>", "PATH"], rows, "Their workspaces are the same."))
+    return Result(value, table(["CHANGE", "SIZE>", "PATH"], rows, SAME_FILES))
 
 
 async def _restore(owner: Owner, args: Namespace) -> Result:

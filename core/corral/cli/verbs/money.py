@@ -1,5 +1,6 @@
 """wallet, limits, fund, withdraw, account."""
 
+import shlex
 from argparse import Namespace
 
 from corral.cli import limit_options, session, spend_text
@@ -42,7 +43,13 @@ async def _show(owner: Owner, args: Namespace) -> Result:
     await checking.current_view(owner, agent.id, args.network)
     wallet = owner.wallet(agent.id, args.network)
     _qr(args, owner.network(wallet.network), wallet.address)
-    return _wallet(owner, agent, args.network)
+    others = "".join(
+        f"\nIt also has a wallet on {owner.network(each.network).label}: "
+        f"`corral wallet show {shlex.quote(agent.name)} --network {each.network}`."
+        for each in agent.wallets
+        if each.network != wallet.network
+    )
+    return _wallet(owner, agent, args.network, others and f"\n{others}")
 
 
 async def _create(owner: Owner, args: Namespace) -> Result:

@@ -80,7 +80,19 @@ async def _run(owner: Owner, args: Namespace) -> Result:
     if form.skill.can_spend:
         question = f"Run {quoted(form.skill.name)}, which can spend {agent.name}'s money?"
         confirm(args, question, fields(values.items()) if values else "")
-    return skill_text.outcome((await skills.run(owner, agent.id, form, typed)).value)
+    done = await skills.run(owner, agent.id, form, typed)
+    result = skill_text.outcome(done.value)
+    if done.is_spend:
+        # A skill that paid for something gave that too, and it must still be shown.
+        about = result.text if "payment" in done.value else _payment(done.value)
+        result.text = f"{done.verdict[1]}\n\n{about}"
+    return result
+
+
+def _payment(spend: dict[str, object]) -> str:
+    amount = ("Amount", f"{spend['amount']} {spend.get('asset', '')}")
+    labels = {"to": "To", "tag": "Tag", "id": "Id", "tx": "Transaction"}
+    return fields([amount, *((label, spend.get(key)) for key, label in labels.items())])
 
 
 def _schema(given: str) -> object:

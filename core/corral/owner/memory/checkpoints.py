@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -91,3 +92,24 @@ async def sync(owner: Owner, agent_id: str) -> int:
     with suppress(CorralError):  # the stores need no daemon
         await memory_copies.follow(owner, agent_id, await owner.links.get(agent_id))
     return await memory_copies.tidy(owner, agent_id)
+
+
+async def find_again(owner: Owner, agent_ids: Sequence[str], progress: Progress = quietly) -> None:
+    """For agents that were just discovered: the stores on record, and the checkpoints in them."""
+    await asyncio.to_thread(_load_verifying)
+    from corral.owner.memory import copies as memory_copies
+    from corral.owner.memory import fleet_record as memory_fleet_record
+
+    progress("Looking for your stores")
+    try:
+        await memory_fleet_record.learn(owner)
+    except CorralError as error:
+        raise CorralError(
+            error.code,
+            f"Your agents were found and added, but not your stores. {error.message} Then run "
+            "`corral memory sync`.",
+            error.detail,
+        ) from None
+    for agent_id in agent_ids:
+        progress(f"Reading the checkpoints of {owner.agent(agent_id).name}")
+        await memory_copies.take_stock(owner, agent_id)

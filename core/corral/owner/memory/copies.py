@@ -3,15 +3,17 @@
 A copy counts only once this computer has read every pack of it there.
 """
 
+import asyncio
 import shutil
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 
 from filelock import AsyncFileLock
 
 from corral.backup import catalog, thinning
 from corral.backup.format import Checkpoint, Pointer
+from corral.hosts.sandbox import is_sandbox
 from corral.model.errors import CorralError
 from corral.owner.connection import Connection
 from corral.owner.context import Owner
@@ -158,6 +160,19 @@ async def tidy(owner: Owner, agent_id: str, now: float | None = None) -> int:
 
     It needs no daemon, but it needs the words: while locked, some stores cannot be opened.
     """
+    async with _surveyed(owner, agent_id) as answering:
+        return await _thin(owner, agent_id, answering, time.time() if now is None else now)
+
+
+async def take_stock(owner: Owner, agent_id: str) -> None:
+    """As `tidy`, but nothing is let go."""
+    async with _surveyed(owner, agent_id):
+        pass
+
+
+@asynccontextmanager
+async def _surveyed(owner: Owner, agent_id: str) -> AsyncIterator[dict[str, Store]]:
+    """The places that answer, once what each holds is on record."""
     owner.keys.need_owner()
     with suppress(CorralError):
         await memory_places.ask_chain(owner, agent_id)
@@ -169,9 +184,32 @@ async def tidy(owner: Owner, agent_id: str, now: float | None = None) -> int:
                 answering[name] = store
             except CorralError as error:
                 _note_fault(owner, agent_id, name, error.message)
-        dropped = await _thin(owner, agent_id, answering, time.time() if now is None else now)
+        yield answering
     health.review(owner, agent_id)
-    return dropped
+
+
+async def discount_missing(owner: Owner, agent_id: str, name: str, store: Store) -> None:
+    """Stop counting each copy of which that place no longer lists every part."""
+    counted = [each.pointer for each in owner.store.checkpoints(agent_id) if name in each.copies]
+    listed = {blob.name for blob in await store.list(agent_id)}
+    for pointer in counted:
+        found = memory_places.recall(owner, agent_id, pointer)
+        if found and not listed >= {found.name, *found.packs}:
+            owner.store.mark_copy(agent_id, pointer, name, whole=False)
+        await asyncio.sleep(0)  # each recall checks a signature
+
+
+async def erase(owner: Owner, agent_id: str) -> None:
+    """Delete every checkpoint of an agent in a sandbox, to play the loss of its backups."""
+    place = owner.agent(agent_id).place
+    if not (place and is_sandbox(place.host)):
+        raise CorralError("not_play", "Only a sandbox's agent can lose its backups. All are kept.")
+    async with turn(owner, agent_id), memory_places.opened(owner) as places:
+        for store in places.values():
+            await catalog.each([blob.address for blob in await store.list(agent_id)], store.delete)
+        pointers = [each.pointer for each in owner.store.checkpoints(agent_id)]
+        owner.store.remove_checkpoints(agent_id, pointers)
+    health.review(owner, agent_id)
 
 
 async def _take_stock(

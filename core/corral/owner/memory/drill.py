@@ -15,7 +15,6 @@ from corral.backup.reader import Files, Opened
 from corral.backup.tree import Entry, Kind
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
-from corral.model.sizes import format_size
 from corral.model.text import plural, quoted
 from corral.owner.context import Owner
 from corral.owner.memory import copies, health, restore
@@ -52,7 +51,7 @@ async def drill(owner: Owner, agent_id: str, progress: Progress = quietly) -> Dr
         if missed := opened.workspace.notes:
             first = quoted(missed[0].path)
             notes.append(f"{plural(len(missed), 'path')} could not be kept as is, such as {first}.")
-        size = f"{plural(head.files, 'file')}, {format_size(head.size)}"
+        size = health.contents_text(head.files, head.size)
         summary = " ".join([f"Checkpoint {name} was restored and checked ({size}).", *notes])
     except CorralError as error:
         if error.code in ("locked", "no_checkpoint"):
@@ -86,6 +85,9 @@ async def _read_copies(
             notes.append(f"The copy in {name} cannot be used. {error.message}")
             if error.code == "checkpoint_damaged":
                 owner.store.mark_copy(agent_id, newest.pointer, name, whole=False)
+    for name, store in places.items():
+        with suppress(CorralError):  # one that does not answer may still have them
+            await copies.discount_missing(owner, agent_id, name, store)
     if not whole:
         checkpoint = await restore.newest_whole(owner, agent_id, places)
         notes.append(f"It is the newest whole one: {newest.id} is not.")

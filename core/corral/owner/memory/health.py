@@ -4,6 +4,7 @@ import time
 
 from msgspec import Struct
 
+from corral.model.sizes import format_size
 from corral.model.text import plural, roughly
 from corral.owner.context import Owner
 from corral.owner.memory.records import Received
@@ -11,6 +12,7 @@ from corral.owner.memory.records import Received
 MOST_BEHIND = 15 * 60  # that the copies may lag a daemon which has something newer
 MOST_UNREACHED = 86400  # that the newest copy may be old while the daemon cannot be asked
 MOST_QUIET = 7 * 86400  # and while it says that nothing has changed, which nobody can check
+SAME_FILES = "They hold the same files. Anything added is the daemon's own records."
 _FAULTS = {
     "checkpoint_too_large": "Its workspace is too large for a checkpoint. Move bulk data out, or "
     "mark its folder with a CACHEDIR.TAG file.",
@@ -32,6 +34,11 @@ def fault_text(code: str) -> str:
     return _FAULTS.get(code, "Check its disk. Its log on the agent's machine says more.")
 
 
+def contents_text(files: int, size: int) -> str:
+    """A checkpoint's count is of the workspace alone, and its size is of everything."""
+    return f"{plural(files, 'file')} and the daemon's own records, {format_size(size)} in all"
+
+
 def missed_text(count: int) -> str:
     return (
         f"{plural(count, 'path')} could not be read as usual, and may be stale or absent in it; "
@@ -46,7 +53,7 @@ def health(owner: Owner, agent_id: str, now: float | None = None) -> Health:
     fault = agent.info.checkpoint_fault
     current = bool(newest and newest.pointer >= agent.info.checkpoint and not fault)
     age = max(0.0, now - newest.made) if newest else None
-    summary = "It has no copy off its machine yet."
+    summary = "It has no copy off its machine."
     if newest and age is not None:
         where = ", ".join(newest.copies)
         summary = f"The newest copy off its machine is {roughly(age)} old (in: {where})."

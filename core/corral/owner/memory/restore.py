@@ -1,7 +1,8 @@
 """The checkpoint to come back from, and who can open it."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
+from itertools import product
 
 from msgspec import Struct
 
@@ -19,6 +20,7 @@ from corral.owner.records import Agent
 from corral.protocol.memory import ShareCheckpoints
 from corral.stores.interface import Store
 
+_GONE = ("blob_missing", "checkpoint_damaged")
 _UNOPENED = ("checkpoint_malformed", "checkpoint_too_new", "wrong_words")
 
 
@@ -114,8 +116,11 @@ async def _look(
     """The newest that each place has, and why any has not answered. Those are dropped."""
     newest, claimed, warnings = {}, [], []
     for name, store in list(places.items()):
+        counted = [each for each in owner.store.checkpoints(agent_id) if name in each.copies]
         try:
             held = await memory_places.survey(owner, agent_id, store)
+            gone = {each.pointer for each in counted} - {each.encode() for each in held}
+            _discount(owner, agent_id, gone, [name])
             newest[name] = max(held, default=Pointer(0, 0, b""))
             claimed += (await catalog.list_pointers(store, agent_id))[:1]
         except CorralError as error:
@@ -137,6 +142,14 @@ async def _look(
             "or from a newer Corral."
         )
     return newest, warnings
+
+
+def _discount(owner: Owner, agent_id: str, pointers: Set[bytes], places: Sequence[str]) -> None:
+    """These copies were looked for, and are gone."""
+    for pointer, name in product(pointers, places):
+        owner.store.mark_copy(agent_id, pointer, name, whole=False)
+    if pointers:
+        health.review(owner, agent_id)
 
 
 def _all_parts(owner: Owner, checkpoint: Checkpoint) -> dict[str, bytes]:
@@ -162,6 +175,10 @@ async def first_whole(
                     unopened.append(error)
                 elif error.code != "checkpoint_damaged":
                     raise
+                else:  # a store that is only down may still have it
+                    lost = {label for label, fault in sources.faults.items() if fault.code in _GONE}
+                    lacking = [name for name, store in places.items() if store.label in lost]
+                    _discount(owner, agent_id, {pointer.encode()}, lacking)
     if unopened and len(unopened) == len(pointers):
         raise unopened[0]
     raise CorralError(

@@ -12,6 +12,7 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.life import MONTH, Rhythm
+from corral.model.text import format_duration
 from corral.owner import checking, fleet_record
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Agent
@@ -19,15 +20,25 @@ from corral.owner.recovery import sites, starter
 from corral.protocol.recovery import SetPulse
 
 
+def _two_figures(estimate: int) -> int:
+    return round(estimate, min(0, 2 - len(str(estimate))))
+
+
 class Cost(Struct, frozen=True):
     coin: Asset
     month: int
     beats: int
     over_budget: bool
+    every: int
 
     @property
     def summary(self) -> str:
-        text = f"About {self.coin.show(self.month)} a month at today's fees."
+        pace, usual = format_duration(self.every), Rhythm().every
+        text = f"About {self.coin.show(self.month)} a month at today's fees, "
+        text += f"for a beat every {pace}."
+        if self.every < usual:
+            price = self.coin.show(_two_figures(self.month * self.every // usual))
+            text += f" At the usual {format_duration(usual)} it would be about {price}."
         more = " That is more than its fee budget, so it will miss beats. Let it beat less often."
         return text + more * self.over_budget
 
@@ -36,12 +47,12 @@ async def cost(owner: Owner, agent_id: str, rhythm: Rhythm | None = None) -> Cos
     """Of the agent's pulse, or of another pace."""
     wallet = sites.pulse_wallet(owner, agent_id)
     network = owner.network(wallet.network)
-    beats = MONTH // (rhythm or owner.agent(agent_id).rhythm).every
-    month = beats * await life.beat_cost(network)
-    month = round(month, min(0, 2 - len(str(month))))  # two figures: it is only an estimate
+    every = (rhythm or owner.agent(agent_id).rhythm).every
+    beats = MONTH // every
+    month = _two_figures(beats * await life.beat_cost(network))
     fees = wallet.view.fees.limit if wallet.view else None
     over = fees is not None and month * fees.period > fees.per_period * MONTH
-    return Cost(network.coin, month, beats, over)
+    return Cost(network.coin, month, beats, over, every)
 
 
 async def check(owner: Owner, agents: Sequence[Agent], patience: float) -> None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 LEDGER = "ledger"  # in place of a checkpoint's id
 NO_CHECKPOINT = ("no_checkpoint", "checkpoint_damaged")
 _WRITTEN_BACK = "That state is written back."
+_NONE_WHOLE = "No whole checkpoint of it was found on this computer or in a store that answers."
 # The token's own faults, which no retry mends. They hold up no recovery from a checkpoint.
 _LASTING = {"not_registered", "burnt_token", "unfunded_account", "token_spoilt", "memory_full"}
 _LASTING |= {"broken_seal", "missing_chunk", "wrong_remarks_key", "data_too_new"}
@@ -50,6 +51,29 @@ async def lineage(
     return {now.epoch: now.signer}, pointers
 
 
+def loss_text(name: str) -> str:
+    return (
+        f"{name} comes back from the ledger alone. Its workspace, its harness and its journal are "
+        "lost, and its waiting requests are cancelled. Its money and its spent budget are not "
+        "affected."
+    )
+
+
+async def has_memory(owner: Owner, agent_id: str) -> bool:
+    """Whether it has a token to come back from."""
+    if not await _networks(owner, agent_id):
+        return False
+    from corral.owner.xahau import remarks
+
+    try:
+        await remarks.last_good(owner, agent_id)
+    except CorralError as error:
+        if error.code not in _LASTING:
+            raise
+        return False
+    return True
+
+
 async def instead(owner: Owner, agent_id: str, lacking: CorralError | None) -> list[str]:
     """What to say before coming back from the ledger alone. `lacking` is why no checkpoint does."""
     if not await _networks(owner, agent_id) and lacking:
@@ -60,12 +84,9 @@ async def instead(owner: Owner, agent_id: str, lacking: CorralError | None) -> l
         offer = await remarks.last_good(owner, agent_id)
     except CorralError as error:
         raise lacking if lacking and error.code == "not_registered" else error from None
-    loss = (
-        f"{owner.agent(agent_id).name} comes back from the ledger alone. Its workspace, its "
-        "harness and its journal are lost. Its money and its spent budget are not affected."
-    )
+    loss = loss_text(owner.agent(agent_id).name)
     found = f"{offer.summary} {_WRITTEN_BACK}" if offer.trouble else offer.summary
-    return [loss, found, *([lacking.message] if lacking else [])]
+    return [loss, found, *[_NONE_WHOLE] * bool(lacking)]
 
 
 async def warnings(owner: Owner, agent_id: str) -> list[str]:

@@ -21,7 +21,7 @@ Scroll {
         view: tab.view
     }
     Notice {
-        text: tab.view.play && tab.view.up ? "This agent is play. Destroy its machine, then bring it back with one button." : ""
+        text: !(tab.view.play && tab.view.up) ? "" : "This agent is play. Destroy its machine, " + (tab.view.onLedger ? "and all its backups if you like, " : "") + "then bring it back with one button."
         tone: "accent"
         symbol: "flask-conical"
 
@@ -30,7 +30,7 @@ Scroll {
             symbol: "bomb"
             tone: "danger"
             enabled: tab.inHand
-            onClicked: tab.vm.ask("destroy")
+            onClicked: tab.vm.destroyMachine()
         }
     }
     Panel {
