@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 from pathlib import Path
 
@@ -39,7 +40,11 @@ def test_an_agent_whose_disk_is_gone_comes_back_by_one_button(sandbox, ui, monke
     ui.click("Recover: scout has stopped")
     assert told == ["scout has stopped"]
 
+    reached, go_on = asyncio.Event(), asyncio.Event()
+
     async def fail(_runner):
+        reached.set()
+        await go_on.wait()
         raise CorralError("host_lost", "The host went away.")
 
     with monkeypatch.context() as patch:
@@ -47,6 +52,10 @@ def test_an_agent_whose_disk_is_gone_comes_back_by_one_button(sandbox, ui, monke
         ui.click("Review")
         ui.see("Recover scout?")
         ui.click("Recover now")
+        ui.until(reached.is_set)
+        ui.gone("scout has stopped")
+        assert not ui.shows("Resume")
+        go_on.set()
         ui.see("The host went away. The run is saved: go on with it")
     ui.click("Close")
     ui.press("Ctrl+L")

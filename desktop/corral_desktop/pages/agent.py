@@ -115,9 +115,7 @@ class AgentDetail(ViewModel):
             host=visible(deployment.host) if deployment else "",
             offline=wording.offline(agent),
             evidence=wording.evidence(agent),
-            recover="Resume"
-            if agent.id in recovery_records.unfinished(self.owner)
-            else "Recover" * agent.recoverable,
+            recover=self._way_back(agent),
             freezing=_freezing(agent),
             canFreeze=not (agent.wallets and all(w.view and w.view.frozen for w in agent.wallets)),
             canAddWallet=bool(self.session.networks(free_for=agent)),
@@ -126,6 +124,13 @@ class AgentDetail(ViewModel):
             moreTabs=[wording.option(tab, tab) for tab in self._offered()[_IN_SIGHT:]],
             facts=[{"label": k, "text": visible(v) or wording.UNKNOWN} for k, v in facts.items()],
         )
+
+    def _way_back(self, agent: Agent) -> str:
+        if recovery_records.is_running(self.owner, agent.id):
+            return ""
+        if agent.id in recovery_records.unfinished(self.owner):
+            return "Resume"
+        return "Recover" * agent.recoverable
 
     def _offered(self) -> list[str]:
         on_xahau = self.session.treasury(self.agent_id)

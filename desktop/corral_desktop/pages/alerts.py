@@ -62,7 +62,8 @@ class Alerts(ViewModel):
     def _gather(self) -> list[Alert]:
         runs, agents = recovery_records.unfinished(self.owner), self.session.agents
         concerned = (agents[key] for key in {*runs, *self._down, *self._stale} if key in agents)
-        alerts = [self._alert(agent, runs.get(agent.id)) for agent in concerned]
+        idle = (each for each in concerned if not recovery_records.is_running(self.owner, each.id))
+        alerts = [self._alert(agent, runs.get(agent.id)) for agent in idle]
         return sorted(alerts, key=lambda alert: (alert.tone != "danger", alert.title))
 
     def _alert(self, agent: Agent, run: recovery_records.Run | None) -> Alert:

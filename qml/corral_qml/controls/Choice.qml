@@ -70,6 +70,7 @@ T.ComboBox {
             implicitHeight: contentHeight
             model: choice.delegateModel
             currentIndex: choice.highlightedIndex
+            T.ScrollBar.vertical: Bar {}
         }
         background: Rectangle {
             radius: Theme.controlRadius

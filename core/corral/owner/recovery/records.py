@@ -1,5 +1,7 @@
 """The journal of recoveries and moves. Quick to import."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
 from msgspec import Struct
@@ -8,6 +10,7 @@ from corral.owner.context import Owner
 from corral.owner.records import Place, Site
 
 _FACT = "recoveries"
+_running: set[tuple[Owner, str]] = set()
 
 
 class Kind(StrEnum):
@@ -90,6 +93,20 @@ class Run(Struct, frozen=True, kw_only=True):
 def unfinished(owner: Owner) -> dict[str, Run]:
     """By agent id."""
     return owner.store.fact(_FACT, dict[str, Run], {})
+
+
+@contextmanager
+def running(owner: Owner, agent_id: str) -> Iterator[None]:
+    _running.add((owner, agent_id))
+    try:
+        yield
+    finally:
+        _running.discard((owner, agent_id))
+
+
+def is_running(owner: Owner, agent_id: str) -> bool:
+    """In this process, which then has nothing to offer about it."""
+    return (owner, agent_id) in _running
 
 
 def save(owner: Owner, run: Run) -> Run:

@@ -161,7 +161,7 @@ async def carry_out(
     agent = owner.agent(reviewed.agent_id)
     if not reviewed.run:
         return Outcome(agent, False, f"{agent.name} is alive, so nothing was done.")
-    with deploy_records.working_on(owner, agent.id):
+    with deploy_records.working_on(owner, agent.id), records.running(owner, agent.id):
         # Another process may have worked on it since it was reviewed.
         run = records.unfinished(owner).get(agent.id) or reviewed.run
         if run.place != reviewed.run.place:
