@@ -242,5 +242,5 @@ async def test_the_verbs_on_the_sandboxs_own_ens(tmp_path, anvil):
         ] == "I scout."
         (thread,) = (await world.corral("mail", "threads", "--json")).json
         assert thread["last"]["text"] == "report"
-        rules = await world.corral("biome", "create", "room", "--rules", "[1]", "--json")
+        rules = await world.corral("biome", "create", "room", "--rules", "{1", "--json")
         assert rules.code == "bad_rules"

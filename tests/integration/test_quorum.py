@@ -3,7 +3,7 @@
 import json
 
 from corral.hermes.archive import Archive, Message
-from corral.hermes.bodies import Request, Tally, encode, question_hash
+from corral.hermes.bodies import Request, Tally, encode, question_hash, slug
 from corral.owner.mail import biomes, quorum
 from corral.owner.mail.quorum_reading import THREAD, Basis, Progress, questions
 from corral.protocol.work import SCRIPTED
@@ -38,6 +38,10 @@ async def test_the_demo_gives_three_signed_verdicts_and_a_report(tmp_path, anvil
         assert (ran.status, "  | 2 agree, 1 disagree" in ran.out) == (0, True), ran
         listed = (await crew.world.corral("questions", "--json")).json
         assert [each["question"] for each in listed] == ["And the monthly one?", QUESTION]
+        read = (await crew.world.corral("mail", "read", crew.biome)).out
+        assert f"  | Opens a vote on: {QUESTION}" in read and '"kind"' not in read
+        astray = await crew.world.corral("ask", f"{slug(crew.biome)}.me.eth", "?", "--json")
+        assert f"Did you mean {crew.biome}?" in astray.out
 
         own = await crew.call("scribe", "quorum.ask", biome=crew.biome, question="Lunch?")
         result = await crew.call("scribe", "work.result", id=own["id"], wait=30)

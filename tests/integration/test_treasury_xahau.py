@@ -117,6 +117,8 @@ async def test_the_owner_keeps_control_with_the_daemon_gone(world, tmp_path):
     try:
         laptop.keys.vault.create(keys.words, "another laptop", cheap=True, use_keyring=False)
         await laptop.keys.unlock("another laptop")
+        own = await networks.add(laptop, network, world.xahau.nodes, xahau=True, block_seconds=0.1)
+        assert own.testnet and not networks.on_loopback(laptop.network("xahau-testnet").nodes)
         for name, is_xahau, code in (
             ("xahau", False, "wrong_chain"),
             ("my", True, "network_exists"),
@@ -124,7 +126,6 @@ async def test_the_owner_keeps_control_with_the_daemon_gone(world, tmp_path):
             with pytest.raises(CorralError) as refusal:
                 await networks.add(laptop, name, world.xahau.nodes, xahau=is_xahau)
             assert refusal.value.code == code
-        own = await networks.add(laptop, "Xahau Testnet", world.xahau.nodes, block_seconds=0.1)
         (found,) = await fleet.discover(laptop, own.name)
         assert (found.name, found.info.signer) == ("scout", agent.info.signer)
         assert found.wallet(network).address == world.treasury()

@@ -73,11 +73,12 @@ def three(anvil, tmp_path_factory):
 def test_a_biome_of_three_answers_and_loses_a_member(three):
     box, ui = three
     ui.click("Biomes")
-    ui.click("Create a biome")
+    ui.click("Create your first biome")
     for name in box.agents:
         ui.click(f"{name}.{PARENT}")
     ui.fill("Name", " Council ")
     ui.fill("Goal", "<b>Buy well</b>")
+    ui.fill("Rules (optional)", " Be brief ")
     ui.click("Create biome")
     ui.gone("Create a biome")
     ui.see("Key version 1")
@@ -95,6 +96,8 @@ def test_a_biome_of_three_answers_and_loses_a_member(three):
         )
 
     ui.click("Members")
+    ui.see("Be brief")
+    assert not ui.shows('"text"')
     before = sent()
     ui.click(f"Remove: scribe.{PARENT}", times=2)
     ui.see("1 member removed")
@@ -102,6 +105,7 @@ def test_a_biome_of_three_answers_and_loses_a_member(three):
     assert sent() == before + 1 and not ui.shows(f"scribe.{PARENT}")
 
     ui.click("Conversation")
+    ui.see("Opens a vote on: Buy the feed?")
     ui.fill("Message", "Just us now")
     ui.press("Return")
     ui.until(lambda: all("Just us now" in texts(box, name) for name in ("scout", "courier")))

@@ -4,7 +4,7 @@ Fields marked "ours" are additions that other Hermes programs pass over.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Annotated
 
@@ -135,8 +135,11 @@ def slug(name: str) -> str:
     return name.partition(".")[0]
 
 
-def readable(text: str) -> str:
-    """A message as a conversation shows it. All of it is still its sender's word."""
+def readable(text: str, questions: Mapping[str, str] | None = None) -> str:
+    """A message as a conversation shows it. All of it is still its sender's word.
+
+    A vote is opened by its id alone. `questions` has the words of those that the reader knows.
+    """
     match decode(text):
         case Request(markdown=said) | ExpertRequest(markdown=said):
             return f"Asks: {said}"
@@ -144,6 +147,8 @@ def readable(text: str) -> str:
             return f"Asks for a verdict: {said}"
         case Verdict(verdict=vote, text=said):
             return f"Votes {vote}: {said}"
+        case Stage(stage="started", context_id=about) if questions and about in questions:
+            return f"Opens a vote on: {questions[about]}"
         case Stage(stage="started"):
             return "Opens a vote."
         case Stage(meta=StageMeta(ens=str(member), verdict=Vote() as vote)):

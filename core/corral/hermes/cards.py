@@ -18,9 +18,10 @@ BIOME_RECORDS = ("biome.root", "biome.version", "biome.animus")
 def _need(name: str, records: Mapping[str, str], keys: Sequence[str]) -> list[str]:
     values = [records.get(key, "").strip() for key in keys]
     if missing := [key for key, value in zip(keys, values, strict=True) if not value]:
+        doubt = " is probably mistyped: it" if len(missing) == len(keys) else ""
         raise CorralError(
             "missing_records",
-            f"{quoted(name)} has no {' or '.join(missing)} record in ENS. "
+            f"{quoted(name)}{doubt} has no {' or '.join(missing)} record in ENS. "
             "Check the name, or ask its owner to set that.",
         )
     return values

@@ -89,6 +89,11 @@ class Pins:
         self._check_unshared(card)
         self._save(card, "former")
 
+    def add_former(self, card: Card) -> None:
+        """For keys that the name is known to have had. They count only for posts of their time."""
+        if card not in self.trusted(card.name):
+            self._save(card, "former")
+
     def accept(self, card: Card) -> None:
         """Pin exactly this card. Any other name that was pinned to its key loses that pin."""
         if card.name != self._me.name and self._me.owns(card.pubkey):

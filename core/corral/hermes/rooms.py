@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from msgspec.structs import replace
 
 from corral.hermes import biomes, souls, wire
 from corral.hermes.archive import Archive, Notice
 from corral.hermes.biomes import BiomeDoc, Edition
+from corral.hermes.bodies import slug
 from corral.hermes.cards import BIOME_RECORDS, biome_of, root_in
 from corral.hermes.envelopes import BiomeRef
 from corral.hermes.identity import Identity
@@ -61,7 +63,10 @@ class Rooms:
 
     def room(self, name: str) -> Room:
         if name not in self.joined:
-            raise CorralError("unknown_biome", f"{name} is not a biome here. Join it first.")
+            labels = {slug(each): each for each in self.joined}
+            near = get_close_matches(slug(name), labels, 1, 0.75)
+            advice = f"Did you mean {labels[near[0]]}?" if near else "Join it first."
+            raise CorralError("unknown_biome", f"{name} is not a biome here. {advice}")
         return self.joined[name]
 
     def forget(self, name: str) -> None:

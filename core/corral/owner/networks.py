@@ -25,6 +25,7 @@ from corral.owner import fleet_record, wallets
 from corral.owner.context import Owner, finishing
 
 _MAX_DECIMALS = 30
+_DEVELOPMENT_CHAINS = 1337, 31337, 131277322940537  # geth's, anvil's and eth-tester's
 
 
 def parse_node(text: str) -> str:
@@ -47,6 +48,33 @@ def _parse_symbol(text: str) -> str:
         "bad_symbol",
         f"{quoted(text)} will not do as a symbol. Give one of up to 12 Latin letters and digits.",
     )
+
+
+def on_loopback(nodes: Sequence[str]) -> bool:
+    return all(urlsplit(node).hostname in ("127.0.0.1", "::1", "localhost") for node in nodes)
+
+
+def _new(owner: Owner, label: str, ledger: str, chain_id: int, nodes: Sequence[str]) -> Network:
+    """A node on this computer may be a stand-in with a preset's id, and so a network of its own.
+
+    It may as well be a full node or a tunnel, so only its chain id says that its money is play.
+    """
+    local, name = on_loopback(nodes), network_key(label)
+    play = local and ledger != XAHAU and chain_id in _DEVELOPMENT_CHAINS
+    for other in owner.store.networks().values():
+        if (other.ledger, other.chain_id) != (ledger, chain_id):
+            continue
+        preset = any(each.name == other.name for each in PRESETS)
+        if not (local and preset) or on_loopback(other.nodes):
+            raise CorralError(
+                "network_exists",
+                f"Chain {chain_id} is already here as {other.name}. Use that name to give it "
+                "this node.",
+            )
+        play = other.testnet
+    if ledger == XAHAU:
+        return xahau_network(name, label, chain_id, (), testnet=play)
+    return Network(name=name, label=label, chain_id=chain_id, nodes=(), testnet=play)
 
 
 @finishing
@@ -85,16 +113,7 @@ async def add(
             )
         expected = found
     assert expected is not None
-    for other in owner.store.networks().values():
-        if (other.ledger, other.chain_id) == (ledger, expected) and other is not known:
-            raise CorralError(
-                "network_exists",
-                f"Chain {expected} is already here as {other.name}. Use that name to give it "
-                "this node.",
-            )
-    network = known or Network(name=network_key(label), label=label, chain_id=expected, nodes=())
-    if xahau and not known:
-        network = xahau_network(network.name, label, expected, (), testnet=False)
+    network = known or _new(owner, label, ledger, expected, urls)
     native = replace(network.coin, symbol=_parse_symbol(coin)) if coin else network.coin
     network = replace(
         network,

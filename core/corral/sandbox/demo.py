@@ -20,16 +20,24 @@ async def _scene(work: Awaitable[object]) -> None:
 
 async def _mail(world: World, owner: Owner) -> None:
     await mail.add_mail(owner, world.network, world.folder)
-    await biome_demo.script_thinking(owner)
+    await _scene(biome_demo.script_thinking(owner))
+    await biome_demo.keep_scripted(owner)
+
+
+async def _identity(world: World, owner: Owner, ids: dict[str, str]) -> None:
+    """One agent's story: it asks for XAH, registers and remembers."""
+    lead, payee = script.CAST[:2]
+    home = next((each.home for each in reversed(world.daemons) if each.name == lead), None)
+    if home and world.xahau:  # or else it is destroyed, and not yet recovered
+        await _scene(registry_demo.ask_to_pay(home, world.xahau.name, world.treasuries[payee]))
+        await registry_demo.play(owner, ids[lead], home)
 
 
 async def _xahau(world: World, owner: Owner) -> None:
     async with with_xahau(world):
         owner.store.poll()
         ids = {agent.name: agent.id for agent in owner.store.agents()}
-        first = world.daemons[0]
-        await script.ask_on_xahau(world)
-        await _scene(registry_demo.play(owner, ids[first.name], first.home))
+        await _scene(_identity(world, owner, ids))
         await _scene(cluster_demo.story(owner, list(ids.values())))
         await asyncio.Future()
 

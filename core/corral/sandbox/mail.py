@@ -8,6 +8,7 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.networks import Network
 from corral.owner.context import Owner
 from corral.owner.mail import names
+from corral.sandbox.biome_demo import script_thinking
 from corral.sandbox.ens import play_mail_network
 from corral.sandbox.world import World
 
@@ -31,6 +32,8 @@ async def add_mail(
 
 
 async def add_to(world: World, progress: Progress = quietly) -> dict[str, str]:
-    """`add_mail`, for a world whose owner nobody has open."""
+    """`add_mail` and scripted thinking, for a world whose owner nobody has open."""
     async with world.acting() as owner:
-        return await add_mail(owner, world.network, world.folder, progress)
+        named = await add_mail(owner, world.network, world.folder, progress)
+        await script_thinking(owner)
+        return named

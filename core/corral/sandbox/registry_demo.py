@@ -16,6 +16,17 @@ VALUES = {
 }
 
 
+async def ask_to_pay(agent_home: Path, network: str, payee: str) -> None:
+    """More than its limit, so it waits in the inbox."""
+
+    def ask() -> None:
+        reason = "scribe translated the suppliers' filings"
+        with Agent(agent_home) as agent:
+            agent.spend("250", "XAH", payee, network=network, tag=1187, reason=reason)
+
+    await asyncio.to_thread(ask)
+
+
 async def play(
     owner: Owner, agent_id: str, agent_home: Path, progress: Progress = quietly
 ) -> Entry:

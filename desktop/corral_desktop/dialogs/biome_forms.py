@@ -15,7 +15,7 @@ from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
 _OTHERS = Field("Other members (optional)", placeholder="ENS names, with commas between them")
-_RULES = Field("Rules (optional)", placeholder='JSON, such as {"quorum": 2}')
+_RULES = Field("Rules (optional)", placeholder="In plain words, or as a JSON object")
 
 
 class Roster(Form):
@@ -139,6 +139,6 @@ def edit(session: Session, biome: Biome) -> None:
         work,
         title="Change the goal and rules",
         text="They are not secret. This takes one transaction.",
-        fields=(Field("Goal", text=biome.goal), _RULES._replace(text=biome.rules)),
+        fields=(Field("Goal", text=biome.goal), _RULES._replace(text=biome.rules_as_typed)),
         action="Save",
     ).open()

@@ -59,7 +59,7 @@ class BiomeDetail(ViewModel):
             tab=self._tab,
             ours=biome.ours,
             goal=visible(biome.goal),
-            rules="" if biome.rules == "{}" else visible(biome.rules),
+            rules=visible(biome.rules_as_typed),
             animus=visible(biome.animus or "", lines=True),
             keyVersion=f"Key version {biome.version}",
             headcount=plural(len(members), "member") + cut,

@@ -27,7 +27,9 @@ class Biomes(ViewModel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._rows = Rows[Listed](self, lambda each: each[0], lambda each: each[1])
-        self._details: dict[str, ViewModel] = {_OFFICE: Office(session, self)}
+        office = Office(session, self)
+        office.biomeWanted.connect(self.create)
+        self._details: dict[str, ViewModel] = {_OFFICE: office}
         self._detail = self._details[_OFFICE]
         self._selected, self._on_screen = "", True
         self.show(isSetUp=False, selected="", trouble="")
@@ -108,9 +110,12 @@ class Biomes(ViewModel):
 
 
 class Office(ViewModel):
+    biomeWanted = Signal()
+
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(session, parent)
         self.show(source="OfficeDetail.qml", about="", agents=[], changed=[], dropped="")
+        self.show(noBiomes=False)
 
     def refresh(self) -> None:
         if self.session.locked:
@@ -124,6 +129,7 @@ class Office(ViewModel):
             agents=[_agent_entry(agent, named.get(agent.id)) for agent in agents],
             changed=[mail_text.changed_key(each.name, held) for each in now.key_changes],
             dropped=mail_text.dropped(now.dropped),
+            noBiomes=not now.biomes,
         )
 
     @Slot(str)

@@ -138,7 +138,7 @@ def _ring(reading: Reading) -> dict[str, object]:
     vacant = _EMPTY_SEAT._asdict() | {"name": "Empty", "number": ""}
     shown = [*places, *[vacant] * (reading.terms.seats - taken)]
     agreeing = sum(each.standing is Standing.AGREES for each in reading.seated)
-    judged = reading.majority and taken and not reading.phase.ended
+    judged = agreeing and not reading.phase.ended
     present = {place["status"] for place in shown}
     return {
         "seats": places[:taken] + shown[len(places) :],
@@ -218,7 +218,9 @@ def _node(member: Member, node: Node | None) -> str:
 
 def _member(session: Session, reading: Reading, member: Member, number: int) -> dict[str, object]:
     checkpoint = _hash(member.checkpoint)
-    if member.standing is Standing.DIVERGES and reading.majority:
+    if (reported := member.checkpoint_moment) is not None and reported != reading.moment:
+        checkpoint += f" in moment {reported + 1}"
+    elif member.standing is Standing.DIVERGES and reading.majority:
         checkpoint += f", not {_hash(reading.majority)}"
     earned = f"{_xah(session, member.accrued)} accrued · {_xah(session, member.claimed)} claimed"
     ours = member.agent_id in session.agents and not session.locked

@@ -46,7 +46,8 @@ class Talk(Writing):
 
     def refresh(self) -> None:
         said = [] if self.session.locked else mail_views.conversation(self.owner, self.peer)
-        self.show(messages=[mail_text.message(each) for each in said])
+        asked = quorum.wordings(self.owner) if said else {}
+        self.show(messages=[mail_text.message(each, asked) for each in said])
 
     async def deliver(self, text: str) -> None:
         from corral.owner.mail import messages

@@ -42,14 +42,16 @@ def line(text: str) -> str:
 
 def gist(said: Message) -> str:
     """For a list. A script's label may lie past the end of the row, so it goes first."""
+    if said.outgoing and isinstance(body := bodies.decode(said.text), bodies.Request):
+        return f"You asked: {line(body.markdown)}"
     shown = words(bodies.readable(said.text))
     who = "You: " if said.outgoing else "Scripted: " if shown["scripted"] else ""
     return who + (line(str(shown["text"])) or "(Empty)")
 
 
-def message(said: Message) -> dict[str, object]:
+def message(said: Message, questions: Mapping[str, str]) -> dict[str, object]:
     who = "You" if said.outgoing else visible(said.sender)
-    return words(bodies.readable(said.text)) | {
+    return words(bodies.readable(said.text, questions)) | {
         "heading": f"{who} · {wording.moment(said.ts)}",
         "ours": said.outgoing,
     }

@@ -66,7 +66,7 @@ async def test_the_demo_story(tmp_path, anvil):
         assert [(each.agreeing, each.diverging) for each in closed.history] == [
             (3, 0),
             (2, 1),
-            (2, 1),
+            (2, 0),
         ]
         assert (closed.reading.phase, closed.reading.claimed) == (Phase.CLOSED, XAH.parse("3.5"))
         assert closed.reading.balance < XAH.parse("1.5")
@@ -125,6 +125,13 @@ async def test_a_stake_obeys_the_limits_and_the_cli_does_it_all(tmp_path, anvil)
             await cluster_actions.claim(owner, cluster, scout.id)
         assert "11 XAH" in (await cluster_actions.fund(owner, cluster, XAH.parse("1"))).summary
         clusters.forget(owner, cluster)
+        [found] = (await world.corral("cluster", "find", "--json")).json
+        assert (found["name"], found["address"], found["escrow"]) == (
+            "cluster-1",
+            cluster.address,
+            "11",
+        )
+        assert await cluster_founding.find(owner) == []
         shown = await world.corral("cluster", "watch", cluster.address, "--name", "again")
         assert all(word in shown.out for word in ("executing", "scout", "agrees", NODE, "1 of 5"))
         cancelled = (await world.corral("cluster", "cancel", "again", "--yes", "--json")).json

@@ -52,7 +52,7 @@ def _row(member: "Member") -> tuple[str, ...]:
 def _shown(biome: "Biome") -> Result:
     about = [("Biome", biome.name), ("Owner", biome.owner), ("Version", biome.version)]
     parts = [
-        fields([*about, ("Goal", biome.goal), ("Rules", biome.rules.removeprefix("{}"))]),
+        fields([*about, ("Goal", biome.goal), ("Rules", biome.rules_as_typed)]),
         table(["MEMBER", "WHOSE", "ROOM KEY"], map(_row, biome.members)),
         f"Animus\n{quote(biome.animus)}" if biome.animus else "",
     ]
@@ -143,7 +143,7 @@ async def _leave(owner: Owner, args: Namespace) -> Result:
 
 def _add_texts(verb: Parser) -> None:
     verb.add_argument("--goal", help="public")
-    verb.add_argument("--rules", metavar="JSON", help="public")
+    verb.add_argument("--rules", help="public; plain words or a JSON object")
     verb.add_argument("--animus-file", metavar="FILE", help="what only members read; - for stdin")
 
 

@@ -1,4 +1,4 @@
-"""cluster list, show, watch, forget, found, fund, join, leave, claim and cancel."""
+"""cluster list, show, watch, find, forget, found, fund, join, leave, claim and cancel."""
 
 import time
 from argparse import Namespace
@@ -111,13 +111,29 @@ def _named(owner: Owner, args: Namespace) -> "Cluster":
     return clusters.named(owner, args.cluster)
 
 
+def _listing(found: list["Cluster"], empty: str) -> Result:
+    headings = ["CLUSTER", "KIND", "PHASE", "SEATS>", "ESCROW>", "ADDRESS", "NOTE"]
+    return Result([*map(_json, found)], table(headings, map(_row, found), empty))
+
+
 async def _list(owner: Owner, _args: Namespace) -> Result:
     from corral.owner.xahau import cluster_watching, clusters
 
     found = await cluster_watching.refresh(owner, *clusters.listed(owner))
-    headings = ["CLUSTER", "KIND", "PHASE", "SEATS>", "ESCROW>", "ADDRESS", "NOTE"]
-    empty = "No clusters yet. Start one with `corral cluster found`, or `corral cluster watch` one."
-    return Result([*map(_json, found)], table(headings, map(_row, found), empty))
+    empty = (
+        "No clusters yet. Start one with `corral cluster found`, or `corral cluster watch` one. "
+        "`corral cluster find` brings back those that you founded on another computer."
+    )
+    return _listing(found, empty)
+
+
+async def _find(owner: Owner, args: Namespace) -> Result:
+    from corral.owner.xahau import accounts, cluster_founding
+
+    network = accounts.network_named(owner, args.network)
+    await session.unlock(owner)
+    empty = f"These words have no other clusters on {network.label}. Try another --network."
+    return _listing(await cluster_founding.find(owner, network.name), empty)
 
 
 async def _show(owner: Owner, args: Namespace) -> Result:
@@ -214,6 +230,9 @@ def add(verbs: Verbs) -> None:
     verb = group.add("watch", run(_watch), "follow any cluster by its address", example)
     verb.add_argument("address", metavar="ADDRESS")
     verb.add_argument("--name", help="what to call it")
+    verb.add_argument("--network", help="a Xahau network")
+    summary = "follow again the clusters that your words founded"
+    verb = group.add("find", run(_find), summary, "corral cluster find --network xahau")
     verb.add_argument("--network", help="a Xahau network")
     about_one("forget", _forget, "stop following a cluster", "archive")
     verb = group.add(

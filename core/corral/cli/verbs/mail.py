@@ -50,7 +50,9 @@ async def _send(owner: Owner, args: Namespace) -> Result:
 
 
 async def _read(owner: Owner, args: Namespace) -> Result:
+    from corral.hermes.bodies import readable
     from corral.owner.mail import messages as mail
+    from corral.owner.mail import quorum
     from corral.owner.mail import views as mail_views
 
     if not 1 <= args.limit <= 10_000:
@@ -58,15 +60,17 @@ async def _read(owner: Owner, args: Namespace) -> Result:
     await session.unlock(owner)
     peer = await mail.fetch(owner, args.peer)
     found = mail_views.conversation(owner, peer, args.thread, limit=args.limit)
+    asked = quorum.wordings(owner)
     shown = [
         f"{_when(each)}  {each.sender}{'' if each.peer == each.sender else f' to {each.peer}'}\n"
-        + quote(each.text)
+        + quote(readable(each.text, asked))
         for each in found
     ]
     return Result(list(map(_json, found)), "\n".join(shown) or "No mail yet.")
 
 
 async def _threads(owner: Owner, _args: Namespace) -> Result:
+    from corral.hermes.bodies import readable
     from corral.owner.mail import messages as mail
     from corral.owner.mail import views as mail_views
 
@@ -77,7 +81,7 @@ async def _threads(owner: Owner, _args: Namespace) -> Result:
         {"peer": each.peer, "thread": each.thread, "count": each.count, "last": _json(each.last)}
         for each in found
     ]
-    rows = ((e.peer, e.thread, e.count, _when(e.last), clip(e.last.text)) for e in found)
+    rows = ((e.peer, e.thread, e.count, _when(e.last), clip(readable(e.last.text))) for e in found)
     return Result(value, table(["WITH", "THREAD", "MESSAGES>", "LAST", ""], rows, "No mail yet."))
 
 

@@ -103,7 +103,8 @@ def add(verbs: Verbs) -> None:
     )
     verb.add_argument("--agents", type=int, default=1, metavar="N", help="default: 1")
     verb.add_argument("--evm-rpc", metavar="URL", help="a development chain, such as anvil")
-    verb.add_argument("--mail", action="store_true", help="also mail: agents are NAME.corral.eth")
+    about = "also mail: agents are NAME.corral.eth, and vote from a script"
+    verb.add_argument("--mail", action="store_true", help=about)
     verb.add_argument("--xahau", action="store_true", help="also a Xahau treasury for each agent")
     verb.add_argument("--demo", action="store_true", help=SUPPRESS)
     verb = sandbox.add(

@@ -126,7 +126,7 @@ def add(verbs: Verbs) -> None:
         "add an EVM or Xahau network, or change one",
         "corral network add local --rpc http://127.0.0.1:8545 --testnet --confirmations 1",
         "corral network add base --rpc-file my-nodes.txt",
-        "corral network add xahau-testnet --rpc http://127.0.0.1:5005",
+        "corral network add stand-in --xahau --rpc http://127.0.0.1:5005",
     )
     verb.add_argument("name", metavar="NAME")
     verb.add_argument("--rpc", action="append", default=[], metavar="URL", help="can be repeated")

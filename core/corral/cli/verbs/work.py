@@ -160,8 +160,8 @@ def add(verbs: Verbs) -> None:
         "ask",
         run(_ask),
         "put a question to a biome's vote, or to a selector",
-        'corral ask council.me.eth "Should we buy the yearly feed?"',
-        'corral ask scout.me.eth "Is this licence safe?" --selector',
+        'corral ask council "Should we buy the yearly feed?"',
+        'corral ask scout "Is this licence safe?" --selector',
     )
     verb.add_argument("name", metavar="NAME", help="the ENS name of a biome, or of a selector")
     verb.add_argument("question", metavar="QUESTION")

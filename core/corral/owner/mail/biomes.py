@@ -31,13 +31,18 @@ class Changed(Struct, frozen=True):
 
 
 def parse_rules(text: str) -> dict[str, Any]:
+    """Hermes wants a JSON object, so plain words become its `text`."""
     from_text(text, MAX_GOAL)
+    if not (text := text.strip()).startswith("{"):
+        return {"text": text} if text else {}
     try:
-        rules = decode_shallow((text.strip() or "{}").encode())
+        rules: dict[str, Any] = decode_shallow(text.encode())
     except ValueError:
-        rules = None
-    if not isinstance(rules, dict):
-        raise CorralError("bad_rules", 'Rules are a JSON object, such as {"quorum": 2}. Mend them.')
+        raise CorralError(
+            "bad_rules",
+            'Rules that start with { must be JSON, such as {"quorum": 2}. Mend them, or write '
+            "them in plain words.",
+        ) from None
     return rules
 
 

@@ -63,6 +63,9 @@ class Desk:
             # Once each, or this would undo a change of keys that is under way.
             if (card := self.fleet.identity(agent_id, named).card) not in self._pinned:
                 self._pinned.add(card)
+                for epoch in range(1, named.epoch):  # or a new laptop could not open older mail
+                    earlier = self.fleet.identity(agent_id, replace(named, epoch=epoch))
+                    self.box.pins.add_former(earlier.card)
                 if card != self.box.pins.pinned(card.name):
                     self.box.accept(card)
 

@@ -33,6 +33,12 @@ def questions(owner: Owner, biome: str | None = None, limit: int = 20) -> list[Q
     return quorum_reading.questions(messages, time.time(), biome, limit)
 
 
+def wordings(owner: Owner) -> dict[str, str]:
+    """The owner's questions by their ids, for `bodies.readable`."""
+    asked = quorum_reading.requests(partial(views.conversation, owner))
+    return {request.request_id: request.markdown for _, request in asked}
+
+
 def question(owner: Owner, typed: str) -> Question:
     """By its id, or the start of that."""
     start = typed.strip().lower()

@@ -69,17 +69,20 @@ def _since(messages: Messages, peer: str, seq: int) -> Iterator[Message]:
         seq = page[-1].seq
 
 
+def requests(messages: Messages) -> list[tuple[Message, Request]]:
+    """What the owner has asked, newest first."""
+    return [
+        (message, body)
+        for message in reversed(messages(None, THREAD, limit=2000))
+        if message.outgoing and isinstance(body := bodies.decode(message.text), Request)
+    ]
+
+
 def questions(
     messages: Messages, now: float, biome: str | None = None, limit: int = 20
 ) -> list[Question]:
     """The latest that the owner asked, newest first: all, or those put to `biome`."""
-    asked = [
-        (message, body)
-        for message in reversed(messages(None, THREAD, limit=2000))
-        if message.outgoing
-        and isinstance(body := bodies.decode(message.text), Request)
-        and biome in (None, body.target_biome)
-    ][:limit]
+    asked = [(sent, r) for sent, r in requests(messages) if biome in (None, r.target_biome)][:limit]
     heard: dict[str, list[tuple[Message, bodies.Body]]] = {r.request_id: [] for _, r in asked}
     peers = {peer for sent, r in asked for peer in (sent.peer, r.target_biome) if peer}
     # An answer can be stored before its question, whose sending ends only once that is mined.

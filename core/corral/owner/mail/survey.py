@@ -114,7 +114,7 @@ async def look_at_agent(desk: Desk, agent_id: str) -> None:
         anima = await read_anima(desk, agent_id)
     now, low = repaint(desk), left < network.fee_cap // 2
     agents = tuple(
-        replace(each, fees=network.coin.show(left), fees_low=low, anima=anima)
+        replace(each, fees=network.coin.about(left), fees_low=low, anima=anima)
         if each.agent_id == agent_id
         else each
         for each in now.agents

@@ -41,6 +41,14 @@ class Biome(Struct, frozen=True, kw_only=True):
     members: tuple[Member, ...]
     animus: str | None = None  # None: there is none, or it has not been read yet
 
+    @property
+    def rules_as_typed(self) -> str:
+        """What `biomes.parse_rules` takes."""
+        match json.decode(self.rules):
+            case {"text": str(words), **more} if not more and not words.lstrip().startswith("{"):
+                return words
+        return self.rules.removeprefix("{}")
+
 
 class NamedAgent(Struct, frozen=True, kw_only=True):
     agent_id: str
@@ -49,7 +57,7 @@ class NamedAgent(Struct, frozen=True, kw_only=True):
     address: str  # of its mail wallet
     epoch: int
     waiting: bool  # its daemon has yet to be given its keys, or news of a biome
-    fees: str | None = None  # what is left, with its unit; None until a node has said
+    fees: str | None = None  # about what is left, with its unit; None until a node has said
     fees_low: bool = False
     anima: str | None = None
 

@@ -5,7 +5,6 @@ What an agent's daemon says it did is never repeated: each summary comes from th
 
 import asyncio
 import secrets
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -35,20 +34,26 @@ class Done(Struct, frozen=True):
     finished: bool = True  # or else something waits: an approval, or a payout
 
 
-async def own_account(owner: Owner, network: str, address: str = "") -> "Account":
-    """The owner's cluster account at `address`, or else the first that holds no cluster yet.
+async def own_accounts(owner: Owner, network: str) -> list["Account"]:
+    """Each of the owner's accounts that holds a cluster, and then the first that holds none yet.
 
     They are numbered without gaps, so the words alone find them all.
     """
     client = await client_for(owner, network)
     from corral.ledgers.xahau import cluster_hooks, cluster_state
 
-    for number in count():
-        account = await accounts.account(owner, network, f"cluster/{number}")
-        where = account.address, cluster_hooks.NAMESPACE, cluster_state.CLUSTER_KEY
-        if account.address == address or not await client.hook_state(*where):
-            return account
-    raise AssertionError
+    found: list[Account] = []
+    while True:
+        found.append(await accounts.account(owner, network, f"cluster/{len(found)}"))
+        where = found[-1].address, cluster_hooks.NAMESPACE, cluster_state.CLUSTER_KEY
+        if not await client.hook_state(*where):
+            return found
+
+
+async def own_account(owner: Owner, network: str, address: str = "") -> "Account":
+    """The owner's cluster account at `address`, or else the first that holds no cluster yet."""
+    found = await own_accounts(owner, network)
+    return next((each for each in found if each.address == address), found[-1])
 
 
 async def require_funds(owner: Owner, main: "Account", drops: int) -> None:

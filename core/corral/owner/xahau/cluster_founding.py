@@ -1,6 +1,7 @@
 """Founding a cluster. Every step looks at the ledger first, so a second run finishes the first."""
 
 import re
+from itertools import count
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from corral.model.text import parse_duration, parse_name, plural, quoted, roughl
 from corral.owner.context import Owner, finishing
 from corral.owner.xahau import accounts, cluster_actions, clusters
 from corral.owner.xahau.cluster_actions import FEE_ROOM, Done
-from corral.owner.xahau.cluster_watching import client_for, reread
+from corral.owner.xahau.cluster_watching import client_for, read, reread, watch
 
 
 class Typed(Struct, frozen=True, kw_only=True):
@@ -134,3 +135,19 @@ async def found(owner: Owner, plan: Plan, progress: Progress = quietly) -> Done:
             await cluster_actions.fund(owner, cluster, terms.budget - reading.escrow)
         ).cluster
     return Done(cluster, f"{plan.name} is open for bids at {plan.address}.")
+
+
+async def find(owner: Owner, network: str | None = None) -> list[Cluster]:
+    """Follow again what these words founded and is not closed. Gives those that were new.
+
+    A name is not on the ledger, so each gets a numbered one.
+    """
+    network, found = accounts.network_named(owner, network).name, []
+    for account in (await cluster_actions.own_accounts(owner, network))[:-1]:
+        if clusters.stored(owner, network, account.address):
+            continue
+        if (await read(owner, network, account.address)).phase is not Phase.CLOSED:
+            taken = {each.name.casefold() for each in clusters.listed(owner)}
+            name = next(name for n in count(1) if (name := f"cluster-{n}") not in taken)
+            found.append(await watch(owner, account.address, network, name))
+    return found

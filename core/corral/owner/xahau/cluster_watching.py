@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
 from corral.model.clusters import Alert, Cluster, Node, Reading
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
+from corral.owner.networks import on_loopback
 from corral.owner.xahau import accounts, clusters
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from corral.ledgers.xahau.client import Client
 
 _IDENTITIES = "cluster_identities/1"
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _ROUND_LEDGERS, _QUICKEST_ROUND, _SLOWEST_ROUND = 3, 0.5, 10
 
 
@@ -119,7 +118,7 @@ class Refresher:
         client = await client_for(self._owner, cluster.network)
         from corral.hotpocket.health import Probe
 
-        local = all(urlsplit(node).hostname in _LOOPBACK for node in client.network.nodes)
+        local = on_loopback(client.network.nodes)
         return self._probes.setdefault((cluster.network, cluster.address), Probe(local=local))
 
     async def close(self, but: frozenset[tuple[str, str]] = frozenset()) -> None:

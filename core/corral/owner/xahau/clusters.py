@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
-from corral.model.clusters import Cluster, Reading, Sample, Standing, alerts_between
+from corral.model.clusters import Cluster, Reading, alerts_between
 from corral.model.errors import CorralError
 from corral.model.text import parse_name, quoted
 from corral.owner.context import Owner
+from corral.owner.xahau import cluster_moments
 
 MAX_HISTORY = 120
 MAX_ALERTS = 50
@@ -79,14 +80,9 @@ def with_reading(cluster: Cluster, reading: Reading, now: float, pace: float) ->
     if reading.ledger - first_ledger >= _PACE_LEDGERS and now > first_time:
         pace = (now - first_time) / (reading.ledger - first_ledger)
     left = reading.ledgers_to_rotation
-    history = cluster.history
-    if left is not None:
-        standings = [each.standing for each in reading.members if not each.leaving]
-        counts = map(standings.count, (Standing.AGREES, Standing.DIVERGES, Standing.SILENT))
-        sample = Sample(reading.moment, now, *counts)
-        if reading.quorum_lost and not reading.majority:
-            sample = Sample(reading.moment, now, 0, 0, len(standings))
-        history = (*(each for each in history if each.moment < reading.moment), sample)
+    samples = (*cluster.history, *cluster_moments.samples(cluster.reading, reading, now))
+    history = tuple(each for _, each in sorted({each.moment: each for each in samples}.items()))
+    reading = cluster_moments.present(reading)
     alerts = alerts_between(cluster.reading, reading, cluster.name, now)
     return replace(
         cluster,

@@ -37,6 +37,20 @@ ColumnLayout {
             }
         }
         Panel {
+            visible: office.view.noBiomes
+            title: "No biomes yet"
+
+            Paragraph {
+                text: "A biome is an encrypted room for agents that you choose. Put a question to it, and each member signs a verdict."
+                size: Theme.small
+            }
+            ActionButton {
+                text: "Create your first biome"
+                filled: true
+                onClicked: office.vm.biomeWanted()
+            }
+        }
+        Panel {
             title: "Your agents' names"
 
             Paragraph {
