@@ -109,7 +109,7 @@ async def test_the_check_tells_add_only_access_from_more(server, store):
     assert full == Powers(can_delete=True, can_overwrite=kind != "ipfs")
     limited = await check_access(server.spec, daemon=server.daemon, owner=server.owner)
     assert limited == Powers(can_delete=kind == "folder", can_overwrite=kind != "ipfs")
-    assert limited.add_only == (kind == "ipfs")
+    assert (not any(limited)) == (kind == "ipfs")
     if kind == "s3":
         assert all(await check_access(server.spec, daemon=server.writer, owner=server.owner))
     assert await store.list("probes") == []

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 from corral.model.stores import Credentials
-from corral.stores.access import IPFS_ADD_ONLY_PATHS
 from corral.stores.spec import parse_store
 from support.anvil import TOOLS
 
@@ -31,7 +30,7 @@ def running_ipfs(folder):
     config["Addresses"] |= {"API": "/ip4/127.0.0.1/tcp/0", "Gateway": [], "Swarm": []}
     config["API"]["Authorizations"] = {
         "owner": {"AuthSecret": "basic:owner:owner-secret", "AllowedPaths": ["/api/v0"]},
-        "daemon": {"AuthSecret": "bearer:daemon-secret", "AllowedPaths": IPFS_ADD_ONLY_PATHS},
+        "daemon": {"AuthSecret": "bearer:daemon-secret", "AllowedPaths": ["/api/v0/add"]},
     }
     (folder / "config").write_text(json.dumps(config))
     with subprocess.Popen(

@@ -15,7 +15,6 @@ from types import SimpleNamespace
 
 from corral.model.errors import CorralError
 from corral.model.stores import Credentials
-from corral.stores.access import s3_add_only_policy
 from corral.stores.spec import open_store, parse_store
 from support.ipfs import program
 
@@ -66,7 +65,13 @@ def _put_as_owner(server, query, body):
 async def _until_writable(server, process):
     deadline = time.monotonic() + START_SECONDS
     # SeaweedFS does not know the condition that forbids overwriting.
-    policy = s3_add_only_policy(server.spec, "arn:aws:iam::*:user/daemon", conditional=False)
+    only_puts = {
+        "Effect": "Allow",
+        "Principal": "arn:aws:iam::*:user/daemon",
+        "Action": ["s3:PutObject"],
+        "Resource": [f"arn:aws:s3:::{server.spec.location}/*"],
+    }
+    policy = {"Version": "2012-10-17", "Statement": [only_puts]}
     async with open_store(server.spec, server.daemon) as store:
         while True:
             try:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from corral.channel.pairing import PairingCode
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
-from corral.model.networks import MAX_ASSETS, Network
+from corral.model.networks import MAX_ASSETS, PRESETS, XAHAU, Network
 from corral.model.text import MAX_NAME, parse_name
 from corral.owner import checking, fleet_record, wallets
 from corral.owner.context import Owner, finishing
@@ -93,7 +93,7 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
         record = fleet_record.unseal(keys, found)
         if not record:
             continue
-        network = _as_recorded(owner, owner.network(network), record)
+        network = _as_recorded(owner, owner.network(network), record, progress)
         agent = owner.store.agent(record.agent_id.hex())
         if agent and agent.wallet(network):
             continue
@@ -134,10 +134,17 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
             await recovery_sites.follow(owner, agent_id)
     if added:
         await checkpoints.find_again(owner, added, progress)
+    if custody.network.ledger == XAHAU:
+        from corral.owner.xahau import cluster_founding
+
+        for cluster in await cluster_founding.find(owner, network):
+            progress(f"Found a cluster of yours, now listed as {cluster.name}")
     return [owner.agent(each) for each in added]
 
 
-def _as_recorded(owner: Owner, network: Network, record: fleet_record.FleetRecord) -> str:
+def _as_recorded(
+    owner: Owner, network: Network, record: fleet_record.FleetRecord, progress: Progress
+) -> str:
     """A network that was added again gets back the name and the tokens that its agents know."""
     store, name = owner.store, record.network
     taken = {text.casefold() for each in network.assets for text in (each.id, each.symbol)}
@@ -149,12 +156,16 @@ def _as_recorded(owner: Owner, network: Network, record: fleet_record.FleetRecor
                     "network_differs",
                     f"{record.name} knows {network.label} as {name}. Add it under that name.",
                 )
-            store.save_network(network.name, None)
+            # To drop a preset would send it back to its public node.
+            if all(preset.name != network.name for preset in PRESETS):
+                store.save_network(network.name, None)
             if store.settings.network == network.name:
                 store.save_settings(replace(store.settings, network=name))
         if new or name != network.name:
             assets = (*network.assets, *new)[:MAX_ASSETS]
             store.save_network(name, replace(network, name=name, assets=assets))
+    if name != network.name:
+        progress(f"Your agents know {network.name} as {name}, so use that name from now on")
     return name
 
 

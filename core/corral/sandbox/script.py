@@ -112,18 +112,6 @@ async def open_with_requests(world: World) -> None:
         await asyncio.to_thread(_perform, world, line, {})
 
 
-async def ask_on_xahau(world: World) -> None:
-    """One agent pays another."""
-
-    def ask() -> None:
-        payee, reason = world.treasuries["scribe"], "scribe translated the customs forms"
-        with suppress(CorralError), Agent(world.daemons[-1].home) as agent:
-            network = world.xahau.name if world.xahau else None
-            agent.spend("250", "XAH", payee, network=network, tag=1187, reason=reason)
-
-    await asyncio.to_thread(ask)
-
-
 async def _spend(world: World) -> None:
     asked: dict[_Line, str] = {}
     for line in itertools.cycle(_LOOP):

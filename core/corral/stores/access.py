@@ -3,43 +3,18 @@
 import os
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from corral.model.errors import CorralError
 from corral.model.stores import Credentials, StoreSpec
 from corral.stores.spec import open_store
 
 # For an entry of Kubo's API.Authorizations.
-IPFS_ADD_ONLY_PATHS = ["/api/v0/add"]
 
 
 class Powers(NamedTuple):
     can_delete: bool
     can_overwrite: bool
-
-    @property
-    def add_only(self) -> bool:
-        return not any(self)
-
-
-def s3_add_only_policy(
-    spec: StoreSpec, principal: str | dict[str, str], *, conditional: bool = True
-) -> dict[str, Any]:
-    """A bucket policy for the daemon's user, who must have no other rights to the bucket.
-
-    It allows puts under the prefix and, if `conditional`, only of names that are free. A server
-    that does not know that condition then refuses every put. Amazon writes a `principal` as
-    {"AWS": ARN}, SeaweedFS as the ARN alone.
-    """
-    statement: dict[str, Any] = {
-        "Effect": "Allow",
-        "Principal": principal,
-        "Action": ["s3:PutObject"],
-        "Resource": [f"arn:aws:s3:::{spec.location}/*"],
-    }
-    if conditional:
-        statement["Condition"] = {"Null": {"s3:if-none-match": "false"}}
-    return {"Version": "2012-10-17", "Statement": [statement]}
 
 
 async def check_access(
