@@ -5,7 +5,6 @@ Pins that still fit are kept. Arguments go to `uv pip compile`: `--upgrade` move
 platform, conda-forge's for this one.
 """
 
-import asyncio
 import os
 import shutil
 import subprocess
@@ -77,7 +76,7 @@ def write(lock: Lock, options: list[str]) -> None:
 def lock_tools() -> None:
     from tools import conda
 
-    asyncio.run(conda.lock())
+    subprocess.run([sys.executable, conda.__file__], check=True)
     print(conda.LOCK.relative_to(ROOT))
     path = os.pathsep.join([str(ROOT / ".tools/conda/bin"), *os.get_exec_path()])
     npm = shutil.which("npm", path=path) or sys.exit("npm is missing. Run `install.py dev` first.")

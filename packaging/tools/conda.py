@@ -1,10 +1,12 @@
 """The conda-forge programs of tools.toml. Needs the development environment, for py-rattler.
 
-A platform's lock, conda-PLATFORM.txt, pins every package by hash. Without one, only the versions
-in tools.toml are pinned.
+With a folder, it installs them there; without one, it writes the lock. A platform's lock,
+conda-PLATFORM.txt, pins every package by hash. Without one, only the versions in tools.toml are
+pinned.
 """
 
 import asyncio
+import os
 import sys
 import tomllib
 from pathlib import Path
@@ -38,4 +40,5 @@ async def install_into(prefix: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(install_into(sys.argv[1]))
+    asyncio.run(install_into(sys.argv[1]) if sys.argv[1:] else lock())
+    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down
