@@ -12,7 +12,7 @@ from corral.owner.context import Owner
 from corral.owner.home import default_home
 from corral.owner.records import Agent
 
-_PATIENCE = 3  # seconds for daemons to answer before a list is printed without them
+_PATIENCE = 6  # seconds for daemons to answer before a list is printed without them
 
 
 def with_owner(verb: Callable[[Owner, Namespace], Awaitable[Result]]) -> Handler:
