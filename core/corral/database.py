@@ -4,9 +4,13 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from msgspec import json
 
 from corral.model.errors import CorralError
+
+T = TypeVar("T")
 
 
 class Database:
@@ -54,6 +58,15 @@ class Database:
     def value(self, statement: str, *values: object) -> Any:
         rows = self.run(statement, *values)
         return rows[0][0] if rows else None
+
+    def fact(self, name: str, kind: type[T], default: T) -> T:
+        """For a file with a `facts (name, body)` table."""
+        body = self.value("SELECT body FROM facts WHERE name = ?", name)
+        return default if body is None else json.decode(body, type=kind)
+
+    def save_fact(self, name: str, value: object, *, durable: bool = True) -> None:
+        with self.transaction(durable=durable):
+            self.run("REPLACE INTO facts VALUES (?, ?)", name, json.encode(value))
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:

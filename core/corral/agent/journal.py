@@ -56,12 +56,10 @@ class Journal:
         self._epoch = self.fact("epoch", int, 1)
 
     def fact(self, name: str, kind: type[T], default: T) -> T:
-        body = self.database.value("SELECT body FROM facts WHERE name = ?", name)
-        return default if body is None else json.decode(body, type=kind)
+        return self.database.fact(name, kind, default)
 
     def save_fact(self, name: str, value: object) -> None:
-        with self.database.transaction():
-            self.database.run("REPLACE INTO facts VALUES (?, ?)", name, json.encode(value))
+        self.database.save_fact(name, value)
         self._tell()
 
     def _tell(self) -> None:

@@ -146,12 +146,10 @@ class Store:
     # Settings and other single facts
 
     def fact(self, name: str, kind: type[T], default: T) -> T:
-        body = self._database.value("SELECT body FROM facts WHERE name = ?", name)
-        return default if body is None else json.decode(body, type=kind)
+        return self._database.fact(name, kind, default)
 
     def save_fact(self, name: str, value: object, *, durable: bool = True) -> None:
-        with self._database.transaction(durable=durable):
-            self._database.run("REPLACE INTO facts VALUES (?, ?)", name, json.encode(value))
+        self._database.save_fact(name, value, durable=durable)
 
     def save_settings(self, settings: Settings) -> None:
         with self.writing(durable=False) as changes:

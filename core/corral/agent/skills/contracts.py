@@ -8,13 +8,19 @@ from msgspec import Meta, field
 
 from corral.agent.journal import Record
 from corral.agent.skills.registry import Arguments, Skill
-from corral.agent.skills.wallet import MAX_KEY, MAX_LIFETIME, NetworkName, shown
+from corral.agent.skills.wallet import (
+    MAX_LIFETIME,
+    NetworkName,
+    check_key,
+    parse_lifetime,
+    shown,
+)
 from corral.model.addresses import ZERO_ADDRESS, parse_address
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 from corral.model.spends import IN_FLIGHT, MAX_CALL_BYTES, Payment, State, spend_id
-from corral.model.text import parse_duration, parse_reason
+from corral.model.text import parse_reason
 from corral.protocol.messages import WalletSetup
 
 if TYPE_CHECKING:
@@ -47,11 +53,8 @@ class Keyed(OnNetwork, frozen=True, kw_only=True):
 
     def lifetime(self) -> int:
         """Seconds that it may wait. Refuses terms that cannot be journalled."""
-        if not 0 < len(self.name) <= MAX_KEY:
-            raise CorralError("bad_key", f"A key has 1 to {MAX_KEY} characters. Nothing was paid.")
-        if (seconds := parse_duration(self.expires_in)) > MAX_LIFETIME:
-            raise CorralError("bad_duration", "A request waits 30 days at most. Shorten it.")
-        return seconds
+        check_key(self.name)
+        return parse_lifetime(self.expires_in)
 
 
 class Query(OnNetwork, frozen=True, kw_only=True):

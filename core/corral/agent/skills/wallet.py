@@ -59,6 +59,17 @@ class Balance(Arguments, frozen=True):
     network: NetworkName = None
 
 
+def check_key(key: str) -> None:
+    if not 0 < len(key) <= MAX_KEY:
+        raise CorralError("bad_key", f"A key has 1 to {MAX_KEY} characters. Nothing was paid.")
+
+
+def parse_lifetime(text: str) -> int:
+    if (seconds := parse_duration(text)) > MAX_LIFETIME:
+        raise CorralError("bad_duration", "A request waits 30 days at most. Shorten it.")
+    return seconds
+
+
 def shown(daemon: "Daemon", record: Record) -> dict[str, object]:
     amount = record.asset.plain(record.spend.payment.amount)
     return spend_json(daemon.name, record.spend, amount, record.asset.symbol)
@@ -72,14 +83,12 @@ async def send(daemon: "Daemon", asked: Send) -> object:
     wallet = daemon.spending.wallet(asked.network or network_with(asked.asset, networks))
     network = wallet.network
     await daemon.spending.payer(network.name)  # checking an address needs the ledger's imports
-    if not 0 < len(key := asked.key.strip()) <= MAX_KEY:
-        raise CorralError("bad_key", f"A key has 1 to {MAX_KEY} characters. Nothing was paid.")
+    check_key(key := asked.key.strip())
     if asked.tag is not None and network.ledger != XAHAU:
         raise CorralError(
             "bad_tag", f"{network.label} has no destination tags. Nothing was paid; leave it out."
         )
-    if (lifetime := parse_duration(asked.expires_in)) > MAX_LIFETIME:
-        raise CorralError("bad_duration", "A request waits 30 days at most. Shorten it.")
+    lifetime = parse_lifetime(asked.expires_in)
     asset = network.asset(asked.asset)
     amount = asset.parse(asked.amount)
     if network.ledger == XAHAU:

@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import AsyncFileLock
+from msgspec import Struct
 
 from corral.keys.evm import EvmKey
 from corral.ledgers.evm.contracts import Transaction
 from corral.ledgers.evm.outbox import Sending
-from corral.ledgers.evm.rpc import Rpc
+from corral.ledgers.evm.rpc import Quantity, Rpc, read
 from corral.ledgers.evm.sender import Sender
 from corral.model.errors import CorralError
 
@@ -23,6 +24,16 @@ _GAS_THAT_THE_CAP_BUYS = 15_000
 
 def patience(rpc: Rpc) -> float:
     return max(30, _PATIENCE_BLOCKS * rpc.network.block_seconds)
+
+
+class _Block(Struct):
+    timestamp: Quantity
+
+
+async def deadline(rpc: Rpc) -> int:
+    """So that a transaction that was given up on cannot land much later."""
+    block = read(await rpc.one(("eth_getBlockByNumber", ["latest", False])), _Block)
+    return int(max(block.timestamp, time.time()) + 600 + patience(rpc))
 
 
 def key_lock(rpc: Rpc, key: EvmKey, home: Path) -> AsyncFileLock:

@@ -1,18 +1,16 @@
 """An owner's wallets on one EVM network."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from eth_utils.crypto import keccak
-from msgspec import Struct
 from msgspec.structs import replace
 
 from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
-from corral.ledgers.evm import deployment, wallet_codec
-from corral.ledgers.evm.account import patience, transact
+from corral.ledgers.evm import account, deployment, wallet_codec
+from corral.ledgers.evm.account import transact
 from corral.ledgers.evm.contracts import Function, Transaction, contract
 from corral.ledgers.evm.deployment import FACTORY
 from corral.ledgers.evm.fees import ASK_PRICE, going_price
@@ -29,10 +27,6 @@ from corral.model.spends import Approval, Payment
 _PAGE = 128  # wallets in one call to the factory
 _CREATE_GAS = 5_000_000
 _ERC20 = contract("play_token")  # for its interface, which is the standard one
-
-
-class _Block(Struct):
-    timestamp: Quantity
 
 
 class EvmCustody:
@@ -113,11 +107,6 @@ class EvmCustody:
         digest = keccak(b"\x19" + b"".join(encode_typed_data(full_message=typed)))
         return Approval(deadline, era, "0x" + keys.evm.sign_typed(typed).hex(), "0x" + digest.hex())
 
-    async def _deadline(self) -> int:
-        """So that a transaction that was given up on cannot land much later."""
-        block = read(await self._rpc.one(("eth_getBlockByNumber", ["latest", False])), _Block)
-        return int(max(block.timestamp, time.time()) + 600 + patience(self._rpc))
-
     async def _transact(self, keys: OwnerKeys | DeviceKeys, transaction: Transaction) -> str:
         return await transact(self._rpc, keys.evm, self._home, transaction)
 
@@ -133,7 +122,7 @@ class EvmCustody:
         if not (await deployment.has_code(self._rpc, address))[0]:
             progress("Creating the wallet")
             actions = [wallet_codec.action(change) for change in changes]
-            arguments = self._owner, salt, actions, await self._deadline(), b""
+            arguments = self._owner, salt, actions, await account.deadline(self._rpc), b""
             creation = FACTORY.create_wallet(at, *arguments, value=wallet_codec.floats(changes))
             await self._transact(keys, replace(creation, purpose=name))
         return Found(address, at, b"")
@@ -141,7 +130,14 @@ class EvmCustody:
     async def write_record(self, keys: OwnerKeys, wallet: Found) -> None:
         page = record_page(wallet.address)
         revision, _ = await self._read(FACTORY.records, wallet.factory, self._owner, page)
-        arguments = self._owner, page, revision, wallet.record, await self._deadline(), b""
+        arguments = (
+            self._owner,
+            page,
+            revision,
+            wallet.record,
+            await account.deadline(self._rpc),
+            b"",
+        )
         await self._transact(keys, FACTORY.set_record(wallet.factory, *arguments))
 
     async def discover(self, keys: OwnerKeys) -> list[Found]:
@@ -168,7 +164,9 @@ class EvmCustody:
         self, keys: OwnerKeys, wallet: str, changes: Sequence[Change], progress: Progress
     ) -> str:
         progress(f"Waiting for {self.network.label} to confirm")
-        return await self._transact(keys, _managing(wallet, changes, await self._deadline()))
+        return await self._transact(
+            keys, _managing(wallet, changes, await account.deadline(self._rpc))
+        )
 
     async def transfer(self, keys: OwnerKeys, asset: Asset, amount: int, to: str) -> str:
         if asset == self.network.coin:

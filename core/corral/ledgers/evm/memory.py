@@ -1,28 +1,21 @@
 """What a chain knows of checkpoints: who signed them, the latest, and the owner's stores."""
 
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 from eth_utils.crypto import keccak
-from msgspec import Struct
 from msgspec.structs import replace
 
 from corral.keys.owner import OwnerKeys
-from corral.ledgers.evm.account import patience, transact
+from corral.ledgers.evm.account import deadline, transact
 from corral.ledgers.evm.deployment import FACTORY
 from corral.ledgers.evm.queries import connected
-from corral.ledgers.evm.rpc import Quantity, read
 from corral.ledgers.evm.wallet_codec import WALLET, checksummed
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 
 _STORES_PAGE = keccak(text="corral/stores")
 _MOST_EPOCHS = 1000  # the latest ones
-
-
-class _Block(Struct):
-    timestamp: Quantity
 
 
 class Lineage(NamedTuple):
@@ -53,12 +46,16 @@ async def _lineage(network: Network, wallet: str) -> Lineage:
     return Lineage(dict(zip(epochs, signers, strict=True)), {pointer})
 
 
-async def read_stores(network: Network, factory: str, owner: str) -> tuple[int, bytes]:
-    """The page's revision, and its sealed contents."""
+async def read_page(network: Network, factory: str, owner: str, page: bytes) -> tuple[int, bytes]:
+    """A page of the fleet record: its revision, and its sealed contents."""
     async with connected(network) as rpc:
-        answer = await rpc.one(FACTORY.records(factory, owner, _STORES_PAGE).call())
+        answer = await rpc.one(FACTORY.records(factory, owner, page).call())
     revision, sealed = FACTORY.records.result(answer)[0]
     return revision, sealed
+
+
+async def read_stores(network: Network, factory: str, owner: str) -> tuple[int, bytes]:
+    return await read_page(network, factory, owner, _STORES_PAGE)
 
 
 async def write_stores(
@@ -66,7 +63,5 @@ async def write_stores(
 ) -> None:
     """Refused by the chain if another laptop has written since `revision` was read."""
     async with connected(network) as rpc:
-        block = await rpc.one(("eth_getBlockByNumber", ["latest", False]))
-        deadline = int(max(read(block, _Block).timestamp, time.time()) + 600 + patience(rpc))
-        arguments = keys.evm.address, _STORES_PAGE, revision, sealed, deadline, b""
+        arguments = keys.evm.address, _STORES_PAGE, revision, sealed, await deadline(rpc), b""
         await transact(rpc, keys.evm, home, FACTORY.set_record(factory, *arguments))

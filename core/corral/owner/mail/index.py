@@ -15,6 +15,7 @@ from corral.ledgers.evm.account import transact
 from corral.ledgers.evm.deployment import FACTORY
 from corral.ledgers.evm.ens import Listing, set_records
 from corral.ledgers.evm.inbox_courier import Overtaken
+from corral.ledgers.evm.memory import read_page
 from corral.ledgers.evm.queries import connected
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
@@ -49,9 +50,8 @@ def _factories(owner: Owner) -> list[tuple[str, str]]:
 
 
 async def _page(owner: Owner, network: str, factory: str) -> tuple[int, Setup | None]:
-    async with connected(owner.network(network)) as rpc:
-        call = FACTORY.records(factory, owner.keys.vault.owner_address, _PAGE).call()
-        revision, sealed = FACTORY.records.result(await rpc.one(call))[0]
+    address = owner.keys.vault.owner_address
+    revision, sealed = await read_page(owner.network(network), factory, address, _PAGE)
     if not sealed:
         return revision, None
     return revision, json.decode(_open(owner, "mail-setup", sealed), type=_Page).setup
