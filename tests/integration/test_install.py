@@ -6,6 +6,7 @@ import subprocess
 import sysconfig
 import time
 import venv
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -45,8 +46,11 @@ def borrowing_environment(folder):
 
 def reaches_an_agent(window):
     """The window dials its agents only once it has painted and unlocked."""
-    daemons = [child for child in window.children(recursive=True) if child.ppid() != window.pid]
-    served = {link.laddr for daemon in daemons for link in daemon.net_connections("tcp")}
+    daemons = set(window.children(recursive=True)) - set(window.children())
+    served = set()
+    for daemon in daemons:
+        with suppress(psutil.NoSuchProcess):  # a daemon's workers come and go
+            served |= {link.laddr for link in daemon.net_connections("tcp")}
     return any(link.raddr in served for link in window.net_connections("tcp"))
 
 
