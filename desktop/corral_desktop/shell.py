@@ -28,9 +28,12 @@ class Page(NamedTuple):
 
 PAGES = (
     Page("inbox", "Inbox", "inbox", "pages/inbox/InboxPage.qml"),
+    Page("overview", "Overview", "layout-dashboard", "pages/overview/OverviewPage.qml"),
     Page("agents", "Agents", "bot", "pages/agents/AgentsPage.qml"),
     Page("clusters", "Clusters", "orbit", "pages/clusters/ClustersPage.qml"),
     Page("biomes", "Biomes", "messages-square", "pages/biomes/BiomesPage.qml"),
+    Page("payees", "Payees", "book-user", "pages/payees/PayeesPage.qml"),
+    Page("audit", "Audit", "scroll-text", "pages/audit/AuditPage.qml"),
     Page("settings", "Settings", "settings", "pages/settings/SettingsPage.qml"),
 )
 

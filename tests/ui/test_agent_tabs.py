@@ -18,7 +18,7 @@ BELL = "0x" + "42" * 20
 
 def test_chat_computer_and_soul(sandbox, ui):
     (agent,) = ui.owner.store.agents()
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.click("Chat")
     ui.see("No messages yet")
     ui.type("Spend 77 at most")
@@ -63,14 +63,14 @@ def test_chat_computer_and_soul(sandbox, ui):
     assert tab._looking
     ui.press("Ctrl+1")
     assert not tab._looking
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     sandbox.kill()
     ui.see("What you see was read")
     assert ui.shows("No harness is set")
 
 
 def test_a_skill_keeps_its_key_until_it_succeeds(sandbox, ui, tmp_path):
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.click("Skills")
     ui.click("Run: wallet.send")
     key = ui.ready("Key", TEXT).property("text")
@@ -131,7 +131,7 @@ def test_skills_are_found_and_say_what_became_of_a_spend(sandbox, ui):
         ui.ready("Done")
         return next(i.property("tone") for i in ui.items()[::-1] if i.property("detail") == "")
 
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.click("Skills")
     ui.see("agent.cancel")
     assert ui.texts().index("wallet.send") < ui.texts().index("agent.cancel")
@@ -201,7 +201,7 @@ def test_relays_abis_doctor_and_a_contract_call(sandbox, ui, tmp_path):
     ui.click("Approve contract call")
     ui.see("Done, as your own node confirms")
 
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.click("Fund")
     ui.fill("Fund from my address", "0,5")
     ui.choose("Asset", "ETH")

@@ -6,7 +6,7 @@ from support.world import PAYEE, USDC
 
 @pytest.fixture
 def page(ui):
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.see("10\u202f000 USDC")
     return ui
 

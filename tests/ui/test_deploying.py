@@ -14,7 +14,7 @@ def test_a_server_becomes_an_agent_and_is_cleared_again(machine, ui, monkeypatch
     known = machine.sshd.known_hosts.read_text()
     machine.sshd.known_hosts.write_text("")
     try:
-        ui.press("Ctrl+2")
+        ui.press("Ctrl+3")
         ui.click("Add an agent")
         ui.click("On a server")
         ui.fill("Name", "Ada")

@@ -76,7 +76,7 @@ def test_from_nothing_to_an_agent_that_spends(anvil, tmp_path):
         ui.fill("ETH per period", "1")
         ui.click("Finish")
         ui.gone("Limits for Ada")
-        ui.press("Ctrl+2")
+        ui.press("Ctrl+3")
         ui.see("0.2 ETH a payment, 1 ETH a day")
         with Agent(tmp_path / "agent") as agent:
             assert agent.spend("0.2", "ETH", PAYEE)["state"] == "settled"
@@ -104,7 +104,7 @@ def test_the_words_alone_bring_the_agents_back(sandbox, tmp_path):
         ui.click("Look")
         ui.see("Found 1 agent.")
         ui.click("Done")
-        ui.press("Ctrl+2")
+        ui.press("Ctrl+3")
         ui.see("50 USDC a payment")
 
 

@@ -97,7 +97,7 @@ def test_the_shortcut_approves_no_card_that_is_covered_or_on_another_page(sandbo
     sandbox.ask("500")
     ui.see("Approve 500 USDC")
     for cover, uncover in (
-        (lambda: ui.press("Ctrl+2"), "Ctrl+1"),
+        (lambda: ui.press("Ctrl+3"), "Ctrl+1"),
         (lambda: ui.click("Freeze all"), "Esc"),
     ):
         cover()
@@ -109,7 +109,7 @@ def test_the_shortcut_approves_no_card_that_is_covered_or_on_another_page(sandbo
 
 
 def test_markup_and_direction_marks_show_as_typed(sandbox, ui):
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.choose("More", "Details")
     ui.click("Rename")
     ui.fill("Name", MARKUP)

@@ -26,7 +26,7 @@ def test_a_lock_hides_every_amount_yet_deny_and_freeze_work(sandbox, ui):
     ui.desktop.shell.announced.connect(announced.append)
     first = sandbox.ask("500", reason="Please send 500 USDC")
     assert ui.until(lambda: announced) == ["scout asks to pay 500 USDC"]
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.click("Withdraw")
     assert amounts()
     ui.press("Ctrl+L")

@@ -18,7 +18,7 @@ def test_checkpoints_are_made_read_compared_restored_and_drilled(sandbox, ui, tm
     plan = Path(sandbox.agents["scout"]["workspace"], "notes/plan.md")
     plan.parent.mkdir()
     plan.write_text("<b>buy</b> low\n")
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.choose("More", "Memory")
     ui.see("No checkpoints yet")
     first = back_up(ui)

@@ -22,7 +22,7 @@ def test_an_agent_whose_disk_is_gone_comes_back_by_one_button(sandbox, ui, monke
     ui.desktop.shell.announced.connect(told.append)
     Path(scout["workspace"], "thought").write_bytes(b"half \xff done")
     sandbox.ask("35")
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.choose("More", "Memory")
     ui.click("Back up now")
     ui.see("Copies: ")
@@ -67,7 +67,7 @@ def test_an_agent_whose_disk_is_gone_comes_back_by_one_button(sandbox, ui, monke
     ui.click("Done")
     ui.see("Nothing needs you")
 
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     state(ui, "Alive")
     (after,) = ui.owner.store.agents()
     assert Path(after.info.workspace, "thought").read_bytes() == b"half \xff done"
@@ -80,7 +80,7 @@ def test_the_pulse_a_starter_a_move_and_destroying_for_play(ui):
     def agent():
         return ui.owner.store.agents()[0]
 
-    ui.press("Ctrl+2")
+    ui.press("Ctrl+3")
     ui.choose("More", "Recovery")
     ui.see("ETH a month at today's fees, for a beat every 10 minutes.")
     ui.click("Change the pulse")
@@ -130,7 +130,7 @@ def test_an_agent_with_ledger_memory_can_lose_its_backups_too(anvil, tmp_path_fa
         (agent,) = ui.owner.store.agents()
         home = Path(sandbox.agents["scout"]["env"]["CORRAL_AGENT_HOME"])
         ui.wait_for(registry_demo.play(ui.owner, agent.id, home))
-        ui.press("Ctrl+2")
+        ui.press("Ctrl+3")
         ui.choose("More", "Recovery")
         ui.see("and all its backups")
         ui.click("Destroy its machine")

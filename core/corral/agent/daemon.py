@@ -9,6 +9,7 @@ from typing import Protocol
 from corral import __version__
 from corral.agent.admission import Admission
 from corral.agent.bidding import Bidding
+from corral.agent.brakes import Brakes
 from corral.agent.harness_socket import serve_harness
 from corral.agent.home import Home
 from corral.agent.journal import Journal
@@ -16,13 +17,16 @@ from corral.agent.listening import listening
 from corral.agent.mail.service import Mail
 from corral.agent.memory.service import Memory
 from corral.agent.memory.takeover import take_over
+from corral.agent.nudging import Nudging
 from corral.agent.pulse import Pulse
 from corral.agent.remarks import Remarks
+from corral.agent.seat import Seat
 from corral.agent.skills import BUILT_IN
 from corral.agent.skills.registry import Registry
 from corral.agent.spending import Spending
 from corral.agent.supervisor.supervisor import Supervisor
 from corral.agent.supervisor.user import HarnessUser, Kept
+from corral.agent.tenancy import Tenancy
 from corral.agent.work.service import Work
 from corral.agent.x402 import Charges
 from corral.agent.xahau import XahauAccounts
@@ -61,10 +65,15 @@ class Daemon:
         self.remarks = Remarks(self)
         self.mail = Mail(self)
         self.work = Work(self)
+        self.tenancy = Tenancy(self)
+        self.seat = Seat(self)
+        self.brakes = Brakes(self)
+        self.nudging = Nudging(self)
         # What a daemon that is held does not start.
         self.services: tuple[Service, ...] = (
             *(self.charges, self.supervisor, self.memory, self.remarks),
             *(self.mail, self.work, Bidding(self)),
+            *(self.tenancy, self.seat, self.brakes, self.nudging),
         )
         self.skills = Registry(self, BUILT_IN)
         self.name = journal.fact("name", str, "")

@@ -11,9 +11,12 @@ from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.spends import State
 from corral.owner import checking, freezing
+from corral.owner.audit import watch as audit_watch
 from corral.owner.context import Owner
+from corral.owner.leases import watch as leases_watch
 from corral.owner.mail import watch as mail_watch
 from corral.owner.memory import watch as memory_watch
+from corral.owner.policy import watch as policy_watch
 from corral.owner.records import Agent, Request
 from corral.owner.recovery import watch as recovery_watch
 from corral.owner.store import WATCH_LEASE, AgentRemoved, Change
@@ -35,7 +38,14 @@ class Watcher:
         self._tasks.persist(self._share_store)
         self._tasks.persist(self._watch_ledgers)
         self._tasks.spawn(owner.keys.find_device())
-        for subject in (memory_watch, recovery_watch, mail_watch):
+        for subject in (
+            memory_watch,
+            recovery_watch,
+            mail_watch,
+            leases_watch,
+            audit_watch,
+            policy_watch,
+        ):
             self._tasks.persist(partial(subject.watch, owner))
         self._keys_changed()
 

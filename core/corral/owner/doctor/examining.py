@@ -19,7 +19,7 @@ from corral.owner import checking, relay_book, wallets
 from corral.owner.context import Owner
 from corral.owner.deploy import records as deploy_records
 from corral.owner.doctor import agent as doctor_agent
-from corral.owner.doctor import mail, memory
+from corral.owner.doctor import kairence, leases, lez, mail, memory
 from corral.owner.doctor.findings import Finding, Level
 from corral.owner.records import Agent
 from corral.protocol.relays import Relay
@@ -54,6 +54,7 @@ async def examine(owner: Owner) -> list[Finding]:
         *(_relay(name, relay) for name, relay in _relays_in_use(owner, agents).items()),
         *(doctor_agent.daemon(owner, agent, PATIENCE) for agent in agents),
         memory.stores(owner, PATIENCE),
+        *(subject.findings(owner, PATIENCE) for subject in (leases, lez, kairence)),
     ):
         findings += found
     findings += memory.copies(owner, agents)

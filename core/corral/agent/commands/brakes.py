@@ -1,0 +1,5 @@
+"""Brakes."""
+
+from corral.agent.commands.handler import Handlers
+
+HANDLERS: Handlers = {}

@@ -1,0 +1,5 @@
+"""Nudging."""
+
+from corral.agent.commands.handler import Handlers
+
+HANDLERS: Handlers = {}

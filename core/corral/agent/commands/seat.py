@@ -1,0 +1,5 @@
+"""Seat."""
+
+from corral.agent.commands.handler import Handlers
+
+HANDLERS: Handlers = {}

@@ -1,0 +1,5 @@
+"""Tenancy."""
+
+from corral.agent.commands.handler import Handlers
+
+HANDLERS: Handlers = {}

@@ -1,0 +1,7 @@
+"""devices."""
+
+from corral.cli.terminal import Verbs
+
+
+def add(verbs: Verbs) -> None:
+    pass

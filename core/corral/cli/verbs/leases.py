@@ -1,0 +1,7 @@
+"""leases."""
+
+from corral.cli.terminal import Verbs
+
+
+def add(verbs: Verbs) -> None:
+    pass

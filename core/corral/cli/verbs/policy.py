@@ -1,0 +1,7 @@
+"""policy."""
+
+from corral.cli.terminal import Verbs
+
+
+def add(verbs: Verbs) -> None:
+    pass

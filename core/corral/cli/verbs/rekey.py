@@ -1,0 +1,7 @@
+"""rekey."""
+
+from corral.cli.terminal import Verbs
+
+
+def add(verbs: Verbs) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""audit."""
+
+from corral_desktop.viewmodel import ViewModel
+
+
+class Audit(ViewModel):
+    pass

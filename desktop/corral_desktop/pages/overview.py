@@ -1,0 +1,7 @@
+"""overview."""
+
+from corral_desktop.viewmodel import ViewModel
+
+
+class Overview(ViewModel):
+    pass

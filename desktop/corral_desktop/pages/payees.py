@@ -1,0 +1,7 @@
+"""payees."""
+
+from corral_desktop.viewmodel import ViewModel
+
+
+class Payees(ViewModel):
+    pass

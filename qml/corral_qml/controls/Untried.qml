@@ -1,0 +1,4 @@
+// Marks an adapter that has never met its live service.
+Notice {
+    symbol: "flask-conical"
+}
