@@ -13,6 +13,14 @@ from corral.model.errors import CorralError
 T = TypeVar("T")
 
 
+def too_new(path: Path) -> CorralError:
+    return CorralError(
+        "data_too_new",
+        f"{path} was written by a newer Corral and has been left untouched. "
+        "Upgrade Corral to open it.",
+    )
+
+
 class Database:
     """A file whose format version is the number of `migrations` that have run on it.
 
@@ -38,11 +46,7 @@ class Database:
         version: int = self.value("PRAGMA user_version")
         if version > newest:
             self.close()
-            raise CorralError(
-                "data_too_new",
-                f"{self._path} was written by a newer Corral and has been left untouched. "
-                "Upgrade Corral to open it.",
-            )
+            raise too_new(self._path)
         return version
 
     def run(self, statement: str, *values: object) -> list[Any]:

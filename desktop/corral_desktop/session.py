@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from corral.model.networks import PRESETS, XAHAU, Network
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request, Wallet
-from corral.owner.store import AgentRemoved, Change, MemoryChanged, Noted
+from corral.owner.store import AgentRemoved, Change, MemoryChanged, Noted, Touched
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -27,6 +27,7 @@ class Session(QObject):
     requestChanged = Signal(object)
     noted = Signal(str)  # the id of the agent
     memoryChanged = Signal(str)  # likewise
+    touched = Signal(str)  # the topic that a feature gave to `Store.touch`
     settingsChanged = Signal()  # networks included
     lockChanged = Signal()
     keysChanged = Signal()
@@ -127,6 +128,8 @@ class Session(QObject):
                 self.noted.emit(change.agent_id)
             case MemoryChanged():
                 self.memoryChanged.emit(change.agent_id)
+            case Touched():
+                self.touched.emit(change.topic)
             case _:
                 self.settingsChanged.emit()
 

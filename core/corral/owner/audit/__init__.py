@@ -1,1 +1,1 @@
-"""audit."""
+"""The audit log, and its reconciliation with the ledgers."""

@@ -1,0 +1,91 @@
+"""Spends, and the payees that they went to."""
+
+from msgspec import json
+
+from corral.model.addresses import address_ends
+from corral.model.spends import Payment, State
+from corral.owner.records import Request
+from corral.owner.store.audit import AuditLog
+from corral.owner.store.changes import Change
+
+_REQUEST = json.Decoder(Request)
+
+
+class Requests(AuditLog):
+    def _changes(self, since: int) -> list[Change]:
+        return [*super()._changes(since), *self._requests("WHERE revision > ?", since)]
+
+    def _requests(self, where: str, *values: object) -> list[Request]:
+        rows = self._database.run(f"SELECT body FROM requests {where}", *values)
+        return [_REQUEST.decode(body) for (body,) in rows]
+
+    def request(self, agent_id: str, spend_id: str) -> Request | None:
+        return next(iter(self._requests("WHERE id = ? AND agent = ?", spend_id, agent_id)), None)
+
+    def requests_starting(self, prefix: str) -> list[Request]:
+        return self._requests("WHERE id >= ? AND id < ? LIMIT 50", prefix, prefix + "g")
+
+    def inbox(self, agent_id: str | None = None) -> list[Request]:
+        """What waits for the owner, and signed approvals that are still live, by deadline."""
+        if agent_id:
+            found = self._requests("WHERE inbox AND agent = ? ORDER BY deadline", agent_id)
+        else:
+            found = self._requests("WHERE inbox ORDER BY deadline")
+        return [request for request in found if request.in_inbox]
+
+    def waiting(self, agent_id: str) -> int:
+        count: int = self._database.value(
+            "SELECT count(*) FROM requests WHERE inbox AND agent = ?", agent_id
+        )
+        return count
+
+    def history(
+        self, agent_id: str | None = None, *, limit: int = -1, offset: int = 0
+    ) -> list[Request]:
+        """Newest first."""
+        page = "ORDER BY created DESC LIMIT ? OFFSET ?"
+        if agent_id:
+            return self._requests(f"WHERE agent = ? {page}", agent_id, limit, offset)
+        return self._requests(page, limit, offset)
+
+    def watched(self, agent_id: str) -> list[Request]:
+        return self._requests("INDEXED BY requests_watched WHERE watched AND agent = ?", agent_id)
+
+    def like(self, payment: Payment, since: float) -> list[Request]:
+        """Other approvals of the same amount to the same payee, dated by the owner's own word."""
+        found = self._requests(
+            "WHERE payee = ? AND approved_until AND approved_until > ?", payment.to.lower(), since
+        )
+        return [
+            request
+            for request in found
+            if (other := request.reported.payment).id != payment.id
+            and (other.network, other.asset, other.amount, other.call)
+            == (payment.network, payment.asset, payment.amount, payment.call)
+        ]
+
+    def payees_like(self, address: str) -> dict[str, bool]:
+        """Paid addresses with the same ends, and whether the owner ever approved each."""
+        rows = self._database.run(
+            "SELECT address, approved FROM payees WHERE ends = ?", address_ends(address)
+        )
+        return {address: bool(approved) for address, approved in rows}
+
+    def save_request(self, request: Request) -> None:
+        spend = request.reported
+        payee = spend.payment.to.lower()
+        with self.writing() as changes:
+            self._database.run(
+                "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(request.id, request.agent_id, self._revision),
+                *(request.live or spend.state is State.PENDING, request.watched),
+                *(spend.created, spend.deadline, payee),
+                *(request.approval and request.approval.deadline, json.encode(request)),
+            )
+            if request.state is State.SETTLED:
+                self._database.run(
+                    "INSERT INTO payees VALUES (?, ?, ?) "
+                    "ON CONFLICT DO UPDATE SET approved = approved OR excluded.approved",
+                    *(address_ends(payee), payee, request.approval is not None),
+                )
+            changes.append(request)
