@@ -103,6 +103,13 @@ class Tenant(Protocol):
         """The one that `account.network` names."""
 
     @property
+    def home(self) -> Path:
+        """The owner's data folder, which a ledger's outbox is kept in."""
+
+    def treasury(self, slot: str) -> str:
+        """The address of the wallet on `network` of the agent that lives in that slot."""
+
+    @property
     def relay(self) -> "Relay | None":
         """The one that the owner chose for the new daemon, if any. Its login is a secret."""
 
