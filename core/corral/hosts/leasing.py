@@ -131,7 +131,7 @@ class Tenant(Protocol):
         """What `note` was last given."""
 
     def note(self, slot: str, value: object) -> None:
-        """The adapter's journal: anything that msgspec encodes, sealed, on disk on return."""
+        """The adapter's journal: what msgspec encodes, with no secret. On disk on return."""
 
     def lease_id(self, slot: str) -> str:
         """`Lease.id`, which outlives this computer as the journal does not. Empty if unknown."""
@@ -193,7 +193,8 @@ class LeasedHost(ABC):
         """Pay at most `amount` of the owner's money for more time, and give what was paid.
 
         However an earlier call with this `key` ended, the two together pay once. Raises
-        `not_extended` only if it is certain that nothing was paid, and nothing will be.
+        `not_extended` only if it is certain that nothing was paid, and nothing will be; and
+        `extension_unconfirmed` if it was paid, and the provider has not said so.
         """
 
     @abstractmethod

@@ -50,12 +50,13 @@ class AgentState(StrEnum):
     FROZEN = "frozen"
 
 
-class Place(Struct, frozen=True, array_like=True):
+class Place(Struct, frozen=True, array_like=True, omit_defaults=True):
     """Where Corral has put a daemon: open `host`, with its `python`."""
 
     host: str
     python: str
     slot: str
+    lease: str = ""  # its id, on a leased host
 
 
 class Site(Struct, frozen=True, array_like=True):

@@ -13,11 +13,12 @@ from corral.model.text import parse_name, visible
 from corral.owner import computer, relays
 from corral.owner.deploy import deploying
 from corral.owner.deploy.records import Deployment, Funding, Plan
+from corral.owner.leases.records import USUAL, Terms
 from corral.owner.memory import stores as memory_stores
 from corral.protocol.computer import HarnessSettings, Preset
 from corral_desktop import wording
-from corral_desktop.dialogs import hosts, stores
-from corral_desktop.dialogs.base import Dialog, Question
+from corral_desktop.dialogs import hosts, leasing, stores
+from corral_desktop.dialogs.base import Question
 from corral_desktop.dialogs.limits import typed_limit
 from corral_desktop.session import Session
 from corral_desktop.tabs.soul import PRESET_OPTIONS, PRESETS
@@ -26,13 +27,18 @@ from corral_desktop.viewmodel import Progress
 _WHERE, _PROGRAM, _MONEY, _WORK = range(4)
 
 
-class Deploy(Dialog):
+class Deploy(leasing.Shopping):
     """No host or node is asked anything until the owner has pressed Review."""
 
     source = "dialogs/DeployDialog.qml"
 
     def __init__(
-        self, session: Session, *, local: bool = False, unfinished: Deployment | None = None
+        self,
+        session: Session,
+        *,
+        local: bool = False,
+        landlord: str = "",
+        unfinished: Deployment | None = None,
     ) -> None:
         super().__init__(session)
         self._local, self._unfinished = local, unfinished
@@ -40,12 +46,14 @@ class Deploy(Dialog):
         known = (wording.option(each.name, each.name) for each in relays.listed(self.owner))
         offered = {network.name: network for network in session.networks()}
         title = "Deploy on this computer" if local else "Deploy to a server"
+        title = "Deploy on a leased machine" if landlord else title
         self.show(
             title=f"Resume {visible(unfinished.plan.name)}" if unfinished else title,
             local=local,
+            landlords=leasing.OPTIONS,
             resuming=bool(unfinished),
             presets=list(PRESET_OPTIONS),
-            relays=[wording.option("", "Directly" if local else "Through SSH"), *known],
+            relays=[wording.option("", "Directly" if local or landlord else "Through SSH"), *known],
             networks=list(wording.networks(offered.values())),
             name="",
             host="",
@@ -53,8 +61,18 @@ class Deploy(Dialog):
             steps=[],
             done=0,
         )
+        self.shop(landlord)
         usual = self.store.settings.network
         self.choose(usual if usual in offered else next(iter(offered), usual))
+
+    def again(self, landlord: str, name: str, host: str = "") -> Callable[[], None]:
+        def back() -> None:
+            again = Deploy(session, landlord=landlord)
+            again.show(name=name, host=host)
+            again.open()
+
+        session = self.session
+        return back
 
     def refresh(self) -> None:
         self.show(page=self._page)
@@ -70,13 +88,7 @@ class Deploy(Dialog):
 
     @Slot(str, str)
     def addStore(self, name: str, host: str) -> None:
-        def back() -> None:
-            again = Deploy(session)
-            again.show(name=name, host=host)
-            again.open()
-
-        session = self.session
-        stores.AddStore(session, back).open()
+        stores.AddStore(self.session, self.again(str(self._shown["landlord"]), name, host)).open()
 
     @Slot()
     def back(self) -> None:
@@ -91,8 +103,10 @@ class Deploy(Dialog):
             self.resume()
             return
         with self.reporting():
-            address = "local" if self._local else typed["host"]
-            if not self._local:
+            address, terms = "local" if self._local else typed["host"], Terms()
+            if self._shown["landlord"]:
+                address, terms = self.lease_chosen(typed["lease"])
+            elif not self._local:
                 SshTarget.parse(address)
             parse_name(typed["name"])
             if self._shown["needsStore"] and not typed["withoutStore"]:
@@ -109,6 +123,7 @@ class Deploy(Dialog):
                     address,
                     typed["python"].strip(),
                     lambda host: deploying.review(self.owner, host, plan, harness),
+                    terms,
                 )
         self.refresh()
 
@@ -135,10 +150,14 @@ class Deploy(Dialog):
         )
 
     def _carry_out(
-        self, address: str, python: str, review: Callable[[Host], Awaitable[deploying.Review]]
+        self,
+        address: str,
+        python: str,
+        review: Callable[[Host], Awaitable[deploying.Review]],
+        terms: Terms = USUAL,
     ) -> None:
         async def work(_progress: Progress) -> str | None:
-            async with hosts.reach(self, address, python) as host:
+            async with hosts.reach(self, address, python, terms) as host:
                 reviewed = await review(host)
                 if not await self.confirm(self._summary(reviewed)):
                     return None
@@ -163,6 +182,7 @@ class Deploy(Dialog):
         )
         facts = {
             "Host": review.deployment.host,
+            **leasing.costs(review.quote),
             "Harness": harness.command or PRESETS[harness.preset],
             "Secret variables": ", ".join(harness.environment),
             "Folder to copy": plan.folder,
@@ -173,7 +193,11 @@ class Deploy(Dialog):
             "Limits": "\n".join(limits) or "None, so every payment asks you",
             "From your address": ", ".join(f"{f.amount} {f.asset}" for f in plan.funding),
         }
-        notes = [*review.notes, *([] if network.testnet else [wording.REAL_MONEY])]
+        notes = [
+            *review.notes,
+            *leasing.notices(review.quote),
+            *([] if network.testnet else [wording.REAL_MONEY]),
+        ]
         return Question(
             f"Deploy {visible(plan.name)}?",
             visible("\n".join(["The checks passed.", *notes]), lines=True),

@@ -7,14 +7,18 @@ from contextlib import aclosing
 from typing import Any, TypeVar
 
 from corral.hosts.interface import Host
-from corral.hosts.loader import Prompts, open_host
+from corral.hosts.leasing import landlord_of, provider_of
+from corral.hosts.loader import Prompts
 from corral.hosts.sandbox import is_sandbox
 from corral.model.errors import CorralError
 from corral.model.text import visible
 from corral.owner.deploy import upkeep as deploy_upkeep
 from corral.owner.deploy.records import Deployment
+from corral.owner.leases.records import USUAL, Terms
+from corral.owner.leases.renting import open_host
 from corral.owner.records import Agent
 from corral_desktop import wording
+from corral_desktop.dialogs import leasing
 from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
@@ -22,7 +26,7 @@ from corral_desktop.viewmodel import Progress
 T = TypeVar("T")
 
 
-def reach(dialog: Dialog, address: str, python: str) -> aclosing[Host]:
+def reach(dialog: Dialog, address: str, python: str, terms: Terms = USUAL) -> aclosing[Host]:
     """Whatever the host needs from the owner is asked in `dialog`."""
 
     async def trust(host: str, fingerprint: str) -> bool:
@@ -38,12 +42,16 @@ def reach(dialog: Dialog, address: str, python: str) -> aclosing[Host]:
         title, text = visible(prompt.rstrip(": ")), "It is used for this task only, and not kept."
         return await dialog.ask(Question(title, text, "Continue", secret=True))
 
-    return open_host(address, Prompts(trust, secret), python)
+    return open_host(dialog.owner, address, Prompts(trust, secret), python, terms)
 
 
 def label(address: str) -> str:
     if is_sandbox(address):
         return "The sandbox on this computer"
+    if landlord := landlord_of(address):
+        return visible(
+            f"A lease on {landlord.label}, from {provider_of(address) or 'its best offer'}"
+        )
     return "This computer" if address == "local" else visible(address)
 
 
@@ -53,15 +61,18 @@ def options(session: Session, agent: Agent, *, stay: bool) -> list[dict[str, str
     server, local = wording.option("server", "A server, over SSH"), sys.platform == "linux"
     if is_sandbox(own):
         return [wording.option("local", label(own)), server]
+    landlord = landlord_of(own)
+    usual = [each for each in leasing.OPTIONS if landlord and each["value"] == landlord.name]
     return [
-        *[wording.option("own", f"{label(own)}, where it was")] * bool(stay and own),
+        *(usual or [wording.option("own", f"{label(own)}, where it was")] * bool(stay and own)),
         server,
         *[wording.option("local", label("local"))] * (local and own != "local"),
+        *(each for each in leasing.OPTIONS if each not in usual),
     ]
 
 
 def chosen(typed: dict[str, Any]) -> tuple[str, str]:
-    """The address and the Python for one of `options`. Empty: the agent's own."""
+    """The address and the Python for one of `options` that is no lease. Empty: the agent's own."""
     if typed["host"] != "server":
         return "local" if typed["host"] == "local" else "", ""
     if not typed["server"].strip():

@@ -1,11 +1,14 @@
-"""The ways to a new agent, and the deployments that did not finish."""
+"""The ways to a new agent, the deployments that did not finish, and leases left unused."""
 
 import sys
 
 from PySide6.QtCore import Slot
 
+from corral.hosts.leasing import LANDLORDS
 from corral.model.text import visible
 from corral.owner.deploy import records as deploy_records
+from corral.owner.leases import records as lease_records
+from corral.owner.leases import watch as lease_watch
 from corral_desktop import wording
 from corral_desktop.dialogs.add_agent import AddAgent
 from corral_desktop.dialogs.base import Dialog
@@ -18,6 +21,11 @@ class NewAgent(Dialog):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._unfinished = {each.slot: each for each in deploy_records.unfinished(self.owner)}
+        self._unused = {
+            slot: tenancy
+            for slot, tenancy in lease_records.everything(self.owner).items()
+            if slot not in self._unfinished and lease_watch.is_unused(self.owner, tenancy)
+        }
         self.show(
             canHost=sys.platform == "linux",
             unfinished=[
@@ -30,6 +38,17 @@ class NewAgent(Dialog):
                     actions=("Abandon", "Resume"),
                 )
                 for slot, each in self._unfinished.items()
+            ]
+            + [
+                wording.entry(
+                    visible(each.name),
+                    visible(f"Its lease on {each.landlord.label} may still cost money."),
+                    key=slot,
+                    badge="Unused",
+                    tone="caution",
+                    actions=("End",),
+                )
+                for slot, each in self._unused.items()
             ],
         )
 
@@ -44,13 +63,24 @@ class NewAgent(Dialog):
         with self.reporting():
             Deploy(self.session, local=local).open()
 
-    @Slot(str, str)
-    def act(self, action: str, slot: str) -> None:
-        from corral_desktop.dialogs import hosts
+    @Slot()
+    def lease(self) -> None:
+        from corral.owner.leases import markets
         from corral_desktop.dialogs.deploy import Deploy
 
         with self.reporting():
-            if action == "Abandon":
+            first, *_ = *markets.ready(self.owner), *LANDLORDS.values()
+            Deploy(self.session, landlord=first.name).open()
+
+    @Slot(str, str)
+    def act(self, action: str, slot: str) -> None:
+        from corral_desktop.dialogs import hosts, leasing
+        from corral_desktop.dialogs.deploy import Deploy
+
+        with self.reporting():
+            if action == "End":
+                leasing.end(self.session, self._unused[slot])
+            elif action == "Abandon":
                 hosts.abandon(self.session, self._unfinished[slot])
             else:
                 dialog = Deploy(self.session, unfinished=self._unfinished[slot])

@@ -1,5 +1,6 @@
 """Recovering or moving an agent: say where; read what is lost; watch it happen."""
 
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from corral.model.errors import CorralError
 from corral.model.networks import XAHAU
 from corral.model.sizes import format_size
 from corral.model.text import visible
+from corral.owner.leases.records import USUAL, Terms
 from corral.owner.memory import checkpoints
 from corral.owner.memory import health as memory_health
 from corral.owner.records import Agent
@@ -19,20 +21,22 @@ from corral.owner.recovery import recovering
 from corral.owner.recovery.records import Kind, Run
 from corral.owner.xahau.remarks_recovery import LEDGER, loss_text
 from corral_desktop import wording
-from corral_desktop.dialogs import hosts
-from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
+from corral_desktop.dialogs import hosts, leasing
+from corral_desktop.dialogs.base import Answers, Form, Question
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
 _SAVED = "The run is saved: go on with it, or drop it."
 
 
-class Recover(Dialog):
+class Recover(leasing.Shopping):
     """Its notes and its steps are whatever the review gives. No host is asked before Review."""
 
     source = "dialogs/RecoverDialog.qml"
 
-    def __init__(self, session: Session, agent_id: str, *, move: bool = False) -> None:
+    def __init__(
+        self, session: Session, agent_id: str, *, move: bool = False, host: str = ""
+    ) -> None:
         super().__init__(session)
         self._agent_id, agent = agent_id, session.agents[agent_id]
         if run := self._unfinished():
@@ -40,13 +44,16 @@ class Recover(Dialog):
         self._move, self._verb = move, "Move" if move else "Recover"
         kept = (each for each in checkpoints.timeline(self.owner, agent_id) if each.copies)
         on_xahau = any(self.owner.network(each.network).ledger == XAHAU for each in agent.wallets)
+        options = hosts.options(session, agent, stay=not move)
+        host = host or options[0]["value"]
         self.show(
             title=f"{self._verb} {visible(agent.name)}",
             move=move,
             text=self._foreword(agent, on_xahau=on_xahau),
             ledger=LEDGER,
             ledgerText=loss_text("It"),
-            hosts=hosts.options(session, agent, stay=not move),
+            hosts=options,
+            host=host,
             checkpoints=[
                 wording.option("", "The newest that is whole"),
                 *[wording.option(LEDGER, "None: its memory on Xahau alone")] * on_xahau,
@@ -61,6 +68,15 @@ class Recover(Dialog):
         )
         if run:
             self.report(CorralError("unfinished", f"{run.trouble or 'It is not done.'} {_SAVED}"))
+
+    def again(self, landlord: str, name: str) -> Callable[[], None]:
+        back = partial(Recover, self.session, self._agent_id, move=self._move, host=landlord)
+        return lambda: back().open()
+
+    def open(self) -> None:
+        if not self._unfinished():
+            self.shop(str(self._shown["host"]))
+        super().open()
 
     def _unfinished(self) -> Run | None:
         return recovery_records.unfinished(self.owner).get(self._agent_id)
@@ -81,18 +97,24 @@ class Recover(Dialog):
         if not self.busy:
             self.show(saved=bool(self._unfinished()))
 
-    def _reach(self, address: str, python: str) -> AbstractAsyncContextManager[Host | None]:
+    def _reach(
+        self, address: str, python: str, terms: Terms = USUAL
+    ) -> AbstractAsyncContextManager[Host | None]:
         address, python = recovering.choose_host(self.owner, self._agent_id, address, python)
-        return hosts.reach(self, address, python) if address else nullcontext()
+        return hosts.reach(self, address, python, terms) if address else nullcontext()
 
     @Slot("QVariantMap")
     def proceed(self, typed: dict[str, Any]) -> None:
         async def work(progress: Progress) -> str | None:
             resuming = bool(self._unfinished())
-            place = ("", "") if resuming else hosts.chosen(typed)
+            address, python, terms = "", "", Terms()
             if not resuming:
                 self.show(steps=[])
-            async with self._reach(*place) as host:
+                if self._shown["landlord"]:
+                    address, terms = self.lease_chosen(typed["lease"])
+                else:
+                    address, python = hosts.chosen(typed)
+            async with self._reach(address, python, terms) as host:
                 reviewed = await recovering.review(
                     self.owner,
                     host,
@@ -102,7 +124,8 @@ class Recover(Dialog):
                     checkpoint="" if resuming else typed["checkpoint"],
                     progress=progress,
                 )
-                if reviewed.run and not resuming and not await self._agreed(reviewed, host):
+                asks = reviewed.quote or (reviewed.run and not resuming)
+                if asks and not await self._agreed(reviewed, host):
                     return None
                 done = await hosts.step_through(
                     self,
@@ -143,9 +166,11 @@ class Recover(Dialog):
         facts = {
             "Checkpoint": f"{found.id} · {wording.moment(found.made)}" if found else "",
             "Host": hosts.label(host.address) if host else "",
+            **leasing.costs(reviewed.quote),
             "Old signer": "It will be revoked on the ledger. Your address pays the fees.",
         }
-        title, text = f"{self._verb} {name}?", wording.lines(*reviewed.notes)
+        title = f"{self._verb} {name}?"
+        text = wording.lines(*reviewed.notes, *leasing.notices(reviewed.quote))
         question = Question(title, text, f"{self._verb} now", facts=wording.facts(facts))
         return await self.confirm(question)
 

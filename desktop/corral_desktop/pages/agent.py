@@ -5,6 +5,7 @@ from importlib import import_module
 
 from PySide6.QtCore import Property, QObject, Signal, Slot
 
+from corral.hosts.leasing import landlord_of
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.limits import Holding
@@ -37,6 +38,7 @@ TABS = {
     "Soul": "soul",
     "Memory": "memory",
     "Recovery": "recovery",
+    "Lease": "lease",
     "Identity": "identity",
     "Details": "",
 }
@@ -133,8 +135,12 @@ class AgentDetail(ViewModel):
         return "Recover" * agent.recoverable
 
     def _offered(self) -> list[str]:
-        on_xahau = self.session.treasury(self.agent_id)
-        return [tab for tab in TABS if on_xahau or tab != "Identity"]
+        agent = self.session.agents.get(self.agent_id)
+        only_with = {
+            "Identity": self.session.treasury(self.agent_id),
+            "Lease": agent and agent.place and landlord_of(agent.place.host),
+        }
+        return [tab for tab in TABS if only_with.get(tab, True)]
 
     def _wallet(self, wallet: Wallet) -> dict[str, object]:
         network = self.owner.network(wallet.network)

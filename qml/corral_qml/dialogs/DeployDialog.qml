@@ -8,6 +8,7 @@ Sheet {
     id: dialog
 
     readonly property int page: view.page
+    readonly property bool leased: view.landlord !== ""
     readonly property bool over: view.result !== ""
 
     function take(): void {
@@ -27,7 +28,7 @@ Sheet {
             settling.restart();
         Qt.callLater(take);
     }
-    onSubmitted: vm.proceed({ name: name.text, host: host.text, relay: relay.text, python: python.text, preset: preset.text, command: command.text, variables: variables.text, folder: folder.text, pixi: pixi.checked, withoutStore: withoutStore.checked, money: money.typed() })
+    onSubmitted: vm.proceed({ name: name.text, host: host.text, relay: relay.text, python: python.text, preset: preset.text, command: command.text, variables: variables.text, folder: folder.text, pixi: pixi.checked, withoutStore: withoutStore.checked, money: money.typed(), lease: lease.typed() })
 
     beside: ActionButton {
         visible: dialog.page > 0 && !dialog.over && !dialog.view.resuming
@@ -45,16 +46,33 @@ Sheet {
         visible: dialog.page === 0
         spacing: Theme.l
 
-        Field {
-            id: name
-            label: "Name"
-            text: dialog.view.name
-            hint: "What you will call this agent."
-            onSubmitted: host.visible ? host.take() : dialog.submit()
+        RowLayout {
+            spacing: Theme.m
+
+            Field {
+                id: name
+                label: "Name"
+                text: dialog.view.name
+                hint: "What you will call this agent."
+                onSubmitted: host.visible ? host.take() : dialog.submit()
+            }
+            Field {
+                visible: dialog.leased
+                label: "Host"
+                text: dialog.view.landlord
+                options: dialog.view.landlords
+                onTextChanged: if (dialog.opened && text !== dialog.view.landlord) dialog.vm.shop(text)
+            }
+        }
+        LeaseChoice {
+            id: lease
+            vm: dialog.vm
+            name: name.text
+            onSubmitted: dialog.submit()
         }
         Field {
             id: host
-            visible: !dialog.view.local
+            visible: !dialog.view.local && !dialog.leased
             label: "Server"
             text: dialog.view.host
             placeholder: "user@host"
@@ -62,6 +80,7 @@ Sheet {
             onSubmitted: dialog.submit()
         }
         RowLayout {
+            visible: !dialog.leased || dialog.view.relays.length > 1
             spacing: Theme.m
 
             Field {
@@ -72,6 +91,7 @@ Sheet {
             }
             Field {
                 id: python
+                visible: !dialog.leased
                 label: "Python (optional)"
                 placeholder: "The host's own"
                 onSubmitted: dialog.submit()
@@ -118,6 +138,7 @@ Sheet {
         }
         Field {
             id: folder
+            visible: !dialog.leased
             label: "Folder to copy (optional)"
             hint: "From this computer into the agent's workspace."
             browse: "folder"
@@ -142,6 +163,7 @@ Sheet {
         }
         Check {
             id: pixi
+            visible: !dialog.leased
             text: "Install pixi, so that the agent can add packages without root"
         }
     }

@@ -32,6 +32,12 @@ Sheet {
             onClicked: dialog.vm.deploy(false)
         }
         Option {
+            symbol: "cloud"
+            text: "On a leased machine"
+            explanation: "From Akash or Evernode, with no server of your own. You see the price first."
+            onClicked: dialog.vm.lease()
+        }
+        Option {
             visible: dialog.view.canHost
             symbol: "laptop"
             text: "On this computer"

@@ -15,7 +15,7 @@ Sheet {
     action: over ? "" : choosing ? "Review" : view.busy ? "Working" : "Go on"
     dismissal: over ? "Done" : choosing ? "Cancel" : "Close"
     onOpened: choosing ? host.take() : takeButton()
-    onSubmitted: vm.proceed({ host: host.text, server: server.text, python: python.text, checkpoint: checkpoint.text, force: force.checked })
+    onSubmitted: vm.proceed({ host: host.text, server: server.text, python: python.text, checkpoint: checkpoint.text, force: force.checked, lease: lease.typed() })
 
     beside: ActionButton {
         visible: dialog.view.saved && !dialog.view.busy && !dialog.over
@@ -42,8 +42,14 @@ Sheet {
         Field {
             id: host
             label: "Host"
-            text: dialog.view.hosts[0].value
+            text: dialog.view.host
             options: dialog.view.hosts
+            onTextChanged: if (dialog.opened) dialog.vm.shop(text)
+        }
+        LeaseChoice {
+            id: lease
+            vm: dialog.vm
+            onSubmitted: dialog.submit()
         }
         RowLayout {
             visible: host.text === "server"

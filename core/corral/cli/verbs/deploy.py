@@ -17,6 +17,7 @@ from corral.cli.terminal import (
     progress,
     table,
 )
+from corral.cli.verbs.leases import add_terms, cost_lines, given_terms
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
 
@@ -29,8 +30,9 @@ if TYPE_CHECKING:
     from corral.protocol.computer import HarnessSettings
 
 
-def opened_host(args: Namespace, address: str, python: str) -> "aclosing[Host]":
-    from corral.hosts.loader import Prompts, open_host
+def opened_host(owner: Owner, args: Namespace, address: str, python: str) -> "aclosing[Host]":
+    from corral.hosts.loader import Prompts
+    from corral.owner.leases.renting import open_host
 
     async def trust(host: str, fingerprint: str) -> bool:
         """--yes never answers this."""
@@ -58,7 +60,7 @@ def opened_host(args: Namespace, address: str, python: str) -> "aclosing[Host]":
         given = session.given_passphrase("CORRAL_SUDO_PASSWORD_FILE")
         return getpass(prompt) if given is None and interactive() else given
 
-    return open_host(address, Prompts(trust, secret), python)
+    return open_host(owner, address, Prompts(trust, secret), python, given_terms(args, address))
 
 
 def _harness(args: Namespace) -> "HarnessSettings":
@@ -77,6 +79,7 @@ def _harness(args: Namespace) -> "HarnessSettings":
 
 
 async def _deploy(owner: Owner, args: Namespace) -> Result:
+    from corral.hosts.leasing import landlord_of
     from corral.owner.deploy import deploying
     from corral.owner.deploy.records import Funding, Plan
     from corral.owner.memory import stores
@@ -84,11 +87,11 @@ async def _deploy(owner: Owner, args: Namespace) -> Result:
     network = owner.network(args.network or owner.store.settings.network)
     limits = limit_options.read(args, network)
     harness = _harness(args)
-    async with opened_host(args, args.host, args.python) as host:
+    async with opened_host(owner, args, args.host, args.python) as host:
         await session.unlock(owner)
         folder = Path(args.folder).expanduser().resolve().name if args.folder else ""
-        pixi = args.pixi
-        if pixi is None and interactive() and not args.yes:
+        pixi, landlord = args.pixi, landlord_of(host.address)
+        if pixi is None and not landlord and interactive() and not args.yes:
             question = "Install pixi, so that the agent can add packages without root? [y/N] "
             pixi = ask(question).strip().lower() in ("y", "yes")
         alone = args.without_store
@@ -97,8 +100,9 @@ async def _deploy(owner: Owner, args: Namespace) -> Result:
                 "You have no store, so its memory would be kept on this computer alone. Go on?"
             )
             alone = ask(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+        usual = landlord.name if landlord else host.address.rpartition("@")[2]
         plan = Plan(
-            name=(folder or host.address.rpartition("@")[2]) if args.name is None else args.name,
+            name=(folder or usual) if args.name is None else args.name,
             network=network.name,
             limits=limits,
             folder=args.folder,
@@ -118,7 +122,7 @@ async def _resume(owner: Owner, args: Namespace) -> Result:
 
     deployment = deploying.find(owner, args.name)
     await session.unlock(owner)
-    async with opened_host(args, deployment.host, deployment.python) as host:
+    async with opened_host(owner, args, deployment.host, deployment.python) as host:
         review = await deploying.review_again(owner, host, deployment)
         return await _carry_out(owner, args, host, review)
 
@@ -142,7 +146,7 @@ async def _carry_out(owner: Owner, args: Namespace, host: "Host", review: "Revie
         ]
         real = "" if network.testnet else ", with real money and an unaudited contract"
         question = f"Deploy {plan.name} to {host.address}, on {network.label}{real}?"
-        confirm(args, question, fields(details))
+        confirm(args, cost_lines(args, review.quote) + question, fields(details))
 
     def numbered(step: str) -> None:
         progress(f"[{review.steps.index(step) + 1}/{len(review.steps)}] {step}")
@@ -200,7 +204,7 @@ async def _abandon(owner: Owner, args: Namespace) -> Result:
     confirm(args, f"Abandon the deployment of {deployment.plan.name} on {deployment.host}?")
     if args.leave_host:
         return _removed(await deploy_upkeep.abandon(owner, None, deployment))
-    async with opened_host(args, deployment.host, deployment.python) as host:
+    async with opened_host(owner, args, deployment.host, deployment.python) as host:
         return _removed(await deploy_upkeep.abandon(owner, host, deployment, progress))
 
 
@@ -211,7 +215,7 @@ async def _upgrade(owner: Owner, args: Namespace) -> Result:
     place = deploy_upkeep.placement(owner, agent.id)
     await session.unlock(owner)
     confirm(args, f"Upgrade {agent.name} on {place.host}? Its harness restarts.")
-    async with opened_host(args, place.host, place.python) as host:
+    async with opened_host(owner, args, place.host, place.python) as host:
         done = await deploy_upkeep.upgrade(owner, host, agent.id, progress)
     return Result({"name": done.name, "build": done.build, "changed": done.changed}, done.summary)
 
@@ -225,7 +229,7 @@ async def _remove(owner: Owner, args: Namespace) -> Result:
     choices = {"withdraw": args.withdraw, "delete_workspace": args.delete_workspace}
     effects = await deploy_upkeep.review_removal(owner, agent.id, **choices)
     confirm(args, f"Remove {agent.name} from {place.host}?", "\n".join(effects))
-    async with opened_host(args, place.host, place.python) as host:
+    async with opened_host(owner, args, place.host, place.python) as host:
         return _removed(await deploy_upkeep.remove(owner, host, agent.id, progress, **choices))
 
 
@@ -249,11 +253,16 @@ def _add_deploy(verbs: Verbs) -> Parser:
     verb = verbs.add(
         "deploy",
         session.with_owner(_deploy),
-        "turn a Linux server into a supervised, funded, paired agent",
+        "turn a server or a lease into a supervised, funded, paired agent",
         "corral deploy me@server --name scout --harness hermes --limit USDC 50 200",
         "corral deploy local --folder ./bot --command 'python3 bot.py' --fund 100 USDC",
+        "corral deploy akash --name scout --harness hermes --max-price 0.50",
     )
-    verb.add_argument("host", metavar="HOST", help="user@host[:port], an SSH alias, or `local`")
+    verb.add_argument(
+        "host",
+        metavar="HOST",
+        help="user@host[:port], an SSH alias, `local`, `akash` or `evernode[:HOST]`",
+    )
     verb.add_argument("--name", help="default: that of the folder, or else of the host")
     limit_options.add(verb)
     verb.add_argument(
@@ -276,6 +285,7 @@ def _add_deploy(verbs: Verbs) -> Parser:
         "--without-store", action="store_true", help="keep its checkpoints on this computer alone"
     )
     verb.add_argument("--python", default="", metavar="PATH", help="default: the host's own")
+    add_terms(verb)
     return verb
 
 

@@ -20,6 +20,7 @@ from corral.cli.terminal import (
 )
 from corral.cli.verbs.agents import statuses
 from corral.cli.verbs.deploy import opened_host
+from corral.cli.verbs.leases import add_terms, cost_lines
 from corral.cli.verbs.memory import read_credentials
 from corral.model.errors import CorralError
 from corral.model.life import Rhythm
@@ -32,8 +33,15 @@ if TYPE_CHECKING:
     from corral.owner.recovery.starter import Standing, Terms
 
 
-def _host(args: Namespace, address: str, python: str) -> "AbstractAsyncContextManager[Host | None]":
-    return opened_host(args, address, python) if address else nullcontext()
+def _host(
+    owner: Owner, args: Namespace, address: str, python: str
+) -> "AbstractAsyncContextManager[Host | None]":
+    return opened_host(owner, args, address, python) if address else nullcontext()
+
+
+def _without_terms(args: Namespace) -> Namespace:
+    """For the host that is left: a price and a cap are for the new one."""
+    return Namespace(host_key=args.host_key)
 
 
 async def _recover(owner: Owner, args: Namespace) -> Result:
@@ -42,7 +50,7 @@ async def _recover(owner: Owner, args: Namespace) -> Result:
     agent = session.named(owner, args.agent)
     await session.unlock(owner)
     async with _host(
-        args, *recovering.choose_host(owner, agent.id, args.host, args.python)
+        owner, args, *recovering.choose_host(owner, agent.id, args.host, args.python)
     ) as host:
         if args.abandon:
             confirm(args, f"Drop the unfinished recovery or move of {agent.name}?")
@@ -54,9 +62,11 @@ async def _recover(owner: Owner, args: Namespace) -> Result:
             if review.run:
                 where = f" on {host.address}" if host and review.run.place else ""
                 question = f"{'Move' if args.move else 'Recover'} {agent.name}{where}?"
-                confirm(args, f"{' '.join(review.notes)}\n{question}")
+                confirm(
+                    args, f"{' '.join(review.notes)}\n{cost_lines(args, review.quote)}{question}"
+                )
             done = await recovering.carry_out(
-                owner, host, review, progress, partial(opened_host, args)
+                owner, host, review, progress, partial(opened_host, owner, _without_terms(args))
             )
             notes = [*review.notes * done.changed, *done.notes]
     status = statuses(owner, [done.agent])[0]
@@ -139,7 +149,7 @@ async def _add_starter(owner: Owner, args: Namespace) -> Result:
     confirm(args, f"{starter.TRUST} {starter.WAITS}\nName a starter for {agent.name}?")
     if args.host.strip():
         async with opened_host(
-            args, *recovering.choose_host(owner, agent.id, args.host, args.python)
+            owner, args, *recovering.choose_host(owner, agent.id, args.host, args.python)
         ) as host:
             standing = await starter.name(owner, agent.id, host, _terms(args), logins, progress)
     else:
@@ -173,7 +183,7 @@ async def _remove_starter(owner: Owner, args: Namespace) -> Result:
     await session.unlock(owner)
     confirm(args, f"Disarm and remove the starter of {agent.name}?")
     place = agent.starter.site.place if agent.starter else None
-    async with _host(args, *((place.host, place.python) if place else ("", ""))) as host:
+    async with _host(owner, args, *((place.host, place.python) if place else ("", ""))) as host:
         notes = await starter.dismiss(owner, host, agent.id, progress)
     text = " ".join([f"{agent.name} has no starter now.", *notes])
     return Result({"name": agent.name, "armed": False, "starter": None, "notes": notes}, text)
@@ -222,7 +232,7 @@ def add(verbs: Verbs) -> None:
         "corral recover scout --host me@new-server",
         "corral recover scout --force --checkpoint 1-40",
     )
-    _host_options(recover, "default: the one that it was on")
+    _host_options(recover, "or akash, or evernode; default: the one that it was on")
     recover.add_argument("--force", action="store_true", help="do not wait for missed beats")
     recover.add_argument(
         "--checkpoint", default="", metavar="ID", help="default: the newest; or `ledger`"
@@ -232,7 +242,9 @@ def add(verbs: Verbs) -> None:
 
     summary = "move a living agent to another host, with nothing lost"
     move = verbs.add("move", run(_recover), summary, "corral move scout --host me@new-server")
-    _host_options(move, "where it goes", required=True)
+    _host_options(move, "or akash, or evernode", required=True)
+    add_terms(recover)
+    add_terms(move)
     move.set_defaults(move=True, force=False, checkpoint="", abandon=False)
 
     pulse = verbs.add(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from corral.channel import nats
+from corral.channel import carrier
 from corral.hosts.build import this_build
 from corral.hosts.interface import Needs
 from corral.model.errors import CorralError
@@ -71,4 +71,4 @@ async def check_relay(owner: Owner, plan: Plan) -> None:
             "unknown_relay",
             f"You have no relay called {quoted(plan.relay)}. Add it with `corral relay add`.",
         )
-    await nats.check(relay)
+    await carrier.check(relay)

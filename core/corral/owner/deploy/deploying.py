@@ -24,6 +24,9 @@ from corral.owner import checking, computer, fleet, relays, wallets
 from corral.owner.context import Owner
 from corral.owner.deploy import checks, folder, records
 from corral.owner.deploy.records import Deployment, Plan, Stage
+from corral.owner.leases import records as lease_records
+from corral.owner.leases import renting, runway
+from corral.owner.leases.renting import Quote, Rented
 from corral.owner.memory import stores as memory_stores
 from corral.owner.records import Agent
 from corral.protocol.computer import HarnessSettings, Preset
@@ -42,6 +45,7 @@ class Review(Struct, frozen=True):
     needs: Needs | None  # None once the host has been set up
     steps: list[str]  # what `deploy` reports through `progress`, in order
     notes: list[str]
+    quote: Quote | None = None  # for a lease that is yet to be taken
 
 
 class Deployed(Struct, frozen=True):
@@ -112,17 +116,29 @@ async def review(owner: Owner, host: Host, plan: Plan, harness: HarnessSettings)
 async def review_again(owner: Owner, host: Host, deployment: Deployment) -> Review:
     """Check what is left of a deployment."""
     plan, harness, needs, notes = deployment.plan, _harness(owner, deployment), None, []
+    quote = None
+    if isinstance(host, Rented) and plan.folder:
+        raise CorralError(
+            "copy_failed",
+            "A leased machine takes no folder. Have the harness's command fetch its files, or "
+            "deploy to another host and then move the agent.",
+        )
     if not deployment.stage.committed:
         if deployment.stage in (Stage.HOST, Stage.FOLDER):
             needs = await checks.needs(owner, plan)
         await checks.check_money(owner, plan)
         await checks.check_relay(owner, plan)
     if needs:
+        if isinstance(host, Rented):
+            quote = await host.quote(deployment.slot, plan.name, relay=plan.relay)
         notes = await host.check(needs)
+    if plan.relay:
+        chosen = (each for each in relays.listed(owner) if each.name.casefold() == plan.relay)
+        notes += [each.untried for each in chosen if each.untried]
     steps = host.steps(needs) if needs and deployment.stage is Stage.HOST else []
     titles = _titles(plan, harness)
     steps += [titles[stage] for stage in _from(deployment.stage) if stage in titles]
-    return Review(deployment, harness, needs, steps, notes)
+    return Review(deployment, harness, needs, steps, notes, quote)
 
 
 def _from(stage: Stage) -> list[Stage]:
@@ -190,6 +206,8 @@ class _Run:
                     raise await self._stopped(error) from None
         self._save(stage=Stage.DONE, trouble="")
         self._notes += await memory_stores.record(self._owner)
+        self._notes += renting.reports(self._host)
+        self._notes += await runway.arrange(self._owner, self._record.slot)
         return Deployed(self._owner.agent(self._record.agent_id), self._record.host, self._notes)
 
     async def _stopped(self, error: CorralError) -> CorralError:
@@ -197,12 +215,18 @@ class _Run:
             "The deployment is saved: go on with `corral deployment resume`, or undo it with "
             "`corral deployment abandon`."
         )
+        leased = lease_records.get(self._owner, self._record.slot)
         with suppress(CorralError):
             self._save(trouble=error.message)
             if not self._record.stage.committed and error.code not in _PASSING:
                 await undo(self._owner, self._host, self._record, retrying=True)
                 after = "No agent was made, and no money moved."
-        return CorralError(error.code, f"{error.message} {after}", error.detail)
+                if leased:
+                    after = "No agent was made, and no lease is left."
+        if lease_records.get(self._owner, self._record.slot):
+            after += " Until then its lease costs money."
+        message = " ".join([error.message, *renting.reports(self._host), after])
+        return CorralError(error.code, message, error.detail)
 
     async def _provide(self) -> None:
         assert self._review.needs

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
 from corral.owner.context import Owner
+from corral.owner.leases import records as lease_records
 from corral.owner.records import Place
 
 _FACT = "deployments"
@@ -83,7 +84,7 @@ def save(owner: Owner, deployment: Deployment) -> Deployment:
         # The agent carries its place, and from there it gets into the fleet record.
         if (agent := owner.store.agent(deployment.agent_id)) and not agent.place:
             place = Place(deployment.host, deployment.python, deployment.slot)
-            owner.store.update_agent(agent.id, place=place)
+            owner.store.update_agent(agent.id, place=lease_records.located(owner, place))
     return deployment
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from corral.hosts.build import Build, this_build
 from corral.hosts.interface import Host, Part
+from corral.hosts.leasing import landlord_of
 from corral.ledgers.interface import Progress, quietly
 from corral.model.amounts import Asset
 from corral.model.changes import Withdraw
@@ -15,6 +16,8 @@ from corral.owner import checking, fleet, freezing, wallets
 from corral.owner.context import Owner, finishing
 from corral.owner.deploy import deploying, records
 from corral.owner.deploy.records import Deployment, Stage
+from corral.owner.leases import records as lease_records
+from corral.owner.leases import runway
 from corral.owner.records import Place
 from corral.protocol.messages import Recheck
 from corral.protocol.recovery import ReturnFloat
@@ -133,9 +136,12 @@ async def review_removal(
             f"{owner.agent(agent_id).name} still holds {describe(held)}. Nothing was changed. "
             "Withdraw that first, or add --withdraw to send it to your own address.",
         )
+    leased = bool(agent.place and landlord_of(agent.place.host))
+    kept = "kept in its checkpoints" if leased else "kept on the host"
     return [
         *[f"{describe(held)} will go to your own address."] * bool(held),
-        f"Its workspace will be {'deleted for good' if delete_workspace else 'kept on the host'}.",
+        *["Its lease will end, and its machine will be wiped."] * leased,
+        f"Its workspace will be {'deleted for good' if delete_workspace else kept}.",
         "Its service, its users and its history on this computer will be deleted.",
     ]
 
@@ -157,6 +163,10 @@ async def remove(
     with records.working_on(owner, agent_id):
         await review_removal(owner, agent_id, withdraw=withdraw, delete_workspace=delete_workspace)
         await host.reach()
+        tenancy = lease_records.get(owner, place.slot)
+        if tenancy and runway.is_lived_in(owner, tenancy) and not delete_workspace:
+            waiver = "You can remove it and delete its workspace (--delete-workspace)."
+            await runway.last_checkpoint(owner, agent_id, progress, waiver)
         returned = await _stop_spending(owner, agent_id, progress) if agent.wallets else set()
         held = await _empty(owner, agent_id, progress)
         notes = [f"Withdrew {describe(held)} to your own address."] if held else []
@@ -174,6 +184,9 @@ async def remove(
                 f"Its signer {agent.info.signer} still holds {describe(floats)} for fees, so its "
                 f"key is kept in {kept_at}/state."
             )
+        if tenancy:
+            lost = f" Its signer's {describe(floats)} for fees went with the machine."
+            notes.append(f"Its lease has ended.{lost * bool(floats)}")
         if agent.wallets:
             notes.append("The wallet stays yours, frozen: `corral discover` finds it again.")
         await fleet.forget(owner, agent_id)
@@ -223,6 +236,12 @@ async def abandon(
     with records.exclusively(owner, name):
         deployment = deploying.find(owner, name)
         if not host:
+            if lease_records.get(owner, deployment.slot):
+                raise CorralError(
+                    "lease_in_use",
+                    f"{name} has a lease, which would go on costing money. Abandon it with its "
+                    "host, so that the lease ends.",
+                )
             records.drop(owner, deployment.slot)
             note = f"Whatever it made on {deployment.host}, or on a ledger, is still there."
             return Removed(name, [], "", [note])
@@ -231,7 +250,11 @@ async def abandon(
             if deployment.stage.committed:  # its agent was forgotten by hand
                 kept_at = await host.remove(deployment.slot, ["workspace", "state"])
                 records.drop(owner, deployment.slot)
-                return Removed(name, [], kept_at, [f"Its files are kept in {kept_at}."])
+                notes = [f"Its files are kept in {kept_at}."] if kept_at else []
+                return Removed(name, [], kept_at, notes)
             await deploying.undo(owner, host, deployment)
             return Removed(name, [], "", [])
-    return await remove(owner, host, deployment.agent_id, progress, withdraw=True)
+    unused = bool(landlord_of(deployment.host))  # and so not worth a last checkpoint
+    return await remove(
+        owner, host, deployment.agent_id, progress, withdraw=True, delete_workspace=unused
+    )

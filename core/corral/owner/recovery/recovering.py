@@ -4,9 +4,11 @@ import asyncio
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from corral.hosts.build import this_build
 from corral.hosts.interface import Host, Needs, new_slot
+from corral.hosts.leasing import landlord_of
 from corral.hosts.loader import Opener
 from corral.hosts.sandbox import is_sandbox
 from corral.ledgers.interface import Progress, quietly
@@ -16,6 +18,8 @@ from corral.owner import wallets
 from corral.owner.context import Owner
 from corral.owner.deploy import records as deploy_records
 from corral.owner.doctor import mail as mail_doctor
+from corral.owner.leases import records as lease_records
+from corral.owner.leases.renting import Quote, Rented
 from corral.owner.memory.restore import Found, find
 from corral.owner.records import Agent, Place
 from corral.owner.recovery import records, sites
@@ -31,6 +35,7 @@ class Review(Struct, frozen=True):
     run: Run | None  # None: there is nothing to do
     found: Found | None
     notes: list[str]  # what will be lost comes first
+    quote: Quote | None = None  # for a lease that is yet to be taken
 
     @property
     def steps(self) -> list[str]:
@@ -58,8 +63,11 @@ def choose_host(
     sandbox = next((place.host for place in places if is_sandbox(place.host)), "")
     if address.strip():
         return (sandbox if address.strip().lower() == "local" and sandbox else address), python
-    if place := (run.place if run else None) or agent.place:
-        return place.host, python or place.python
+    if run and run.place:
+        return run.place.host, python or run.place.python
+    if place := agent.place:
+        landlord = landlord_of(place.host)  # the network, not the provider that has failed it
+        return landlord.name if landlord else place.host, python or place.python
     return sandbox, python
 
 
@@ -79,7 +87,10 @@ async def review(
     now = await sites.follow(owner, agent_id)
     agent = owner.agent(agent_id)
     if run := records.unfinished(owner).get(agent_id):
-        return _again(agent, run, host, move, checkpoint)
+        again = _again(agent, run, host, move, checkpoint)
+        if run.place and Step.HOST in run.left:
+            return replace(again, quote=await _quote(host, agent, run.place.slot))
+        return again
     if not move and await answers(owner, agent_id, now):
         return Review(agent_id, None, None, [])
     await check_pulse(owner, agent_id, now, move=move, force=force)
@@ -99,6 +110,10 @@ async def review(
         network = owner.network(wallet.network)
         await wallets.require_funds(owner, network.name, network.coin, network.fee_float)
     size = found.checkpoint.head.size if found else 0
+    if agent.place and lease_records.get(owner, agent.place.slot):
+        notes.append("Its old lease ends afterwards, and that machine is wiped.")
+    slot = new_slot(agent.name)
+    quote = await _quote(host, agent, slot)
     notes += await host.check(Needs(await asyncio.to_thread(this_build), workspace_bytes=size))
     kind = Kind.MOVE if move else Kind.RECOVER if found else Kind.LEDGER
     run = Run(
@@ -107,11 +122,17 @@ async def review(
         step=STEPS[kind][0],
         old=agent.site,
         epoch=now.epoch,
-        place=Place(host.address, host.python, new_slot(agent.name)),
+        place=Place(host.address, host.python, slot),
         force=force,
         checkpoint=found.id if found else "" if move else remarks_recovery.LEDGER,
     )
-    return Review(agent_id, run, found, notes)
+    return Review(agent_id, run, found, notes, quote)
+
+
+async def _quote(host: Host | None, agent: Agent, slot: str) -> Quote | None:
+    if not isinstance(host, Rented):
+        return None
+    return await host.quote(slot, agent.name, leaving=agent.place.slot if agent.place else "")
 
 
 async def _source(

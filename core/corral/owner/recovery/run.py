@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from corral.hosts.build import this_build
 from corral.hosts.interface import Host, Needs, Part
-from corral.hosts.loader import Opener, Prompts, open_host
+from corral.hosts.loader import Opener, Prompts
 from corral.ledgers import life, loader
 from corral.ledgers.interface import Progress, quietly
 from corral.model.changes import SetSigner
@@ -19,8 +19,11 @@ from corral.model.life import Life
 from corral.model.networks import XAHAU
 from corral.model.text import roughly
 from corral.owner import checking, wallets
+from corral.owner.audit import log
 from corral.owner.connection import Connection
 from corral.owner.context import Owner
+from corral.owner.leases import records as lease_records
+from corral.owner.leases import renting, runway
 from corral.owner.memory import checkpoints
 from corral.owner.memory import handover as memory_handover
 from corral.owner.memory import restore as memory_restore
@@ -94,7 +97,7 @@ class Runner:
     ) -> None:
         self._owner, self._host, self._run, self._found = owner, host, run, found
         self._progress, self._id = progress, run.agent_id
-        self._open = opener or (lambda address, python: open_host(address, Prompts(), python))
+        self._open = opener or (lambda at, python: renting.open_host(owner, at, Prompts(), python))
         self._moving = run.kind is Kind.MOVE
         self._copies = 0
         self.notes: list[str] = []
@@ -135,8 +138,24 @@ class Runner:
             took = self._run.seconds.get(step, 0) + time.monotonic() - began
             self._run = replace(self._run, seconds=self._run.seconds | {step: took})
             step = back or next(iter(self._run.left[1:]), None)
+        await self._see_to_leases()
+        done = "Moved it." if self._moving else "Recovered it."
+        log.record(self._owner, "recovery", done, self._id, checkpoint=self._run.checkpoint)
         records.drop(self._owner, self._id)
         return self._run
+
+    async def _see_to_leases(self) -> None:
+        """The agent is alive whatever happens here. A move has cleared its old host already."""
+        owner, old, new = self._owner, self._run.old.place, self._run.place
+        self.notes += renting.reports(self._host)
+        if old and not self._moving and lease_records.get(owner, old.slot):
+            try:
+                await runway.end(owner, old.slot, force=True)
+                self.notes.append("Its old lease has ended.")
+            except CorralError as error:
+                self.notes.append(f"Its old lease is left. {error.message}")
+        if new:
+            self.notes += await runway.arrange(owner, new.slot)
 
     async def _stopped(self, error: CorralError) -> CorralError:
         after = "The run is saved: go on with `corral recover`, or drop it with `--abandon`."
@@ -147,7 +166,17 @@ class Runner:
                 return error
             if self._moving and Step.SIGNER in self._run.left:
                 await self._resume_old()
-        return CorralError(error.code, f"{error.message} {after}", error.detail)
+            if self._run.step is Step.HOST and self._leased() and error.code != "locked":
+                assert self._host and self._run.place
+                await self._host.remove(self._run.place.slot, ())
+                records.drop(self._owner, self._id)
+                after = "The agent is as it was, and no new lease is left."
+        after += " Until then its new lease costs money." * self._leased()
+        message = " ".join([error.message, *renting.reports(self._host), after])
+        return CorralError(error.code, message, error.detail)
+
+    def _leased(self) -> bool:
+        return bool(self._run.place and lease_records.get(self._owner, self._run.place.slot))
 
     async def _resume_old(self) -> None:
         with suppress(CorralError):
@@ -212,7 +241,8 @@ class Runner:
         # Naming the signer needs these slow imports, and this computer has only to wait here.
         await asyncio.gather(self._host.provide(slot, needs, quietly), loader.load())
         code = await self._host.pairing_code(slot)
-        self._save(new=await sites.meet(self._owner, code, self._run.place))
+        place = lease_records.located(self._owner, self._run.place)
+        self._save(new=await sites.meet(self._owner, code, place))
 
     async def _restore(self) -> None:
         owner, run = self._owner, self._run
@@ -315,10 +345,14 @@ class Runner:
             return
         emptied = returned >= {wallet.network for wallet in owner.agent(self._id).wallets}
         keep: list[Part] = ["workspace"] if emptied else ["workspace", "state"]
+        leased = lease_records.get(owner, old.place.slot)
         try:
             async with self._open(old.place.host, old.place.python) as host:
                 if kept_at := await host.remove(old.place.slot, keep):
                     self.notes.append(f"Its old files are kept in {kept_at} on {old.place.host}.")
+            if leased:
+                lost = " What its old signer held for fees went with the machine."
+                self.notes.append(f"Its old lease has ended.{lost * (not emptied)}")
         except CorralError as error:
             self.notes.append(
                 f"{old.place.slot} is left, stopped, on its old host. {error.message}"

@@ -1,0 +1,188 @@
+"""Choosing a leased host, setting its network up, and the forms for a lease that is held."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Slot
+
+from corral.hosts.leasing import ALLOWANCE_DAYS, LANDLORDS, Account, Landlord
+from corral.model.errors import CorralError
+from corral.model.networks import XAHAU
+from corral.model.text import visible
+from corral.owner.leases import markets, renting, runway, sums, watch
+from corral.owner.leases.records import Tenancy, Terms
+from corral.owner.leases.renting import Quote
+from corral_desktop import wording
+from corral_desktop.dialogs.base import Answers, Dialog, Field, Form, Question
+from corral_desktop.session import Session
+
+OPTIONS = [wording.option(each.name, f"A lease on {each.label}") for each in LANDLORDS.values()]
+_MOST_OFFERS = 50
+
+
+class Shopping(Dialog):
+    """A dialog with `LeaseChoice.qml`. A network is asked only once it is set up and chosen."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._asking: asyncio.Task[None] | None = None
+        self.shop("")
+
+    def again(self, landlord: str, name: str) -> Callable[[], None]:
+        """What opens a dialog like this one, once this one has gone."""
+        raise NotImplementedError
+
+    @Slot(str)
+    def shop(self, name: str) -> None:
+        """Any other name than a landlord's puts the choice away."""
+        if self._asking:
+            self._asking.cancel()
+        landlord = LANDLORDS.get(name)
+        ready = landlord in markets.ready(self.owner)
+        self.show(
+            landlord=landlord.name if landlord else "",
+            landlordLabel=landlord.label if landlord else "",
+            leaseAsset=landlord.asset if landlord else "",
+            leaseNotices=" ".join(markets.notices(landlord)) if landlord else "",
+            leaseReady=ready,
+            offers=[wording.option("", "Asking for prices…")],
+            offersTrouble="",
+        )
+        if landlord and ready:
+            self._asking = self.session.watch(self._ask_offers(landlord))
+
+    async def _ask_offers(self, landlord: Landlord) -> None:
+        try:
+            offers = (await markets.offers(self.owner, landlord))[:_MOST_OFFERS]
+            trouble = "" if offers else f"{landlord.label} has no offer that can run an agent."
+        except CorralError as error:
+            offers, trouble = [], error.message
+        best = f"The best: {markets.describe(landlord, offers[0])}" if offers else "None"
+        named = (each for each in offers if each.address != landlord.name)
+        options = (wording.option(each.address, markets.describe(landlord, each)) for each in named)
+        self.show(offers=[wording.option("", best), *options], offersTrouble=trouble)
+
+    def retire(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+        super().retire()
+
+    @Slot(str)
+    def setUpLandlord(self, name: str) -> None:
+        landlord = LANDLORDS[str(self._shown["landlord"])]
+        with self.reporting():
+            set_up(self.session, landlord, self.again(landlord.name, name))
+
+    def lease_chosen(self, typed: dict[str, Any]) -> tuple[str, Terms]:
+        """The address and the terms in what `LeaseChoice.typed` gave."""
+        if not self._shown["leaseReady"]:
+            raise CorralError("not_set_up", f"Set up {self._shown['landlordLabel']} first.")
+        address = typed["offer"] or str(self._shown["landlord"])
+        return address, renting.typed_terms(
+            address, typed["price"], typed["cap"], typed["allowance"]
+        )
+
+
+def costs(quote: Quote | None) -> dict[str, str]:
+    return quote.facts if quote else {}
+
+
+def notices(quote: Quote | None) -> list[str]:
+    return markets.notices(quote.landlord) if quote else []
+
+
+def set_up(session: Session, landlord: Landlord, then: Callable[[], None] | None = None) -> None:
+    async def work(answers: Answers) -> str | None:
+        answers.progress(f"Checking {landlord.label}")
+        account = Account(**dict(zip(fields, answers.texts, strict=True)))
+        done = await markets.set_up(session.owner, landlord, account)
+        if not then:
+            return visible(done)
+        form.close()
+        then()
+        return None
+
+    old = markets.settings(session.owner, landlord)
+    if landlord.custodial:
+        kept = "Empty keeps the saved one." if landlord in markets.ready(session.owner) else ""
+        fields = {
+            "key": Field("API key", f"From the Console's settings. {kept}", secret=True),
+            "image": Field(
+                "Image", "Corral's image, in a public registry.", old.image, "name@sha256:…"
+            ),
+            "url": Field("Address of the API (optional)", "", old.url, f"{landlord.label}'s own"),
+        }
+    else:
+        ledgers = wording.networks(each for each in session.networks() if each.ledger == XAHAU)
+        if not ledgers:
+            raise CorralError("unknown_network", "Add a Xahau network in Settings first.")
+        fields = {
+            "network": Field("Network", "", old.network or ledgers[0]["value"], options=ledgers),
+            "governor": Field("Governor (optional)", "", old.governor, "That network's own"),
+            "image": Field("Image (optional)", "", old.image, "The usual one"),
+        }
+    form = Form(
+        session,
+        work,
+        title=f"Set up {landlord.label}",
+        text=" ".join(markets.notices(landlord)),
+        fields=tuple(fields.values()),
+        action="Check and save",
+    )
+    form.open()
+
+
+def extend(session: Session, tenancy: Tenancy) -> None:
+    async def work(answers: Answers) -> str | None:
+        owner, days = session.owner, runway.parse_days(answers.texts[0])
+        answers.progress("Reading the lease")
+        payment, question = await runway.review_extension(owner, tenancy.slot, days)
+        if not await form.confirm(Question("Pay for it?", visible(question), "Pay")):
+            return None
+        answers.progress("Paying")
+        done = await runway.extend(owner, tenancy.slot, payment)
+        watch.sound(owner)
+        return visible(done)
+
+    fields = (Field("Days", "You see the cost before anything is paid.", "30"),)
+    form = Form(session, work, title="Extend the lease", fields=fields, action="Review")
+    form.open()
+
+
+def allow(session: Session, tenancy: Tenancy) -> None:
+    async def work(answers: Answers) -> str:
+        amount = runway.parse_allowance(tenancy, answers.texts[0])
+        done = await runway.allow(session.owner, tenancy.slot, amount)
+        await watch.tend(session.owner)
+        return visible(done)
+
+    landlord, lease = tenancy.landlord, tenancy.lease
+    usual = sums.about(landlord, ALLOWANCE_DAYS * lease.per_day if lease else None)
+    field = Field(
+        f"Most in {ALLOWANCE_DAYS} days, in {landlord.asset}",
+        f"The rent for that long is {usual}. 0 turns renewal off.",
+        sums.plain(landlord, tenancy.terms.allowance) or "",
+    )
+    Form(session, work, title="Allowance for renewals", fields=(field,), action="Save").open()
+
+
+def end(session: Session, tenancy: Tenancy) -> None:
+    async def work(answers: Answers) -> str:
+        try:
+            slot = tenancy.slot
+            return visible(await runway.end(owner, slot, answers.progress, force=answers.option))
+        finally:
+            watch.sound(owner)
+
+    owner = session.owner
+    Form(
+        session,
+        work,
+        title=f"End the lease of {visible(runway.name(owner, tenancy))}?",
+        text=runway.ending_text(owner, tenancy),
+        option="Take no last checkpoint" * runway.is_lived_in(owner, tenancy),
+        action="End it",
+        tone="danger",
+        done="The lease",
+    ).open()
