@@ -49,6 +49,15 @@ class Admission:
         """Its signer has been replaced. It must not pass for the agent with anyone again."""
         return self._journal.fact(RETIRED, bool, False)
 
+    def belong_to(self, authority: bytes) -> None:
+        """Pin the owner before any pairing. That owner's devices then need no code's secret."""
+        if self.authority not in (b"", authority):
+            raise CorralError(
+                "other_owner",
+                "This daemon has another owner. Leave --owner out, or use a new home.",
+            )
+        self._journal.save_fact("authority", authority)
+
     def revoke(self, devices: tuple[str, ...]) -> None:
         """For good: a laptop that has not heard of a revocation cannot undo it."""
         self._journal.save_fact("revoked_devices", self.revoked.union(devices))
@@ -69,7 +78,7 @@ class Admission:
         if self.retired:
             raise CorralError("retired", "Another daemon has taken this one's place.")
         with self._journal.database.transaction():
-            if hello.secret:
+            if any(hello.secret):  # a code for a pinned owner is public, and has zeros there
                 self._use_code(hello.secret, certificate)
             if certificate.authority != self.authority:
                 raise CorralError("other_owner", "This daemon has another owner, or none yet.")

@@ -1,9 +1,12 @@
 """run, keep."""
 
-from argparse import SUPPRESS, Namespace
+import re
+from argparse import SUPPRESS, ArgumentTypeError, Namespace
 
 from corral.cli.terminal import Verbs, note
 from corral.protocol.local import agent_home
+
+_PASSED_ON = "listen", "owner"
 
 
 def _start_logging() -> None:
@@ -13,10 +16,17 @@ def _start_logging() -> None:
     logging.getLogger("corral").setLevel(logging.INFO)
 
 
+def _public_key(text: str) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", text := text.strip().lower()):
+        raise ArgumentTypeError("an owner's public key is 64 hex digits")
+    return text
+
+
 def _run(args: Namespace) -> int:
     import os
     from pathlib import Path
 
+    from corral.agent.consigning import consign
     from corral.agent.daemon import running
     from corral.agent.home import Home
     from corral.agent.supervisor.user import Kept
@@ -26,6 +36,8 @@ def _run(args: Namespace) -> int:
         home, listen = Home(Path(agent_home())), args.listen
         if args.kept:
             os.set_inheritable(int(args.kept[0]), False)
+        if args.owner:
+            print(consign(home, bytes.fromhex(args.owner)), flush=True)
         while True:
             # Each run closes its own copy of the launcher's socket, so the launcher lives on.
             kept = Kept(os.dup(int(args.kept[0])), args.kept[1]) if args.kept else None
@@ -45,7 +57,7 @@ def _keep(args: Namespace) -> int:
     from corral.agent.supervisor.keeper import keep
 
     _start_logging()
-    options = [f"--listen={args.listen}"] if args.listen else []
+    options = [f"--{name}={value}" for name in _PASSED_ON if (value := getattr(args, name))]
     keep(Path(agent_home()), args.user, args.harness_user, options)
     return 0
 
@@ -72,4 +84,10 @@ def add(verbs: Verbs) -> None:
             "--listen",
             metavar="ROUTE",
             help="also take owners at this route, or `none`; default: as last time, at first none",
+        )
+        verb.add_argument(
+            "--owner",
+            type=_public_key,
+            metavar="KEY",
+            help="admit only the owner with this public key, who then needs no secret code",
         )

@@ -52,9 +52,9 @@ def _list(_args: Namespace) -> Result:
     journal = Journal(_home().state)
     with closing(journal.database):
         relays = joined(journal)
-    rows = [(", ".join(r.servers), "yes" if r.tls else "no", r.login.kind) for r in relays]
+    rows = [(", ".join(r.addresses), "yes" if r.tls else "no", r.login.kind) for r in relays]
     return Result(
-        [{"servers": r.servers, "tls": r.tls, "login": r.login.kind} for r in relays],
+        [{"servers": r.addresses, "tls": r.tls, "login": r.login.kind} for r in relays],
         table(["SERVERS", "TLS", "LOGIN"], rows, "This daemon has joined no relay."),
     )
 
@@ -74,7 +74,9 @@ def add(verbs: Verbs) -> None:
     pair = verbs.add("pair", _pair, "make a single-use code for the owner", example)
     pair.add_argument("--route", help="how the owner gets here; default: from this computer")
 
-    relay = verbs.group("relay", "dial out to NATS, for a machine with no way in")
+    relay = verbs.group(
+        "relay", "dial out to NATS or Logos Messaging, for a machine with no way in"
+    )
     example = "corral-agent relay join n1.example n2.example --creds corral.creds"
     join = relay.add("join", _join, "join a relay and make a code that pairs through it", example)
     add_relay_options(join)
