@@ -49,8 +49,11 @@ class Parser(argparse.ArgumentParser):
 class Verbs:
     """A group of verbs. Each takes --json and --yes."""
 
-    def __init__(self, parser: argparse.ArgumentParser) -> None:
-        self._verbs = parser.add_subparsers(metavar="COMMAND", required=True, parser_class=Parser)
+    def __init__(self, parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+        """Without `required`, `parser` is a verb too, which runs when none of these is named."""
+        self._verbs = parser.add_subparsers(
+            metavar="COMMAND", required=required, parser_class=Parser
+        )
 
     def add(self, name: str, handler: Handler, summary: str, *examples: str) -> Parser:
         epilog = "examples:\n" + "\n".join(f"  {example}" for example in examples)

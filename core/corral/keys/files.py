@@ -2,7 +2,10 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_private(path: Path, data: bytes, *, replace: bool = True) -> None:
@@ -11,6 +14,13 @@ def write_private(path: Path, data: bytes, *, replace: bool = True) -> None:
     Missing folders are made. With `replace=False` an existing file raises `FileExistsError`,
     and of several racing writers exactly one succeeds. Other failures raise `OSError`.
     """
+    with writing_private(path, replace=replace) as file:
+        file.write(data)
+
+
+@contextmanager
+def writing_private(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
+    """As `write_private`, for data that comes in parts. An exception leaves `path` as it was."""
     import tempfile  # readers of a private file should not pay for this import
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -18,7 +28,7 @@ def write_private(path: Path, data: bytes, *, replace: bool = True) -> None:
     draft = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if replace:

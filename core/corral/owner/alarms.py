@@ -33,6 +33,7 @@ class Alarm(Struct, frozen=True):
     text: str
     severe: bool = False
     agent_id: str = ""  # it goes when this agent is removed
+    freeze: bool = False  # the window offers to freeze that agent
 
 
 def _kept(owner: "Owner", key: str) -> Alarm | None:
@@ -78,6 +79,7 @@ def standing(owner: "Owner") -> list[Alarm]:
 
 def dismiss(owner: "Owner", key: str) -> Alarm:
     """The owner has seen it. `key` may be the start of one alarm's key."""
+    owner.keys.need_owner()
     key = key.strip()
     with owner.store.writing():
         found = [alarm for alarm in standing(owner) if key and alarm.key.startswith(key)]

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from contextlib import suppress
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -13,6 +14,8 @@ from corral.model.networks import XAHAU, Network
 from corral.model.spends import IN_FLIGHT, Outcome, Problem, State
 from corral.model.text import parse_reason, quoted
 from corral.owner import cards, checking, freezing
+from corral.owner.audit import derived
+from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Request
 from corral.owner.xahau import accounts
@@ -46,6 +49,14 @@ def _now(owner: Owner, request: Request) -> Request:
     if current := owner.store.request(request.agent_id, request.id):
         return current
     raise CorralError("unknown_request", "That request is gone, with its agent.")
+
+
+def _record(
+    owner: Owner, request: Request, kind: str, by: Literal["owner", "device"], **more: object
+) -> None:
+    network = owner.store.networks().get(request.reported.payment.network)
+    words, details = derived.terms(request, network)
+    record(owner, kind, f"{kind.capitalize()} {words}.", request.agent_id, by=by, **details, **more)
 
 
 @finishing
@@ -95,6 +106,8 @@ async def approve(
         deadline = _deadline(custody.network, standing, shown)
         approval = custody.approve(keys, wallet.address, payment, deadline, standing.era)
         owner.store.save_request(replace(card.request, approval=approval))
+        warned = " ".join(alert.text for alert in card.severe)
+        _record(owner, shown, "approved", "owner", digest=approval.digest, despite=warned)
     progress("Sending the approval")
     try:
         await connection.call(Approve(payment, approval), keys)
@@ -160,6 +173,7 @@ async def deny(owner: Owner, request: Request, reason: str = "") -> Request:
             "The agent is unreachable, so it has not been told. Nothing is paid without your "
             "approval; deny it later, or let it expire.",
         ) from None
+    _record(owner, request, "denied", "device", denial=reason)
     return _now(owner, request)
 
 
@@ -171,6 +185,7 @@ async def cancel(owner: Owner, request: Request, progress: Progress = quietly) -
         request = _now(owner, request)
         if request.live:
             owner.store.save_request(replace(request, withheld=True))
+            _record(owner, request, "cancelled", "device")
     await checking.confirm(owner, agent)
     if _now(owner, request).live:
         progress("Cancelling on the ledger")

@@ -8,6 +8,7 @@ from corral.model.changes import SetDevice
 from corral.model.errors import CorralError
 from corral.model.text import quoted
 from corral.owner import wallets
+from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.protocol.messages import ListDevices
 
@@ -43,7 +44,9 @@ async def revoke(owner: Owner, prefix: str, progress: Progress = quietly) -> lis
             f"{quoted(prefix)} does not name one other device. `corral device list` shows them.",
         )
     (device,) = matches
-    owner.store.save_fact("revoked_devices", sorted({*revoked(owner), device.id}))
+    with owner.store.writing():
+        owner.store.save_fact("revoked_devices", sorted({*revoked(owner), device.id}))
+        record(owner, "device", f"Revoked the device “{device.name}”.", device=device.id)
     agents = owner.store.agents()
     unheard = [a.name for a in agents if not (a.link.up and await owner.links.update(a.id))]
     # A factory keeps one list of devices for all of an owner's wallets.

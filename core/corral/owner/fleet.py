@@ -11,6 +11,7 @@ from corral.model.errors import CorralError
 from corral.model.networks import MAX_ASSETS, PRESETS, XAHAU, Network
 from corral.model.text import MAX_NAME, parse_name
 from corral.owner import checking, fleet_record, wallets
+from corral.owner.audit import log
 from corral.owner.context import Owner, finishing
 from corral.owner.memory import checkpoints
 from corral.owner.records import Agent, Wallet
@@ -44,11 +45,14 @@ async def pair(owner: Owner, code_text: str, name: str) -> Agent:
     await connection.close()
     if known:
         owner.links.drop(agent_id)
-        owner.store.update_agent(agent_id, durable=True, name=name, route=code.route)
-    else:
-        owner.store.save_agent(
-            Agent(id=key, name=name, daemon_key=key, route=code.route, info=connection.info)
-        )
+    with owner.store.writing():
+        if known:
+            owner.store.update_agent(agent_id, name=name, route=code.route)
+        else:
+            owner.store.save_agent(
+                Agent(id=key, name=name, daemon_key=key, route=code.route, info=connection.info)
+            )
+        log.record(owner, "membership", f"Paired {name}.", agent_id, daemon=key)
     await owner.links.update(agent_id)
     return owner.agent(agent_id)
 
@@ -56,7 +60,10 @@ async def pair(owner: Owner, code_text: str, name: str) -> Agent:
 @finishing
 async def rename(owner: Owner, agent_id: str, name: str) -> Agent:
     owner.keys.need_owner()
-    owner.store.update_agent(agent_id, durable=True, name=_free_name(owner, name, agent_id))
+    with owner.store.writing():
+        before, name = owner.agent(agent_id).name, _free_name(owner, name, agent_id)
+        owner.store.update_agent(agent_id, name=name)
+        log.record(owner, "membership", f"Renamed {before} to {name}.", agent_id)
     await owner.links.update(agent_id)
     return owner.agent(agent_id)
 
@@ -75,7 +82,9 @@ async def forget(owner: Owner, agent_id: str) -> None:
                 "freeze it, before you remove it.",
             )
     owner.links.drop(agent_id)
-    owner.store.remove_agent(agent_id)
+    with owner.store.writing():
+        log.record(owner, "membership", f"Removed {agent.name} from the fleet.", agent_id)
+        owner.store.remove_agent(agent_id)
     recovery_records.drop(owner, agent_id)
 
 
@@ -120,6 +129,7 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
                 starter=record.starter,
             )
             owner.store.save_agent(agent)
+        log.record(owner, "membership", f"Found its wallet {found.address} on {network}.", agent.id)
         added.append(agent.id)
     if added:
         custody = await owner.custody(network, signing=True)

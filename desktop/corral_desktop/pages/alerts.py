@@ -1,10 +1,11 @@
-"""What needs the owner and is no request: agents to recover, and copies that are too old."""
+"""What needs the owner and is no request: alarms, agents to recover, and old copies."""
 
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal, Slot
 
 from corral.model.text import visible
+from corral.owner import alarms
 from corral.owner.records import Agent, AgentState
 from corral.owner.recovery import records as recovery_records
 from corral.owner.recovery.records import Kind
@@ -22,10 +23,12 @@ class Alert(NamedTuple):
     symbol: str
     action: str
     news: bool = True  # not the owner's own doing
+    alarm: str = ""  # its key
+    freezable: bool = False
 
 
 class Alerts(ViewModel):
-    """One for each agent at most: the worst."""
+    """Each standing alarm, and for each agent the worst of the rest."""
 
     raised = Signal(str)  # a title, which names no amount
     changed = Signal()
@@ -34,10 +37,12 @@ class Alerts(ViewModel):
         super().__init__(session, parent)
         self._down = {key for key, agent in session.agents.items() if agent.recoverable}
         self._stale: dict[str, str] = {}
+        self._alarms = alarms.standing(self.owner)
         self.all = self._gather()
         self._present()
+        session.touched.connect(self._on_touch)
         session.agentChanged.connect(self._on_agent)
-        session.agentRemoved.connect(self.refresh_soon)
+        session.agentRemoved.connect(self._read_alarms)
         session.memoryChanged.connect(self._on_memory)
         session.dialogClosed.connect(self.refresh_soon)
         session.ticked.connect(self._read_memories)
@@ -47,6 +52,14 @@ class Alerts(ViewModel):
         self.session.ticked.disconnect(self._read_memories)
         for agent_id in self.session.agents:
             self._on_memory(agent_id)
+
+    def _on_touch(self, topic: str) -> None:
+        if topic == alarms.TOPIC:
+            self._read_alarms()
+
+    def _read_alarms(self) -> None:
+        self._alarms = alarms.standing(self.owner)
+        self.refresh_soon()
 
     def _on_memory(self, agent_id: str) -> None:
         if alert := self.store.memory(agent_id).alert:
@@ -64,7 +77,21 @@ class Alerts(ViewModel):
         concerned = (agents[key] for key in {*runs, *self._down, *self._stale} if key in agents)
         idle = (each for each in concerned if not recovery_records.is_running(self.owner, each.id))
         alerts = [self._alert(agent, runs.get(agent.id)) for agent in idle]
-        return sorted(alerts, key=lambda alert: (alert.tone != "danger", alert.title))
+        alerts = [*map(self._of_alarm, self._alarms), *sorted(alerts, key=lambda a: a.title)]
+        return sorted(alerts, key=lambda alert: alert.tone != "danger")
+
+    def _of_alarm(self, alarm: alarms.Alarm) -> Alert:
+        agent = self.session.agents.get(alarm.agent_id)
+        return Alert(
+            alarm.agent_id,
+            visible(alarm.title),
+            visible(alarm.text),
+            "danger" if alarm.severe else "caution",
+            "siren" if alarm.severe else "triangle-alert",
+            "Review",
+            alarm=alarm.key,
+            freezable=bool(alarm.freeze and agent and not (agent.frozen or agent.freeze_queued)),
+        )
 
     def _alert(self, agent: Agent, run: recovery_records.Run | None) -> Alert:
         name = visible(agent.name)
@@ -95,10 +122,31 @@ class Alerts(ViewModel):
 
     def _present(self) -> None:
         more = len(self.all) - _SHOWN
+        pages = {"Overview" if alert.alarm else "Agents" for alert in self.all[_SHOWN:]}
         self.show(
             alerts=[alert._asdict() for alert in self.all[:_SHOWN]],
-            more=f"And {more} more, on the Agents page." if more > 0 else "",
+            more=f"And {more} more, on the {max(pages)} page." if more > 0 else "",
         )
+
+    @Slot(str)
+    def freeze(self, agent_id: str) -> None:
+        from corral_desktop.dialogs.forms import freeze
+
+        freeze(self.session, [self.session.agents[agent_id]])
+
+    @Slot(str)
+    def review(self, key: str) -> None:
+        """The strip has room for two lines, so an alarm is read in full before it goes."""
+        from corral_desktop.dialogs.base import Answers, Form
+
+        async def dismiss(_answers: Answers) -> None:
+            alarms.dismiss(self.owner, key)
+
+        for alert in self.all:
+            if alert.alarm == key:
+                Form(
+                    self.session, dismiss, title=alert.title, text=alert.text, action="Dismiss"
+                ).open()
 
     @Slot(str, str)
     def act(self, action: str, agent_id: str) -> None:

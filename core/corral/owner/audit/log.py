@@ -22,5 +22,18 @@ def record(
     unasked. `details` are kept as text, `amount` and `asset` in columns of their own.
     """
     authority = by or ("owner" if owner.keys.unlocked else "device")
-    actor = f"device {device.id[:16]}" if (device := owner.keys.device) else "this computer"
-    owner.store.add_entry(kind, summary, agent_id, actor, authority, details)
+    store, device = owner.store, owner.keys.device
+    actor = actor_of(device.id) if device else "app"
+    with store.writing():
+        if device and store.fact("audited_device", str, "") != device.id:
+            from corral.keys.device import read_certificate
+
+            store.save_fact("audited_device", device.id)
+            name = read_certificate(device.certificate).name
+            words = f"This log is kept by the device “{name}”, which the owner has certified."
+            store.add_entry("device", words, "", actor, "app", {"device": device.id})
+        store.add_entry(kind, summary, agent_id, actor, authority, details)
+
+
+def actor_of(device_id: str) -> str:
+    return f"device {device_id[:16]}"

@@ -14,6 +14,7 @@ from corral.hermes.wire import from_text
 from corral.model.errors import CorralError
 from corral.model.nesting import decode_shallow
 from corral.model.text import plural
+from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.mail import handover, index, names, records, survey
 from corral.owner.mail.desk import Desk, at_desk
@@ -60,6 +61,9 @@ def _resolved(desk: Desk, wish: Change) -> Change:
 
 
 async def _changed(desk: Desk, outcome: Outcome, summary: str, *warnings: str) -> Changed:
+    if outcome.tx:
+        doc = outcome.edition.doc
+        record(desk.owner, "membership", summary, members=" ".join(doc.roster), tx=outcome.tx)
     untold = handover.untold(await handover.hand_over(desk))
     waiting = [
         f"{name} has new keys, and gets no key to the room until you accept them."
@@ -141,7 +145,9 @@ async def look(owner: Owner, biome: str) -> Biome:
 async def join(owner: Owner, biome: str) -> Biome:
     """Follow someone else's. It can be read once its owner has added the owner's name."""
     async with at_desk(owner) as desk:
-        return await survey.look_at_biome(desk, desk.name(biome))
+        joined = await survey.look_at_biome(desk, name := desk.name(biome))
+    record(owner, "membership", f"Follows the biome {name}.")
+    return joined
 
 
 async def leave(owner: Owner, biome: str) -> str:
@@ -150,5 +156,6 @@ async def leave(owner: Owner, biome: str) -> str:
             raise CorralError("owner_stays", f"{name} is yours. Remove its members to end it.")
         desk.box.rooms.room(name)
         desk.box.leave(name)
+        record(owner, "membership", f"Left the biome {name}.")
         survey.repaint(desk)
     return name

@@ -62,12 +62,25 @@ class Agents(Preferences):
             if "link" in fields:
                 self._links[agent_id] = fields["link"]
             if agent := self.agent(agent_id):
-                self.save_agent(replace(agent, **fields))
+                self.save_agent(new := replace(agent, **fields))
+                self._updated(agent, new)
+
+    def _updated(self, old: Agent, new: Agent) -> None:
+        for wallet in new.wallets:
+            if wallet.view and not ((before := old.wallet(wallet.network)) and before.view):
+                values = new.id, wallet.network, wallet.view.block
+                self._database.run("REPLACE INTO first_views VALUES (?, ?, ?)", *values)
+
+    def first_view(self, agent_id: str, network: str) -> int | None:
+        """The block at which this computer first read that wallet."""
+        query = "SELECT block FROM first_views WHERE agent = ? AND network = ?"
+        block: int | None = self._database.value(query, agent_id, network)
+        return block
 
     def remove_agent(self, agent_id: str) -> None:
         with self.writing() as changes:
             self._database.run("DELETE FROM agents WHERE id = ?", agent_id)
-            for table in ("requests", "notes", "checkpoints", "memories"):
+            for table in ("requests", "notes", "checkpoints", "memories", "first_views"):
                 self._database.run(f"DELETE FROM {table} WHERE agent = ?", agent_id)
             self._agent_ids.discard(agent_id)
             self._links.pop(agent_id, None)

@@ -1,8 +1,9 @@
 """The audit log's table. It is only ever added to, and keeps what a removed agent did."""
 
 from corral.model.text import visible
-from corral.owner.audit import chain
+from corral.owner.audit import chain, derived
 from corral.owner.audit.chain import Entry
+from corral.owner.records import Agent
 from corral.owner.store.agents import Agents
 
 TOPIC = "audit"
@@ -32,6 +33,18 @@ class AuditLog(Agents):
             entry = Entry._make((number + 1, *row, "")).after(previous)
             self._database.run(f"INSERT INTO audit VALUES (?{', ?' * 11})", *entry)
             self.touch(TOPIC)
+
+    def add_heard(
+        self, kind: str, summary: str, agent_id: str, who: str, details: dict[str, object]
+    ) -> None:
+        """What no device did. `who` is `agent`, `ledger` or `app`."""
+        actor = f"agent {agent_id[:16]}" if who == "agent" else who
+        self.add_entry(kind, summary, agent_id, actor, who, details)
+
+    def _updated(self, old: Agent, new: Agent) -> None:
+        super()._updated(old, new)
+        for kind, who, summary in derived.of_agent(old, new):
+            self.add_heard(kind, summary, new.id, who, {})
 
     def entries(
         self, *, agent_id: str = "", kind: str = "", before: int = 0, limit: int

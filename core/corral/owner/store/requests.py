@@ -4,6 +4,7 @@ from msgspec import json
 
 from corral.model.addresses import address_ends
 from corral.model.spends import Payment, State
+from corral.owner.audit import derived
 from corral.owner.records import Request
 from corral.owner.store.audit import AuditLog
 from corral.owner.store.changes import Change
@@ -75,12 +76,18 @@ class Requests(AuditLog):
         spend = request.reported
         payee = spend.payment.to.lower()
         with self.writing() as changes:
+            query = "SELECT stage FROM requests WHERE id = ? AND agent = ?"
+            before = self._database.value(query, request.id, request.agent_id)
+            if (stage := derived.stage(request)) != before:
+                network = self.networks().get(spend.payment.network)
+                for kind, who, summary, details in derived.of_request(request, network, before):
+                    self.add_heard(kind, summary, request.agent_id, who, details)
             self._database.run(
-                "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(request.id, request.agent_id, self._revision),
                 *(request.live or spend.state is State.PENDING, request.watched),
                 *(spend.created, spend.deadline, payee),
-                *(request.approval and request.approval.deadline, json.encode(request)),
+                *(request.approval and request.approval.deadline, json.encode(request), stage),
             )
             if request.state is State.SETTLED:
                 self._database.run(

@@ -8,7 +8,7 @@ MIGRATIONS = [
             id TEXT NOT NULL, agent TEXT NOT NULL, revision INTEGER NOT NULL,
             inbox INTEGER NOT NULL, watched INTEGER NOT NULL, created REAL NOT NULL,
             deadline REAL NOT NULL, payee TEXT NOT NULL, approved_until INTEGER,
-            body BLOB NOT NULL,
+            body BLOB NOT NULL, stage TEXT NOT NULL,
             PRIMARY KEY (id, agent))""",
         "CREATE INDEX requests_inbox ON requests (deadline) WHERE inbox",
         "CREATE INDEX requests_inbox_of ON requests (agent) WHERE inbox",
@@ -30,6 +30,9 @@ MIGRATIONS = [
             PRIMARY KEY (agent, pointer))""",
         """CREATE TABLE memories (
             agent TEXT PRIMARY KEY, revision INTEGER NOT NULL, body BLOB NOT NULL)""",
+        """CREATE TABLE first_views (
+            agent TEXT NOT NULL, network TEXT NOT NULL, block INTEGER NOT NULL,
+            PRIMARY KEY (agent, network))""",
         "CREATE TABLE topics (name TEXT PRIMARY KEY, revision INTEGER NOT NULL)",
         "CREATE INDEX notes_in_order ON notes (agent)",
         """CREATE TABLE audit (

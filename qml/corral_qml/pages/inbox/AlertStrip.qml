@@ -4,7 +4,7 @@ import QtQuick.Layouts
 import "../.."
 import "../../controls"
 
-// Agents that need the owner, above the requests.
+// Alarms and agents that need the owner, above the requests.
 ColumnLayout {
     id: strip
 
@@ -57,11 +57,19 @@ ColumnLayout {
                     }
                 }
                 ActionButton {
+                    visible: row.alert.freezable
+                    text: "Freeze"
+                    symbol: "snowflake"
+                    filled: true
+                    Accessible.name: `Freeze: ${row.alert.title}`
+                    onClicked: strip.vm.freeze(row.alert.agent)
+                }
+                ActionButton {
                     text: row.alert.action
-                    filled: row.alert.tone === "danger"
+                    filled: row.alert.tone === "danger" && !row.alert.freezable
                     enabled: !strip.view.locked
                     Accessible.name: `${text}: ${row.alert.title}`
-                    onClicked: strip.vm.act(text, row.alert.agent)
+                    onClicked: row.alert.alarm ? strip.vm.review(row.alert.alarm) : strip.vm.act(text, row.alert.agent)
                 }
             }
             Divider {

@@ -1,0 +1,159 @@
+"""What each outflow is: a reported spend, a draw, the owner's own doing, or cause for alarm."""
+
+import time
+
+from corral.model.networks import Network
+from corral.model.outflows import Outflow, Stretch, Way
+from corral.model.spends import IN_FLIGHT, Outcome, State
+from corral.owner import alarms
+from corral.owner.audit import tables
+from corral.owner.audit.derived import asset_of, money
+from corral.owner.audit.tables import ALARMING, Kept, Verdict
+from corral.owner.context import Owner
+from corral.owner.records import Request
+
+# By verdict: the log's summary, and the alarm's advice.
+_WORDS = {
+    Verdict.UNREPORTED: (
+        "{} left its wallet, and its daemon has no report of that.",
+        "Someone else may hold its signer. Freeze it, then recover it onto a clean machine.",
+    ),
+    Verdict.UNHEARD: (
+        "{} left its wallet, and its daemon has not answered since.",
+        "If you cannot tell why it is silent, freeze it.",
+    ),
+    Verdict.FOREIGN: (
+        "{} left its wallet on your own key, but not from this computer.",
+        "If that was not you, someone has your 24 words: move all funds to new ones now.",
+    ),
+}
+_ACCOUNTED = {
+    Way.FEES: "{} left its wallet, from its signer's fee budget.",
+    Way.RESTART: "{} left its wallet, from its restart reserve.",
+    Way.OWNER: "{} left its wallet, as you ordered.",
+}
+
+
+def reported(owner: Owner, kept: Kept) -> Request | None:
+    """The spend with this id and these terms, unless its daemon says that it was never paid."""
+    request = owner.store.request(kept.agent_id, kept.flow.id)
+    if not request:
+        return None
+    payment, said = request.reported.payment, request.reported.state
+    same = payment.network == kept.network and kept.flow.pays(payment)
+    if not same or (request.entry and request.entry.outcome is not Outcome.PAID):
+        return None
+    return request if request.approval or said in IN_FLIGHT or said is State.SETTLED else None
+
+
+def worded(network: Network | None, flow: Outflow) -> str:
+    if not flow.asset:
+        return "An unknown amount"
+    amount = asset_of(network, flow.asset).show(flow.amount)
+    return f"{amount} for {flow.to}" if flow.to else amount
+
+
+def _note(owner: Owner, kept: Kept, kind: str, words: str) -> None:
+    flow, network = kept.flow, owner.store.networks().get(kept.network)
+    details: dict[str, object] = {"network": kept.network, "tx": flow.tx, "block": flow.block}
+    details |= {"to": flow.to, "tag": flow.tag, "request": flow.id}
+    if flow.asset:
+        details |= money(network, flow.asset, flow.amount)
+    summary = words.format(worded(network, flow))
+    owner.store.add_heard(kind, summary, kept.agent_id, "ledger", details)
+
+
+def take(owner: Owner, network: Network, agents: dict[str, str], stretch: Stretch) -> None:
+    """Keep a stretch and move the cursors, together. A block can be read any number of times.
+
+    `agents` has each wallet's agent.
+    """
+    flows: dict[str, list[Outflow]] = {wallet: [] for wallet in stretch.wallets}
+    for flow in stretch.outflows:
+        flows[flow.wallet].append(flow)
+    with owner.store.writing(durable=False):
+        for wallet, found in flows.items():
+            _take(owner, network, agents[wallet], stretch, found)
+
+
+def _take(
+    owner: Owner, network: Network, agent_id: str, stretch: Stretch, found: list[Outflow]
+) -> None:
+    table, ours, at = tables.database(owner), "agent = ? AND network = ?", (agent_id, network.name)
+    start = table.value(f"SELECT start FROM outflow_cursors WHERE {ours}", *at)
+    if start is None or start > stretch.last:  # removed, or read by another process meanwhile
+        return
+    known = {k.flow.key: k for k in tables.select(owner, f"{ours} AND block >= ?", *at, start)}
+    foreign = []
+    for flow in (each for each in found if each.block >= start):
+        kept = Kept(*at, Verdict.MATCHED, time.time(), flow)
+        if before := known.pop(flow.key, None):
+            if before.flow != flow:
+                tables.save(owner, before._replace(flow=flow))
+        elif flow.way is Way.SPEND:
+            tables.save(owner, kept._replace(verdict=Verdict.WAITING))
+        elif flow.way is Way.OWNER and not tables.use_expectation(owner, kept):
+            foreign.append(kept)
+        else:
+            tables.save(owner, kept)
+            _note(owner, kept, "outflow", _ACCOUNTED[flow.way])
+    for kept in known.values():
+        if kept.flow.block <= stretch.last:
+            _undo(owner, kept)
+    sound(owner, foreign, Verdict.FOREIGN)
+    start = max(start, stretch.final + 1)
+    moving = f"UPDATE outflow_cursors SET start = ?, reached = ? WHERE {ours}"
+    table.run(moving, start, stretch.last, *at)
+    done = f"DELETE FROM outflows WHERE {ours} AND +verdict = ? AND block < ?"
+    table.run(done, *at, Verdict.MATCHED, start)
+    if stretch.gap:
+        _missed(owner, network, agent_id)
+
+
+def _undo(owner: Owner, kept: Kept) -> None:
+    """Its block has been replaced. An alarm stands: someone did sign it."""
+    tables.drop(owner, kept)
+    flow = kept.flow
+    if flow.way is Way.OWNER and kept.verdict is Verdict.MATCHED:  # it may be mined again
+        tables.expect(owner, kept.agent_id, kept.network, flow.asset, flow.to, flow.amount)
+    if flow.way is not Way.SPEND or kept.verdict in ALARMING:
+        _note(owner, kept, "outflow", "{} has not left after all: its block was replaced.")
+
+
+def _missed(owner: Owner, network: Network, agent_id: str) -> None:
+    words = f"The node of {network.label} no longer keeps some ledgers that had not been read."
+    owner.store.add_heard("gap", words, agent_id, "app", {"network": network.name})
+    text = f"{words} Look those days up in an explorer, and name a node with a longer history."
+    title = f"Some of {network.label}'s past was not reconciled"
+    alarms.raise_alarm(owner, alarms.Alarm(f"gap-{network.name}", title, text))
+
+
+def _key(agent_id: str) -> str:
+    return f"outflow-{agent_id[:16]}"
+
+
+def sound(owner: Owner, found: list[Kept], verdict: Verdict) -> None:
+    """For outflows of one agent. The alarm is back even if an earlier one was dismissed."""
+    if not found:
+        return
+    summary, advice = _WORDS[verdict]
+    last = found[-1]
+    with owner.store.writing():
+        for kept in found:
+            tables.save(owner, kept._replace(verdict=verdict))
+            _note(owner, kept, "unreported", summary)
+        what = summary.format(worded(owner.store.networks().get(last.network), last.flow))
+        more = f" The audit log has {len(found) - 1} more like it." if len(found) > 1 else ""
+        title = f"Money left {owner.store.agent_name(last.agent_id)}'s wallet unreported"
+        key, text = _key(last.agent_id), f"{what}{more} {advice}"
+        alarms.clear(owner, key)
+        alarms.raise_alarm(owner, alarms.Alarm(key, title, text, True, last.agent_id, freeze=True))
+
+
+def settle(owner: Owner, kept: Kept) -> None:
+    """Its report is in."""
+    tables.save(owner, kept._replace(verdict=Verdict.MATCHED))
+    if kept.verdict is Verdict.UNHEARD:
+        _note(owner, kept, "outflow", "{}: its daemon has now reported that.")
+        if not tables.select(owner, "agent = ? AND verdict IN (?, ?, ?)", kept.agent_id, *ALARMING):
+            alarms.clear(owner, _key(kept.agent_id))
