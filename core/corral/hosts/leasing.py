@@ -35,11 +35,16 @@ class Landlord(Struct, frozen=True):
     asset: str
     custodial: bool  # a company holds the money and the lease in the owner's name
     self_renewing: bool  # the daemon pays, from its own treasury
+    takes_folder: bool  # its hosts can `fill`
 
 
 LANDLORDS = {
-    "akash": Landlord("akash", "Akash", "USD", custodial=True, self_renewing=False),
-    "evernode": Landlord("evernode", "Evernode", "EVR", custodial=False, self_renewing=True),
+    "akash": Landlord(
+        "akash", "Akash", "USD", custodial=True, self_renewing=False, takes_folder=False
+    ),
+    "evernode": Landlord(
+        "evernode", "Evernode", "EVR", custodial=False, self_renewing=True, takes_folder=True
+    ),
 }
 
 
@@ -108,6 +113,10 @@ class Tenant(Protocol):
 
     def treasury(self, slot: str) -> str:
         """The address of the wallet on `network` of the agent that lives in that slot."""
+
+    def expect(self, wallet: str, asset: str, to: str, units: int) -> None:
+        """Call it once before the owner's key pays out of an agent's wallet on `network`, so that
+        the audit knows the payment."""
 
     @property
     def relay(self) -> "Relay | None":

@@ -76,6 +76,7 @@ class Starter(Struct, frozen=True, array_like=True):
     reserve: int
     bounty: int
     bounty_to: str
+    enclave: tuple[str, str] | None = None  # its public page, and its compose hash
 
 
 class Agent(Struct, frozen=True, kw_only=True):

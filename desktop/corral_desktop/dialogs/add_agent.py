@@ -77,7 +77,8 @@ class AddAgent(Dialog):
     @Slot(str)
     def choose(self, name: str) -> None:
         network = self._network = self.owner.network(name)
-        self.show(network=network.name, caution="" if network.testnet else wording.REAL_MONEY)
+        caution = network.caveat if network.testnet else wording.REAL_MONEY
+        self.show(network=network.name, caution=caution)
 
     @Slot()
     def back(self) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtCore import Slot
 from corral.channel.ssh_client import SshTarget
 from corral.hosts.interface import Host
 from corral.model.errors import CorralError
+from corral.model.networks import LEZ
 from corral.model.text import parse_name, visible
 from corral.owner import computer, relays
 from corral.owner.deploy import deploying
@@ -44,7 +45,7 @@ class Deploy(leasing.Shopping):
         self._local, self._unfinished = local, unfinished
         self._page = _WORK if unfinished else _WHERE
         known = (wording.option(each.name, each.name) for each in relays.listed(self.owner))
-        offered = {network.name: network for network in session.networks()}
+        offered = {each.name: each for each in session.networks() if each.ledger != LEZ}
         title = "Deploy on this computer" if local else "Deploy to a server"
         title = "Deploy on a leased machine" if landlord else title
         self.show(

@@ -46,6 +46,7 @@ class Shopping(Dialog):
             leaseAsset=landlord.asset if landlord else "",
             leaseNotices=" ".join(markets.notices(landlord)) if landlord else "",
             leaseReady=ready,
+            takesFolder=not landlord or landlord.takes_folder,
             offers=[wording.option("", "Asking for prices…")],
             offersTrouble="",
         )

@@ -149,6 +149,7 @@ class AgentDetail(ViewModel):
             "network": network.name,
             "label": network.label,
             "testnet": network.testnet,
+            "caveat": network.caveat,
             "makesCalls": network.ledger == "evm",
             "address": wording.address(wallet.address),
             "age": _age(wallet),

@@ -28,7 +28,7 @@ Sheet {
             settling.restart();
         Qt.callLater(take);
     }
-    onSubmitted: vm.proceed({ name: name.text, host: host.text, relay: relay.text, python: python.text, preset: preset.text, command: command.text, variables: variables.text, folder: folder.text, pixi: pixi.checked, withoutStore: withoutStore.checked, money: money.typed(), lease: lease.typed() })
+    onSubmitted: vm.proceed({ name: name.text, host: host.text, relay: relay.text, python: python.text, preset: preset.text, command: command.text, variables: variables.text, folder: view.takesFolder ? folder.text : "", pixi: pixi.checked, withoutStore: withoutStore.checked, money: money.typed(), lease: lease.typed() })
 
     beside: ActionButton {
         visible: dialog.page > 0 && !dialog.over && !dialog.view.resuming
@@ -138,7 +138,7 @@ Sheet {
         }
         Field {
             id: folder
-            visible: !dialog.leased
+            visible: dialog.view.takesFolder
             label: "Folder to copy (optional)"
             hint: "From this computer into the agent's workspace."
             browse: "folder"

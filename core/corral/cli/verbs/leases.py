@@ -196,8 +196,10 @@ async def _list(owner: Owner, _args: Namespace) -> Result:
 
     leases = records.everything(owner)
     if any(each.landlord.custodial for each in leases.values()):
-        with suppress(CorralError):
+        try:
             await session.unlock(owner)
+        except CorralError as error:
+            note(f"Leases that take a key to read are shown as last read. {error.message}")
     await asyncio.gather(*map(read, leases))
     return _listing(owner)
 

@@ -18,6 +18,7 @@ from corral.cli.terminal import (
     interactive,
     progress,
 )
+from corral.cli.verbs import enclave
 from corral.cli.verbs.agents import statuses
 from corral.cli.verbs.deploy import opened_host
 from corral.cli.verbs.leases import add_terms, cost_lines
@@ -146,8 +147,11 @@ async def _add_starter(owner: Owner, args: Namespace) -> Result:
 
     agent, logins = session.named(owner, args.agent), _logins(args)
     await session.unlock(owner)
+    found = await enclave.examined(owner, args)
     confirm(args, f"{starter.TRUST} {starter.WAITS}\nName a starter for {agent.name}?")
-    if args.host.strip():
+    if found:
+        standing = await starter.name(owner, agent.id, found, _terms(args), logins, progress)
+    elif args.host.strip():
         async with opened_host(
             owner, args, *recovering.choose_host(owner, agent.id, args.host, args.python)
         ) as host:
@@ -206,6 +210,7 @@ def _starter_verbs(verbs: Verbs) -> list[Parser]:
         "ssh spare corral-agent pair --route me@spare | corral starter add scout --yes",
     )
     _host_options(add, "default: a running daemon, by its pairing code")
+    enclave.add(group, add)
     summary = "arm it again, with new terms or today's stores"
     arm = group.add("arm", run(_arm_starter), summary, "corral starter arm scout --reserve 0.02")
     for verb in (add, arm):

@@ -9,8 +9,9 @@ from corral.channel import carrier
 from corral.hosts.build import this_build
 from corral.hosts.interface import Needs
 from corral.model.errors import CorralError
+from corral.model.networks import LEZ
 from corral.model.text import parse_name, quoted
-from corral.owner import relay_book, wallets
+from corral.owner import lez, relay_book, wallets
 from corral.owner.context import Owner
 from corral.owner.deploy import folder
 from corral.owner.deploy.records import Funding, Plan
@@ -19,6 +20,8 @@ from corral.owner.deploy.records import Funding, Plan
 def tidied(owner: Owner, plan: Plan) -> Plan:
     """The same plan, however it was typed. Needs no network."""
     network = owner.network(plan.network)
+    if network.ledger == LEZ:
+        raise lez.needs_other_wallet(parse_name(plan.name))
     funding: dict[str, Funding] = {}
     for each in plan.funding:
         asset = network.asset(each.asset)

@@ -117,10 +117,10 @@ async def review_again(owner: Owner, host: Host, deployment: Deployment) -> Revi
     """Check what is left of a deployment."""
     plan, harness, needs, notes = deployment.plan, _harness(owner, deployment), None, []
     quote = None
-    if isinstance(host, Rented) and plan.folder:
+    if isinstance(host, Rented) and plan.folder and not host.landlord.takes_folder:
         raise CorralError(
             "copy_failed",
-            "A leased machine takes no folder. Have the harness's command fetch its files, or "
+            f"A machine on {host.landlord.label} takes no folder. Put the files into its image, or "
             "deploy to another host and then move the agent.",
         )
     if not deployment.stage.committed:

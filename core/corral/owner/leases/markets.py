@@ -44,7 +44,12 @@ def notices(landlord: Landlord) -> list[str]:
         f"{landlord.label}'s Console is custodial: it holds your credit and your leases. Its key "
         "spends outside Corral's limits, so it stays sealed on this computer."
     )
-    return [text for text in (custodial * landlord.custodial, untried(landlord.name)) if text]
+    treasury = (
+        f"To renew by itself, an agent needs a Xahau wallet with {landlord.asset} in it, and a "
+        f"limit for {landlord.asset}."
+    )
+    texts = custodial * landlord.custodial, treasury * landlord.self_renewing
+    return [text for text in (*texts, untried(landlord.name)) if text]
 
 
 def _tidied(owner: Owner, landlord: Landlord, given: Account) -> Account:

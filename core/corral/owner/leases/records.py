@@ -100,17 +100,16 @@ def _saved(owner: Owner) -> dict[str, Tenancy]:
     return owner.store.fact(_FACT, dict[str, Tenancy], {})
 
 
-def _found(agent: Agent) -> Tenancy | None:
+def _found(place: Place | None, name: str) -> Tenancy | None:
     """From the fleet record alone, as on a new computer."""
-    place = agent.place
     if not (place and place.lease and landlord_of(place.host)):
         return None
-    return Tenancy(slot=place.slot, address=place.host, name=agent.name, lease_id=place.lease)
+    return Tenancy(slot=place.slot, address=place.host, name=name, lease_id=place.lease)
 
 
 def everything(owner: Owner) -> dict[str, Tenancy]:
     """By slot."""
-    found = (_found(agent) for agent in owner.store.agents())
+    found = (_found(agent.place, agent.name) for agent in owner.store.agents())
     return {each.slot: each for each in found if each} | _saved(owner)
 
 
@@ -146,6 +145,12 @@ def save(owner: Owner, tenancy: Tenancy) -> Tenancy:
     with owner.store.writing():
         owner.store.save_fact(_FACT, _saved(owner) | {tenancy.slot: tenancy})
     return tenancy
+
+
+def keep(owner: Owner, place: Place | None, name: str) -> None:
+    """Call it before an agent leaves its place, which may be all that tells of the lease."""
+    if (found := _found(place, name)) and found.slot not in _saved(owner):
+        save(owner, found)
 
 
 def update(owner: Owner, slot: str, **fields: Any) -> Tenancy:

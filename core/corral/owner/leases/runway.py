@@ -16,6 +16,7 @@ from corral.owner.context import Owner, finishing
 from corral.owner.leases import records, renting, sums
 from corral.owner.leases.records import Payment, Tenancy
 from corral.owner.memory import checkpoints
+from corral.protocol.tenancy import ShowTenancy, TenancyView
 
 MOST_DAYS = 365  # in one extension
 _RENEW_BELOW, _RENEW_TO = 10, 20  # days left
@@ -63,9 +64,17 @@ async def refresh(owner: Owner, slot: str) -> Tenancy:
         async with renting.holding(owner, records.need(owner, slot)) as host:
             lease = await (await host.adapter()).lease(slot)
     except CorralError as error:
-        records.update(owner, slot, trouble=error.message)
+        if error.code != "locked":
+            records.update(owner, slot, trouble=error.message)
         raise
-    return records.update(owner, slot, lease=lease, checked=time.time(), trouble="")
+    tenancy = records.update(owner, slot, lease=lease, checked=time.time(), trouble="")
+    agent = records.agent_in(owner, slot)
+    if tenancy.told and agent and agent.link.up:
+        with suppress(CorralError):  # an agent that does not answer is seen to elsewhere
+            view = await (await owner.links.get(agent.id)).ask(ShowTenancy(), TenancyView)
+            why = view.hold_up.text if view.hold_up and tenancy.terms.allowance else ""
+            return records.update(owner, slot, renewal_trouble=why)
+    return tenancy
 
 
 async def logs(owner: Owner, slot: str) -> str:

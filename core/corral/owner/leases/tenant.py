@@ -11,6 +11,7 @@ from corral.keys.owner import OwnerKeys
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 from corral.owner import relay_book
+from corral.owner.audit import tables as audit_tables
 from corral.owner.context import Owner
 from corral.owner.leases import records, sums
 from corral.owner.leases.records import Terms
@@ -85,6 +86,12 @@ class OwnerTenant:
             raise CorralError("no_wallet", "No agent lives on that lease.")
         return self._owner.wallet(agent.id, self.account.network).address
 
+    def expect(self, wallet: str, asset: str, to: str, units: int) -> None:
+        network = self.network.name
+        for agent in self._owner.store.agents():
+            if (held := agent.wallet(network)) and held.address == wallet:
+                audit_tables.expect(self._owner, agent.id, network, asset, to, units)
+
     def avoided(self, slot: str) -> set[str]:
         return set(records.need(self._owner, slot).avoided)
 
@@ -92,7 +99,9 @@ class OwnerTenant:
         with self._owner.store.writing():
             tenancy = records.need(self._owner, slot)
             pledges, cap = tenancy.pledges | {key: amount}, tenancy.terms.cap or Decimal(0)
-            if amount > tenancy.pledges.get(key, 0) and sum(pledges.values()) > cap:
+            # Whatever an ending lease turns out to have cost is only being counted.
+            more = amount > tenancy.pledges.get(key, 0) and not tenancy.ending
+            if more and sum(pledges.values()) > cap:
                 raise CorralError(
                     "over_cap",
                     f"Paying {sums.show(self._landlord, amount)} for {address} would pass your cap "

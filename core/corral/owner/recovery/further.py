@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
+from corral.model.addresses import is_lez
 from corral.model.changes import SetSigner
 from corral.model.networks import XAHAU
-from corral.owner import checking, fleet_record, wallets
+from corral.owner import checking, fleet_record, lez, wallets
 from corral.owner.context import Owner
 from corral.owner.mail import watch as mail_watch
 from corral.owner.memory import restore as memory_restore
@@ -15,6 +16,8 @@ from corral.protocol.recovery import SetPulse
 async def _other_wallets(owner: Owner, agent_id: str) -> None:
     agent = owner.agent(agent_id)
     for wallet in agent.wallets:
+        if is_lez(wallet.address):
+            continue
         view = await checking.current_view(owner, agent_id, wallet.network)
         if wallet != agent.pulse_wallet and view.signer != agent.info.signer:
             change = SetSigner(
@@ -39,6 +42,7 @@ async def _settings(owner: Owner, agent_id: str) -> None:
 FURTHER: list[Callable[[Owner, str], Awaitable[None]]] = [
     fleet_record.write,
     _other_wallets,
+    lez.follow_recovery,
     remarks_recovery.mend,
     _settings,
     mail_watch.follow_recovery,

@@ -13,6 +13,7 @@ from corral.hosts.interface import Host, Needs, Part
 from corral.hosts.loader import Opener, Prompts
 from corral.ledgers import life, loader
 from corral.ledgers.interface import Progress, quietly
+from corral.model.addresses import is_lez
 from corral.model.changes import SetSigner
 from corral.model.errors import CorralError
 from corral.model.life import Life
@@ -62,7 +63,7 @@ async def answers(owner: Owner, agent_id: str, now: Life) -> bool:
 async def check_pulse(owner: Owner, agent_id: str, now: Life, *, move: bool, force: bool) -> None:
     agent, ago = owner.agent(agent_id), roughly(now.silence)
     for wallet in agent.wallets:
-        if wallet != agent.pulse_wallet:
+        if wallet != agent.pulse_wallet and not is_lez(wallet.address):
             await (await owner.custody(wallet.network)).agreed_standing(wallet.address, [])
     if move:
         if not await answers(owner, agent_id, now):

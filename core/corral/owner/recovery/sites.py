@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from corral.channel.pairing import PairingCode
 from corral.ledgers import life
+from corral.model.addresses import is_lez
 from corral.model.errors import CorralError
 from corral.model.life import Life
 from corral.model.spends import IN_FLIGHT, State
@@ -15,6 +16,7 @@ from corral.owner.connection import Connection
 from corral.owner.context import Owner
 from corral.owner.deploy import records as deploy_records
 from corral.owner.fleet_record import FleetRecord
+from corral.owner.leases import records as lease_records
 from corral.owner.links import reconciling_fact
 from corral.owner.records import Link, Place, Site, Wallet
 from corral.owner.recovery import records
@@ -80,6 +82,7 @@ async def switch(owner: Owner, agent_id: str, site: Site) -> None:
         return
     command, store = await _since_the_checkpoint(owner, agent_id), owner.store
     with store.writing():
+        lease_records.keep(owner, owner.agent(agent_id).place, owner.agent(agent_id).name)
         store.save_fact(reconciling_fact(agent_id), [command])
         store.update_agent(
             agent_id,
@@ -103,7 +106,9 @@ async def _since_the_checkpoint(owner: Owner, agent_id: str) -> Reconcile:
     undecided = [each for each in history if each.reported.state in (State.PENDING, *IN_FLIGHT)]
     for wallet in owner.agent(agent_id).wallets:
         requests = [each for each in undecided if each.reported.payment.network == wallet.network]
-        if requests:
+        if is_lez(wallet.address):  # only its old daemon knew what was on its way
+            asked += [r.id for r in requests if r.state is State.PENDING]
+        elif requests:
             custody = await owner.custody(wallet.network)
             standing = await custody.standing(
                 wallet.address, [r.reported.payment for r in requests]
