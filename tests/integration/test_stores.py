@@ -1,4 +1,4 @@
-"""One suite for every kind of store, against the real servers."""
+"""One suite for every kind of store, against the real server where one can be installed."""
 
 import errno
 import hashlib
@@ -16,29 +16,49 @@ from msgspec import json, structs
 from corral.backup.catalog import list_checkpoints
 from corral.backup.thinning import thin
 from corral.model.errors import CorralError
-from corral.model.stores import Credentials, StoreSpec
+from corral.model.stores import Credentials, StoreSpec, Terms
 from corral.stores.access import Powers, check_access
+from corral.stores.arweave.store import ArweaveStore
 from corral.stores.folder import FolderStore
 from corral.stores.interface import MAX_BLOB
 from corral.stores.spec import open_store, parse_store
+from support.arweave import running_arweave
 from support.backups import SECRET, Rig, open_checkpoint, refused
+from support.codex import running_codex
 from support.ipfs import running_ipfs
 from support.s3 import free_ports, running_s3
 
+SERVERS = {
+    "s3": running_s3,
+    "ipfs": running_ipfs,
+    "codex": lambda _: running_codex(),
+    "arweave": lambda _: running_arweave(credit=10**12),
+}
 
-@pytest.fixture(scope="module", params=["folder", "s3", "ipfs"])
+
+@pytest.fixture(scope="module", params=["folder", *SERVERS])
 def server(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "folder":
         yield SimpleNamespace(spec=parse_store(str(folder)), owner=None, daemon=None)
     else:
-        with {"s3": running_s3, "ipfs": running_ipfs}[request.param](folder) as running:
+        with SERVERS[request.param](folder) as running:
             yield running
 
 
 @pytest.fixture
-async def store(server):
-    async with open_store(server.spec, server.owner) as opened:
+def opening(tmp_path):
+    def opened(spec, login):
+        if spec.kind == "arweave":
+            return ArweaveStore(spec, SECRET, tmp_path / "payments", Terms().budget)
+        return open_store(spec, login)
+
+    return opened
+
+
+@pytest.fixture
+async def store(server, opening):
+    async with opening(server.spec, server.owner) as opened:
         yield opened
 
 
@@ -64,6 +84,10 @@ async def test_listing_and_deleting(store):
     blobs = [(name, await store.put(name, name.encode())) for name in names]
     assert await store.list("list") == blobs[:2]
     assert await store.list("nothing") == []
+    if store.permanent:
+        with refused("store_unsupported"):
+            await store.delete(blobs[0][1])
+        return
     for _ in range(2):
         await store.delete(blobs[0][1])
     assert await store.list("list") == blobs[1:2]
@@ -81,20 +105,22 @@ async def test_bad_names_and_large_blobs_are_refused(store):
         await store.put("large", bytes(MAX_BLOB + 1))
 
 
-async def test_an_unreachable_store_is_not_a_missing_blob(server, tmp_path):
+async def test_an_unreachable_store_is_not_a_missing_blob(server, opening, tmp_path):
     closed = f"http://127.0.0.1:{free_ports(1)[0]}"
     change = {
         "folder": {"location": str(tmp_path / "unplugged" / "backups")},
         "s3": {"endpoint": closed},
         "ipfs": {"location": closed},
+        "codex": {"location": closed},
+        "arweave": {"location": closed, "gateways": (closed,)},
     }[server.spec.kind]
-    async with open_store(structs.replace(server.spec, **change), server.owner) as gone:
+    async with opening(structs.replace(server.spec, **change), server.owner) as gone:
         for attempt in (lambda: gone.get("a"), lambda: gone.put("a", b""), lambda: gone.list("a")):
             with refused("store_unreachable"):
                 await attempt()
 
 
-@pytest.mark.parametrize("server", ["s3", "ipfs"], indirect=True)
+@pytest.mark.parametrize("server", ["s3", "ipfs", "codex"], indirect=True)
 async def test_wrong_credentials_are_named_and_never_shown(server):
     async with open_store(server.spec, Credentials("hunter2", server.owner.key_id)) as store:
         for attempt in (lambda: store.put("a", b""), lambda: store.list("a")):
@@ -103,31 +129,34 @@ async def test_wrong_credentials_are_named_and_never_shown(server):
             assert "hunter2" not in str(caught.value.to_json())
 
 
+@pytest.mark.parametrize("server", ["folder", "s3", "ipfs", "codex"], indirect=True)
 async def test_the_check_tells_add_only_access_from_more(server, store):
     kind = server.spec.kind
+    by_content = kind in ("ipfs", "codex")
     full = await check_access(server.spec, daemon=server.owner, owner=server.owner)
-    assert full == Powers(can_delete=True, can_overwrite=kind != "ipfs")
+    assert full == Powers(can_delete=True, can_overwrite=not by_content)
     limited = await check_access(server.spec, daemon=server.daemon, owner=server.owner)
-    assert limited == Powers(can_delete=kind == "folder", can_overwrite=kind != "ipfs")
-    assert (not any(limited)) == (kind == "ipfs")
+    assert limited == Powers(can_delete=kind == "folder", can_overwrite=not by_content)
+    assert (not any(limited)) == by_content
     if kind == "s3":
         assert all(await check_access(server.spec, daemon=server.writer, owner=server.owner))
     assert await store.list("probes") == []
 
 
 async def test_checkpoints_go_in_add_only_and_are_found_thinned_and_restored(
-    server, store, tmp_path
+    server, store, opening, tmp_path
 ):
     rig = Rig(tmp_path)
-    async with open_store(server.spec, server.daemon) as adding:
+    async with opening(server.spec, server.daemon) as adding:
         for _ in range(2):
             (rig.workspace / "memory").write_bytes(data := os.urandom(1_500_000))
             pointer = (await rig.checkpoint()).pointer
             await rig.writer.send("store", adding)
     newest, older = await list_checkpoints([store], rig.trust)
     assert newest.pointer == pointer
-    assert await thin(store, rig.trust, keep=[newest], drop=[older]) == 1 + len(older.packs)
-    assert await list_checkpoints([store], rig.trust) == [newest]
+    if not store.permanent:
+        assert await thin(store, rig.trust, keep=[newest], drop=[older]) == 1 + len(older.packs)
+        assert await list_checkpoints([store], rig.trust) == [newest]
     opened = await open_checkpoint([store], rig.trust, pointer, SECRET)
     await opened.workspace.restore(tmp_path / "restored")
     assert (tmp_path / "restored" / "memory").read_bytes() == data
@@ -205,6 +234,11 @@ async def test_s3_takes_neither_credentials_nor_addresses_from_its_surroundings(
             StoreSpec("s3", "bucket", "https://s3.example", "eu-1"),
         ),
         ("HTTP://Localhost:5001/api/v0/", StoreSpec("ipfs", "http://localhost:5001")),
+        (" https://Node/API/Storage/v1/", StoreSpec("codex", "https://node/api/storage/v1")),
+        (
+            "Arweave?upload=http://u&payment=http://p&gateway=http://a,http://b/",
+            StoreSpec("arweave", "http://u", "http://p", gateways=("http://a", "http://b")),
+        ),
         ("/ip6/::1/tcp/5001\n", StoreSpec("ipfs", "http://[::1]:5001")),
     ],
 )
@@ -217,6 +251,7 @@ def test_what_is_no_store_is_refused_without_repeating_it():
         *("", "s3://", "s3://bucket/../up", "ftp://host", "http://", "http://host:port"),
         *("localhost:5001", "s3://key:hunter2@bucket", "http://me:hunter2@host"),
         *("s3://bucket?secret=hunter2", "http://host/?token=hunter2"),
+        *("arweave?upload=http://u", "arweave?gateway=", "arweave?key=hunter2"),
     ):
         with refused("bad_store") as caught:
             parse_store(typed)

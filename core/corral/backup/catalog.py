@@ -11,7 +11,7 @@ from corral.stores.interface import Store
 
 T = TypeVar("T")
 _AT_ONCE = 4
-_UNSOUND = ("checkpoint_damaged", "checkpoint_forged")
+_UNSOUND = ("checkpoint_damaged", "checkpoint_forged", "store_lagging")
 _LOST = ("blob_missing", "blob_too_large", "checkpoint_damaged")
 
 

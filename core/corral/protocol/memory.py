@@ -14,7 +14,7 @@ Blob = Annotated[bytes, Meta(max_length=1 << 20)]
 class StoreAccess(Struct, frozen=True, array_like=True):
     """A store, with what lets its holder in."""
 
-    kind: Literal["folder", "s3", "ipfs"]
+    kind: Literal["folder", "s3", "ipfs", "codex"]
     location: Short
     endpoint: Short = ""
     region: Short = ""

@@ -9,8 +9,6 @@ from corral.model.errors import CorralError
 from corral.model.stores import Credentials, StoreSpec
 from corral.stores.spec import open_store
 
-# For an entry of Kubo's API.Authorizations.
-
 
 class Powers(NamedTuple):
     can_delete: bool
@@ -28,7 +26,7 @@ async def check_access(
     async with open_store(spec, daemon) as limited, open_store(spec, owner) as full:
         address = await limited.put(name, data)
         try:
-            # Whoever can write to a folder can replace its files. On IPFS nobody can.
+            # Whoever can write to a folder can replace its files. On a node nobody can.
             overwritten = await full.get(address) != data or spec.kind == "folder"
             if spec.kind == "s3":
                 from corral.stores.s3 import S3Store

@@ -20,6 +20,8 @@ _WORDS = {
     "store_denied": "{} refused access. Check the credentials and what they allow.",
     "store_full": "{} has no room left. Free some space there.",
     "store_unsupported": "{} cannot list or delete what it holds. Use another store for that.",
+    "store_lagging": "{} has been sent data that no gateway serves yet. That can take hours, and "
+    "does not mean that it is lost. Try again later.",
     "store_failed": "{} failed. Check the store, then try again.",
 }
 
@@ -32,10 +34,13 @@ class Listed(NamedTuple):
 class Store(ABC):
     """Blobs of up to `MAX_BLOB` bytes, named like `folder/file` in lower case.
 
-    Every failure is a `CorralError` with one of the codes above, or `bad_blob_name`.
+    Every failure is a `CorralError` with one of the codes above, `bad_blob_name`, `rate_limited`
+    or `bad_reply`. A store that is paid for may also refuse to pay.
     """
 
     label: str  # for people; never holds a secret
+    permanent = False  # each `put` is paid for, and nothing can be deleted
+    expires = False  # it drops a blob after some weeks, unless that is put again
 
     @abstractmethod
     async def put(self, name: str, data: bytes) -> str:

@@ -9,6 +9,7 @@ from msgspec import DecodeError, Struct, json
 from corral.model.errors import CorralError
 from corral.model.stores import Credentials
 from corral.stores.interface import MAX_BLOB, Listed, Store, checked, is_name
+from corral.stores.remote import Remote
 
 _RAW_SHA256 = bytes.fromhex("01551220")  # CID version 1, raw block, SHA-256, 32 bytes
 _MAX_LISTING = 256 << 20
@@ -32,14 +33,7 @@ class IpfsStore(Store):
 
     def __init__(self, url: str, credentials: Credentials | None) -> None:
         self.label = url
-        self._session: aiohttp.ClientSession | None = None
-        self._headers = {}
-        if credentials:
-            user, secret = credentials.key_id.strip(), credentials.secret.strip()
-            if not secret.isprintable():
-                raise self.error("store_denied", "The secret holds control characters.")
-            basic = base64.b64encode(f"{user}:{secret}".encode()).decode()
-            self._headers["Authorization"] = f"Basic {basic}" if user else f"Bearer {secret}"
+        self._node = Remote(self, f"{url}/api/v0", credentials)
 
     async def put(self, name: str, data: bytes) -> str:
         self.check_size(len(data))
@@ -88,9 +82,7 @@ class IpfsStore(Store):
                     raise
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
-            self._session = None
+        await self._node.close()
 
     async def _call(
         self,
@@ -99,27 +91,14 @@ class IpfsStore(Store):
         form: aiohttp.FormData | None = None,
         limit: int = MAX_BLOB,
     ) -> bytes:
-        self._session = self._session or aiohttp.ClientSession(
-            headers=self._headers, timeout=aiohttp.ClientTimeout(total=120, sock_connect=10)
-        )
-        body = bytearray()
-        try:
-            async with self._session.post(
-                f"{self.label}/api/v0/{command}", params=options, data=form, allow_redirects=False
-            ) as response:
-                async for piece in response.content.iter_any():
-                    body += piece
-                    if len(body) > limit:
-                        raise self.error("blob_too_large")
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise self.error("store_unreachable", type(error).__name__) from None
-        if response.status in (401, 403):
-            raise self.error("store_denied")
-        if response.status == 500:
-            raise self._refusal(bytes(body))
-        if response.status != 200:
-            raise self.error("store_unreachable", f"HTTP {response.status}: not Kubo's API")
-        return bytes(body)
+        reply = await self._node.send("POST", f"/{command}", params=options, data=form, limit=limit)
+        if reply.status in (401, 403, 429):
+            raise self._node.refusal(reply)
+        if reply.status == 500:
+            raise self._refusal(reply.body)
+        if reply.status != 200:
+            raise self.error("store_unreachable", f"HTTP {reply.status}: not Kubo's API")
+        return reply.body
 
     def _refusal(self, answer: bytes) -> CorralError:
         text = answer[:500].decode(errors="replace")

@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-import aiohttp
 import msgspec
 from eth_abi.abi import encode
 from eth_utils.address import to_checksum_address
@@ -20,6 +19,7 @@ from corral.model.errors import CorralError
 from corral.model.nesting import decode_shallow
 from corral.model.networks import node_host
 from corral.stores.interface import MAX_BLOB, Store, checked
+from corral.stores.remote import Remote
 from corral.stores.zero_g_tree import CHUNK, SEGMENT_CHUNKS, Tree, chunks_in
 
 _SUBMIT = bytes.fromhex("bc8c11f8")
@@ -95,7 +95,7 @@ class ZeroGStore(Store):
         self.label = f"0G at {node_host(indexer)}"
         self._indexer = indexer
         self._courier = courier
-        self._http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30, sock_connect=5))
+        self._http = Remote(self, "", seconds=30)  # each call names its node
 
     async def put(self, name: str, data: bytes) -> str:
         checked(name)
@@ -182,17 +182,12 @@ class ZeroGStore(Store):
 
     async def _call(self, url: str, kind: Any, method: str, *params: object) -> Any:
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        reply = await self._http.send("POST", url, json=request, limit=MAX_BLOB)
         try:
-            async with self._http.post(url, json=request, allow_redirects=False) as reply:
-                body = bytearray()
-                while len(body) <= MAX_BLOB and (chunk := await reply.content.readany()):
-                    body += chunk
-            answer = decode_shallow(bytes(body), _Answer)
+            answer = decode_shallow(reply.body, _Answer)
             if answer.error:
                 said = str(answer.error.get("message"))
                 raise self.error("blob_missing" if "not found" in said else "store_failed", said)
             return msgspec.convert(answer.result, kind)
-        except (aiohttp.ClientError, TimeoutError):
-            raise self.error("store_unreachable") from None
         except ValueError:
             raise self.error("store_failed", f"Its answer to {method} makes no sense.") from None

@@ -69,10 +69,14 @@ class Settings(ViewModel):
         return [
             wording.entry(
                 relay.name,
-                f"{', '.join(relay.servers)} · login: {relay.login}\n"
-                f"Used by {visible(', '.join(relay.agents)) or 'no agent'}",
+                (
+                    f"{', '.join(relay.servers)} · login: {relay.login}\n"
+                    if relay.kind == "nats"
+                    else f"Logos Messaging · {relay.servers[0]}\n"
+                )
+                + f"Used by {visible(', '.join(relay.agents)) or 'no agent'}",
                 key=relay.name,
-                badge="" if relay.tls else "No TLS",
+                badge="Untried" if relay.untried else "" if relay.tls else "No TLS",
                 actions=("Move an agent",) * bool(self.session.agents) + ("Remove",),
             )
             for relay in known
@@ -82,13 +86,20 @@ class Settings(ViewModel):
     def addStore(self) -> None:
         stores.AddStore(self.session).open()
 
-    @Slot(str)
-    def removeStore(self, name: str) -> None:
-        stores.remove(self.session, name)
+    @Slot(str, str)
+    def actOnStore(self, action: str, name: str) -> None:
+        if action == "Remove":
+            stores.remove(self.session, name)
+        else:
+            stores.Credit(self.session, name).open()
 
     @Slot()
     def addRelay(self) -> None:
         setup_forms.add_relay(self.session)
+
+    @Slot()
+    def addLogos(self) -> None:
+        setup_forms.add_logos(self.session)
 
     @Slot(str, str)
     def actOnRelay(self, action: str, name: str) -> None:

@@ -19,10 +19,12 @@ from corral.cli.terminal import (
     table,
 )
 from corral.model.sizes import format_size
+from corral.model.untried import untried
 from corral.owner.context import Owner
 
 if TYPE_CHECKING:
     from corral.model.stores import Credentials
+    from corral.owner.memory.archive import Quote
     from corral.owner.memory.stores import Changed
 
 
@@ -170,9 +172,19 @@ def read_credentials(key_id: str, secret_file: str | None, option: str) -> "Cred
     return Credentials(session.read_text(secret_file, option).strip(), key_id.strip())
 
 
-def _changed(done: "Changed") -> Result:
+def _changed(done: "Changed", *, ok: bool = True) -> Result:
     value = to_builtins(done.store) | {"warnings": done.warnings}
-    return Result(value, "\n".join([done.summary, *done.warnings]))
+    return Result(value, "\n".join([done.summary, *done.warnings]), ok=ok)
+
+
+def _cost(quote: "Quote") -> str:
+    return "\n".join(f"{label + ':':<20}{text}" for label, text in quote.facts.items())
+
+
+def _agree(args: Namespace, question: str, details: str) -> None:
+    """The cost is shown also where nobody is asked."""
+    note(details)
+    confirm(args, question)
 
 
 async def _add_store(owner: Owner, args: Namespace) -> Result:
@@ -182,8 +194,38 @@ async def _add_store(owner: Owner, args: Namespace) -> Result:
     spec = parse_store(args.location, endpoint=args.endpoint, region=args.region)
     own = read_credentials(args.key, args.secret_file, "--secret-file")
     daemons = read_credentials(args.daemon_key, args.daemon_secret_file, "--daemon-secret-file")
+    if (args.budget or args.every) and spec.kind != "arweave":
+        raise UsageError("Only Arweave takes --budget and --every.")
+    terms = memory_stores.parse_terms(args.budget, args.every)
     await session.unlock(owner)
-    return _changed(await memory_stores.add(owner, args.name, spec, own, daemons, progress))
+    if spec.kind == "arweave":
+        from corral.owner.memory.archive import FOR_GOOD
+
+        cost = _cost(await memory_stores.quote(owner, spec, terms))
+        _agree(args, "Pay for checkpoints on Arweave?", f"{cost}\n{FOR_GOOD}\n{untried(spec.kind)}")
+    return _changed(await memory_stores.add(owner, args.name, spec, own, daemons, progress, terms))
+
+
+async def _credit(owner: Owner, args: Namespace) -> Result:
+    from corral.model.stores import CREDITS
+    from corral.owner.memory import stores as memory_stores
+    from corral.owner.memory.archive import FUNDING
+
+    await session.unlock(owner)
+    quote = await memory_stores.credit(owner, args.name)
+    amounts = "credit", "per_gigabyte", "unsent", "spent", "budget"
+    value = structs.asdict(quote) | {key: CREDITS.plain(getattr(quote, key)) for key in amounts}
+    return Result(value, f"{_cost(quote)}\n{FUNDING}")
+
+
+async def _send(owner: Owner, args: Namespace) -> Result:
+    from corral.owner.memory import stores as memory_stores
+
+    await session.unlock(owner)
+    cost = _cost(await memory_stores.credit(owner, args.name))
+    _agree(args, "Pay for the newest checkpoints now?", cost)
+    done = await memory_stores.send_now(owner, args.name, progress)
+    return _changed(done, ok=not done.warnings)
 
 
 async def _list_stores(owner: Owner, _args: Namespace) -> Result:
@@ -192,7 +234,9 @@ async def _list_stores(owner: Owner, _args: Namespace) -> Result:
     stores = memory_stores.listed(owner)
     rows = ((each.name, each.kind, each.location, each.written_by) for each in stores)
     empty = "Only this computer keeps copies. Add a store with `corral store add`."
-    return Result(to_builtins(stores), table(["STORE", "KIND", "WHERE", "WRITTEN BY"], rows, empty))
+    notes = (f"{each.name}: {each.note}" for each in stores if each.note)
+    text = table(["STORE", "KIND", "WHERE", "WRITTEN BY"], rows, empty)
+    return Result(to_builtins(stores), "\n".join([text, *notes]))
 
 
 async def _remove_store(owner: Owner, args: Namespace) -> Result:
@@ -256,11 +300,13 @@ def _add_stores(store: Verbs) -> None:
     verb = store.add(
         "add",
         run(_add_store),
-        "add a folder, an S3 bucket or an IPFS node, for every agent",
+        "add a folder, an S3 bucket, an IPFS or Logos Storage node, or Arweave, for every agent",
         "corral store add disk /mnt/backup/corral",
         "corral store add cloud s3://bucket/corral --key ID --secret-file secret "
         "--daemon-key ID2 --daemon-secret-file secret2",
         "corral store add node https://ipfs.example --secret-file token --daemon-secret-file add",
+        "corral store add logos https://node.example/api/storage/v1",
+        "corral store add forever arweave --budget 0.5 --every 1d",
     )
     verb.add_argument("name", metavar="NAME")
     verb.add_argument("location", metavar="WHERE")
@@ -270,6 +316,16 @@ def _add_stores(store: Verbs) -> None:
     verb.add_argument("--secret-file", metavar="FILE", help="its secret, password or token")
     verb.add_argument("--daemon-key", default="", metavar="ID", help="the daemons': it only adds")
     verb.add_argument("--daemon-secret-file", metavar="FILE", help="its secret, password or token")
+    verb.add_argument(
+        "--budget", default="", metavar="CREDITS", help="Arweave: an agent's in 30 days; default: 1"
+    )
+    verb.add_argument("--every", default="", metavar="TIME", help="Arweave: default: 1d")
+    for name, handler, summary in (
+        ("credit", _credit, "show Arweave's paying address, its credit and the cost"),
+        ("send", _send, "send the newest checkpoints to Arweave now, due or not"),
+    ):
+        verb = store.add(name, run(handler), summary, f"corral store {name} forever")
+        verb.add_argument("name", metavar="NAME")
     store.add("list", run(_list_stores), "list the stores", "corral store list")
     verb = store.add("remove", run(_remove_store), "stop using a store", "corral store remove disk")
     verb.add_argument("name", metavar="NAME")

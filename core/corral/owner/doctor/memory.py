@@ -4,15 +4,16 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 from corral.model.errors import CorralError
+from corral.model.stores import CREDITS
 from corral.owner.context import Owner
 from corral.owner.doctor.findings import Finding, Level
 from corral.owner.memory import book as memory_book
 from corral.owner.memory import fleet_record as memory_fleet_record
 from corral.owner.memory import health as memory_health
+from corral.owner.memory import places as memory_places
 from corral.owner.memory import stores as memory_stores
 from corral.owner.memory.book import Entry
 from corral.owner.records import Agent
-from corral.stores.spec import open_store
 
 
 async def stores(owner: Owner, patience: float) -> list[Finding]:
@@ -31,13 +32,13 @@ async def stores(owner: Owner, patience: float) -> list[Finding]:
 
 
 async def _store(owner: Owner, entry: Entry, patience: float) -> Finding:
-    subject, keys = f"Store {entry.name}", owner.keys.owner
-    assert entry.spec
-    if entry.sealed and not keys:
+    subject = f"Store {entry.name}"
+    if entry.needs_words and not owner.keys.unlocked:
         return Finding(Level.OK, subject, "store_sealed", "It is tried only while unlocked.")
     try:
-        login = entry.logins(keys).owner if keys else None
-        async with asyncio.timeout(patience), open_store(entry.spec, login) as store:
+        async with await memory_places.open_entry(owner, entry) as store, asyncio.timeout(patience):
+            if entry.permanent:
+                return await _credit(owner, entry, subject)
             await store.list("probes")
     except CorralError as error:
         return Finding(Level.PROBLEM, subject, error.code, error.message)
@@ -45,6 +46,17 @@ async def _store(owner: Owner, entry: Entry, patience: float) -> Finding:
         remedy = "Check its address and that it is running."
         return Finding(Level.PROBLEM, subject, "store_unreachable", "It is silent.", remedy)
     return Finding(Level.OK, subject, "store", "It answers.")
+
+
+async def _credit(owner: Owner, entry: Entry, subject: str) -> Finding:
+    """It only asks for prices, the credit and a list."""
+    found = await memory_stores.credit(owner, entry.name)
+    message = f"It answers, and {found.address} has {CREDITS.show(found.credit)}."
+    if found.credit > found.unsent:
+        return Finding(Level.OK, subject, "store", message)
+    from corral.owner.memory.archive import FUNDING
+
+    return Finding(Level.WARNING, subject, "no_credit", f"{message} That is too little.", FUNDING)
 
 
 def copies(owner: Owner, agents: Sequence[Agent]) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, msgpack
 
 from corral.keys.owner import OwnerKeys
-from corral.model.stores import Credentials, StoreSpec
+from corral.model.stores import Credentials, StoreSpec, Terms
 from corral.owner.records import Agent, Wallet
 from corral.owner.store import Store
 from corral.protocol.memory import KeepCheckpoints, StoreAccess, Target
@@ -28,6 +28,15 @@ class Entry(Struct, frozen=True, array_like=True):
     spec: StoreSpec | None  # None: it was removed
     direct: bool = False  # daemons write to it; otherwise this computer copies into it
     sealed: bytes = b""
+    terms: Terms = Terms()  # of a permanent one
+
+    @property
+    def permanent(self) -> bool:
+        return bool(self.spec and self.spec.kind == "arweave")
+
+    @property
+    def needs_words(self) -> bool:
+        return bool(self.sealed) or self.permanent
 
     def logins(self, keys: OwnerKeys) -> Logins:
         if not self.sealed:
@@ -35,7 +44,7 @@ class Entry(Struct, frozen=True, array_like=True):
         return msgpack.decode(keys.open(_PURPOSE, self.sealed), type=Logins)
 
     def for_daemons(self, keys: OwnerKeys) -> StoreAccess | None:
-        if not (spec := self.spec) or not self.direct:
+        if not (spec := self.spec) or not self.direct or spec.kind == "arweave":
             return None
         login = self.logins(keys).daemon or Credentials("")
         place = spec.location, spec.endpoint, spec.region

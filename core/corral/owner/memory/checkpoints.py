@@ -61,6 +61,7 @@ async def backup(owner: Owner, agent_id: str, progress: Progress = quietly) -> B
 
     progress("Verifying its copies")
     checkpoint = await memory_copies.follow(owner, agent_id, connection, mirror=False)
+    await memory_copies.send_permanent(owner, agent_id)
     pointer = checkpoint.pointer.encode() if checkpoint else b""
     kept = next((each for each in timeline(owner, agent_id) if each.pointer == pointer), None)
     faults = owner.store.memory(agent_id).faults

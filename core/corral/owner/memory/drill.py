@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from datetime import date
 from pathlib import Path
 
-from corral.backup import databases
+from corral.backup import catalog, databases
 from corral.backup.format import Checkpoint
 from corral.backup.reader import Files, Opened
 from corral.backup.tree import Entry, Kind
@@ -81,6 +81,8 @@ async def _read_copies(
             if await copies.complete(owner, checkpoint, store, sources, listed, set()):
                 notes.append(f"The copy in {name} was damaged, and was mended from another.")
             whole.append(name)
+            if store.expires:
+                await catalog.copy(checkpoint, sources, store, held=())
         except CorralError as error:
             notes.append(f"The copy in {name} cannot be used. {error.message}")
             if error.code == "checkpoint_damaged":

@@ -7,11 +7,13 @@ from msgspec import Struct
 from corral.model.sizes import format_size
 from corral.model.text import plural, roughly
 from corral.owner.context import Owner
+from corral.owner.memory import book
 from corral.owner.memory.records import Received
 
 MOST_BEHIND = 15 * 60  # that the copies may lag a daemon which has something newer
 MOST_UNREACHED = 86400  # that the newest copy may be old while the daemon cannot be asked
 MOST_QUIET = 7 * 86400  # and while it says that nothing has changed, which nobody can check
+MOST_OVERDUE = 86400  # that a permanent store may lag beyond its own interval
 SAME_FILES = "They hold the same files. Anything added is the daemon's own records."
 _FAULTS = {
     "checkpoint_too_large": "Its workspace is too large for a checkpoint. Move bulk data out, or "
@@ -68,7 +70,24 @@ def health(owner: Owner, agent_id: str, now: float | None = None) -> Health:
         remedy = "Its daemon cannot be reached, so newer work may have no copy. Check its machine."
     elif age and age > MOST_QUIET:
         remedy = "Its daemon says that nothing has changed since. Check that the agent is idle."
+    elif late := _overdue(owner, agent_id, now):
+        remedy = f"The store {late} is overdue for one. " + memory.faults.get(
+            late, "Unlock Corral, or run `corral memory sync`."
+        )
     return Health(newest, age, current, summary, f"{summary} {remedy}" if remedy else "")
+
+
+def _overdue(owner: Owner, agent_id: str, now: float) -> str:
+    """A permanent store that has lacked a later checkpoint for longer than it is meant to."""
+    for entry in (each for each in book.in_use(owner.store) if each.permanent):
+        waiting = now
+        for each in owner.store.checkpoints(agent_id):
+            if entry.name in each.copies:
+                break
+            waiting = each.received
+        if now - max(waiting, entry.changed / 1000) > entry.terms.every + MOST_OVERDUE:
+            return entry.name
+    return ""
 
 
 def review(owner: Owner, agent_id: str) -> Health:

@@ -1,9 +1,11 @@
 """Where an agent's checkpoints lie, and whose signature they must carry."""
 
 import asyncio
+import importlib
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import TYPE_CHECKING
 
 from corral.backup import catalog
 from corral.backup.format import Checkpoint, Pointer, Trust, verify
@@ -11,13 +13,16 @@ from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.owner.connection import Connection
 from corral.owner.context import Owner
-from corral.owner.memory import book
+from corral.owner.memory import book, intake
 from corral.owner.memory.records import MIRROR, Received
 from corral.owner.xahau import remarks_recovery
 from corral.protocol.memory import FetchBlob
 from corral.stores.folder import FolderStore
 from corral.stores.interface import Store
 from corral.stores.spec import open_store
+
+if TYPE_CHECKING:
+    from corral.stores.arweave.store import ArweaveStore
 
 BLOB_TIMEOUT = 300.0
 
@@ -48,17 +53,31 @@ def mirror(owner: Owner) -> FolderStore:
     return FolderStore(owner.home / "checkpoints")
 
 
+async def arweave(owner: Owner, entry: book.Entry) -> "ArweaveStore":
+    secret = owner.keys.need_owner().derive("arweave")
+    await asyncio.to_thread(importlib.import_module, "corral.stores.arweave.store")
+    from corral.stores.arweave.store import ArweaveStore
+
+    assert entry.spec
+    return ArweaveStore(entry.spec, secret, owner.home / "arweave", entry.terms.budget)
+
+
+async def open_entry(owner: Owner, entry: book.Entry) -> Store:
+    if entry.permanent:
+        return await arweave(owner, entry)
+    assert entry.spec
+    login = entry.logins(owner.keys.need_owner()).owner if entry.sealed else None
+    return await asyncio.to_thread(open_store, entry.spec, login)
+
+
 @asynccontextmanager
-async def opened(owner: Owner) -> AsyncIterator[dict[str, Store]]:
-    """By name, the mirror first. While locked, those that need credentials are left out."""
+async def opened(owner: Owner, *, permanent: bool = True) -> AsyncIterator[dict[str, Store]]:
+    """By name, the mirror first. While locked, those that need the words are left out."""
     places: dict[str, Store] = {MIRROR: mirror(owner)}
-    keys = owner.keys.owner
     async with AsyncExitStack() as stack:
-        for entry in book.in_use(owner.store):
-            if entry.spec and (keys or not entry.sealed):
-                login = entry.logins(keys).owner if keys else None
-                store = await asyncio.to_thread(open_store, entry.spec, login)
-                places[entry.name] = await stack.enter_async_context(store)
+        for entry in sorted(book.in_use(owner.store), key=lambda each: each.permanent):
+            if (owner.keys.owner or not entry.needs_words) and (permanent or not entry.permanent):
+                places[entry.name] = await stack.enter_async_context(await open_entry(owner, entry))
         yield places
 
 
@@ -119,10 +138,17 @@ def recall(owner: Owner, agent_id: str, pointer: bytes) -> Checkpoint | None:
     return None
 
 
-async def survey(owner: Owner, agent_id: str, store: Store) -> list[Pointer]:
-    """Receive the checkpoints in a store that are new to us. Gives all that it truly has."""
+async def survey(
+    owner: Owner, agent_id: str, store: Store, *, paced: bool = False
+) -> list[Pointer]:
+    """Receive the checkpoints in a store that are new to us. Gives all that it truly has.
+
+    A recovery is not `paced`, so that a flood of checkpoints cannot bar it.
+    """
     known = {Pointer.decode(each.pointer) for each in owner.store.checkpoints(agent_id)}
     for checkpoint in await catalog.list_checkpoints([store], trust(owner, agent_id), known):
+        if paced:
+            intake.admit(owner, agent_id, len(checkpoint.blob))
         receive(owner, checkpoint)
         known.add(checkpoint.pointer)
     return [each for each in await catalog.list_pointers(store, agent_id) if each in known]

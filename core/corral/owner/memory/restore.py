@@ -75,6 +75,11 @@ async def find(
             f"The latest checkpoint, {name_of(latest)}, is missing, damaged or unreadable in every "
             f"store that answers. {name_of(checkpoint.pointer)} is the newest whole one."
         )
+        if any(each.permanent for each in book.in_use(owner.store)):
+            warnings.append(
+                "Arweave is sent only some checkpoints, and its gateways can lag by hours. If one "
+                "was sent just now, waiting may bring it."
+            )
     if checkpoint.head.missed:
         warnings.append(health.missed_text(checkpoint.head.missed))
     made = min(checkpoint.head.time, time.time())
@@ -138,8 +143,8 @@ async def _look(
                     raise CorralError(error.code, message) from None
     if claimed and max(claimed) > max([*named, *newest.values()]):
         warnings.append(
-            f"A store lists a later checkpoint, {name_of(max(claimed))}, which is damaged, forged "
-            "or from a newer Corral."
+            f"A store lists a later checkpoint, {name_of(max(claimed))}, which is damaged, forged, "
+            "not served yet or from a newer Corral."
         )
     return newest, warnings
 

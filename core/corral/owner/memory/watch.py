@@ -11,6 +11,7 @@ from corral.model.errors import CorralError
 from corral.owner import fleet_record
 from corral.owner.context import Owner
 from corral.owner.memory import health
+from corral.owner.memory.records import MIRROR
 from corral.owner.records import Agent
 from corral.owner.store import Change
 from corral.tasks import Tasks, nap
@@ -50,6 +51,7 @@ class _Watch:
         self._wanted: set[str] = set()
         self._busy: set[str] = set()
         self._tidied: dict[str, float] = {}
+        self._stores: object = None
 
     async def run(self) -> None:
         owner = self._owner
@@ -115,13 +117,18 @@ class _Watch:
         from corral.owner.memory import book, copies, drill
         from corral.owner.memory import fleet_record as memory_fleet_record
 
-        places = 1 + sum(
-            owner.keys.unlocked or not each.sealed for each in book.in_use(owner.store)
-        )
+        stores = book.in_use(owner.store)
+        if stores != self._stores:  # a new one gets its first checkpoint without waiting an hour
+            self._stores, self._tidied = stores, {}
+        places = {MIRROR} | {
+            each.name
+            for each in stores
+            if not each.permanent and (owner.keys.unlocked or not each.sealed)
+        }
         for agent in agents:
             with _logged():
                 found = health.review(owner, agent.id)
-                if not (found.current and found.newest and len(found.newest.copies) >= places):
+                if not (found.current and found.newest and places <= {*found.newest.copies}):
                     self._want(agent)
             await asyncio.sleep(0)
         if owner.keys.unlocked and not owner.in_hand and not memory_fleet_record.is_current(owner):

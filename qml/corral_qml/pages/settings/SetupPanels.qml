@@ -22,7 +22,7 @@ ColumnLayout {
         Entries {
             enabled: !panels.view.locked
             items: panels.view.stores
-            onActed: (_, key) => panels.vm.removeStore(key)
+            onActed: (action, key) => panels.vm.actOnStore(action, key)
         }
         ActionButton {
             text: "Add a store"
@@ -35,7 +35,7 @@ ColumnLayout {
         title: "Relays"
 
         Paragraph {
-            text: "With a NATS relay, an agent's machine needs no way in. A relay sees only ciphertext."
+            text: "With a NATS relay or Logos Messaging, an agent's machine needs no way in. A relay sees only ciphertext."
             size: Theme.small
         }
         Entries {
@@ -48,6 +48,12 @@ ColumnLayout {
             symbol: "plus"
             enabled: !panels.view.locked
             onClicked: panels.vm.addRelay()
+        }
+        ActionButton {
+            text: "Add Logos Messaging"
+            symbol: "plus"
+            enabled: !panels.view.locked
+            onClicked: panels.vm.addLogos()
         }
     }
     Panel {

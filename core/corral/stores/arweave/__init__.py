@@ -1,0 +1,1 @@
+"""Arweave: written through Turbo and paid for once, read through gateways, never deleted."""
