@@ -11,6 +11,7 @@ from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.reading import Ledger
 from corral.ledgers.xahau.remarks_format import Cipher, Remarks, State, remarks_of, rolled_back
 from corral.model.errors import CorralError
+from corral.model.networks import LEZ
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -88,7 +89,8 @@ class Scribe:
     async def tend(self) -> float:
         """Beat if it is time. Gives the seconds until the next beat."""
         daemon, treasury = self._daemon, self._identity.treasury
-        every, wallets = daemon.pulse.rhythm.every, list(daemon.spending.wallets.values())
+        every = daemon.pulse.rhythm.every
+        wallets = [w for w in daemon.spending.wallets.values() if w.network.ledger != LEZ]
         only_here = len(wallets) == len(daemon.xahau.wallets()) and wallets[0].address == treasury
         if not only_here and not await self._client.entry(self._token.object_id):
             return every

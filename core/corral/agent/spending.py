@@ -12,10 +12,10 @@ from corral.agent.journal import Journal, Record
 from corral.agent.payer import Payer, freezing
 from corral.keys.evm import EvmKey
 from corral.ledgers import loader
-from corral.ledgers.interface import News, Order
+from corral.ledgers.interface import News, Order, Treasury
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
-from corral.model.networks import network_key
+from corral.model.networks import Network, network_key
 from corral.model.spends import (
     IN_FLIGHT,
     MAX_WAITING,
@@ -78,11 +78,29 @@ class Spending:
                         task.cancel()
                         await asyncio.wait([task])
                         await payer.treasury.close()
-                treasury = await loader.open_treasury(
-                    wallet.network, wallet.address, self._signer, self._state
-                )
-                payer = Payer(self._journal, treasury)
-                self._payers[name] = payer, self._tasks.spawn(payer.run())
+                await self._open_payer(wallet.network, wallet.address)
+
+    async def _open_payer(self, network: Network, address: str) -> None:
+        treasury = await loader.open_treasury(network, address, self._signer, self._state)
+        payer = Payer(self._journal, treasury)
+        self._payers[network.name] = payer, self._tasks.spawn(payer.run())
+
+    async def treasury(self, network: Network) -> Treasury:
+        """For a wallet that is made on this machine, and so has no address to be configured yet."""
+        await self._open_payers()
+        async with self._opening:
+            running = self._payers.get(network.name)
+            if (
+                running
+                and network.name not in self.wallets
+                and running[0].treasury.network != network
+            ):
+                running[1].cancel()  # an earlier try had another node
+                await running[0].treasury.close()
+                running = None
+            if not running:
+                await self._open_payer(network, "")
+        return self._payers[network.name][0].treasury
 
     def wallet(self, network: str | None) -> WalletSetup:
         """The wallet on that network, or else the first."""

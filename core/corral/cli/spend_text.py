@@ -6,6 +6,7 @@ from typing import Any
 
 from corral.cli.terminal import Result, clip, fields, table
 from corral.model.addresses import ZERO_ADDRESS
+from corral.model.spends import Problem
 from corral.model.text import format_duration, roughly
 
 Shown = Mapping[str, Any]
@@ -38,11 +39,12 @@ def _payee(spend: Shown) -> str:
 
 def one(spend: Shown, *, ok: bool | None = None) -> Result:
     state, pending = spend["state"], spend["state"] == "pending"
+    slow = spend["problem"] and Problem(spend["problem"]["code"]).is_progress
     text = fields(
         [
             ("State", f"{state}: {_MEANINGS.get(state, 'nothing was paid')}"),
             ("Why it asks", _CAUSES.get(spend["cause"]) if pending else None),
-            ("Problem", spend["problem"] and spend["problem"]["message"]),
+            ("Progress" if slow else "Problem", spend["problem"] and spend["problem"]["message"]),
             ("Owner's reason", spend["denial"]),
             ("Amount", f"{spend['amount']} {spend['asset']} on {spend['network']}"),
             ("To", _payee(spend)),

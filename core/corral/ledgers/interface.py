@@ -49,12 +49,15 @@ class Standing(Struct, frozen=True):
     era: int
     block: int
     time: int
+    underway: frozenset[str] = frozenset()  # signatures that were used in time, and may yet pay
 
     def confirms(self, block: int, network: Network) -> bool:
         return self.block - block + 1 >= network.confirmations
 
     def lapse(self, approval: Approval) -> Step | None:
         """How an unused approval has ended, if it has."""
+        if approval.signature in self.underway:
+            return None
         if self.era > approval.era:
             return Step.CANCEL
         return Step.EXPIRE if self.time > approval.deadline else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from corral.keys.evm import EvmKey
 from corral.ledgers.interface import Custody, Treasury
-from corral.model.networks import XAHAU, Network
+from corral.model.networks import LEZ, XAHAU, Network
 
 _loaded: set[str] = set()
 
@@ -26,6 +26,10 @@ async def open_treasury(network: Network, wallet: str, signer: EvmKey, home: Pat
         from corral.ledgers.xahau.treasury import XahauTreasury
 
         return XahauTreasury(network, wallet, signer, home)
+    if network.ledger == LEZ:
+        from corral.ledgers.lez.treasury import LezTreasury
+
+        return LezTreasury(network, wallet, signer, home)
     from corral.ledgers.evm.treasury import EvmTreasury
 
     return EvmTreasury(network, wallet, signer, home)
@@ -49,6 +53,11 @@ async def chain_id(node: str, ledger: str = "evm") -> int:
         from corral.ledgers.xahau.rpc import ask_network_id
 
         return await ask_network_id(node)
+    if ledger == LEZ:
+        from corral.ledgers.lez.sequencer import last_block
+
+        await last_block(node)
+        return 0
     from corral.ledgers.evm.rpc import ask_chain_id
 
     return await ask_chain_id(node)

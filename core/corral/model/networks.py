@@ -6,15 +6,23 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from corral.model.addresses import EVM_FORM, XAHAU_FORM, ZERO_ADDRESS, parse_address
+from corral.model.addresses import EVM_FORM, LEZ_FORM, XAHAU_FORM, ZERO_ADDRESS, parse_address
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.text import quoted
+from corral.model.untried import untried
 
 MAX_ASSETS = 23  # the wallet reports on 24 at once, and its fee budget is one of them
 ETH = Asset(ZERO_ADDRESS, "ETH", 18)
 XAH = Asset("XAH", "XAH", 6)
 XAHAU = "xahau"
+LEZ = "lez"
+LEZ_COIN = Asset("LEZ", "LEZ", 0)
+LEZ_CAVEAT = (
+    "No ledger enforces limits on a shielded account. Only the agent's daemon does, and whoever "
+    "takes over its machine can spend everything, so this is for test networks alone. Balances "
+    "and outcomes are the daemon's word."
+)
 ISSUED_DECIMALS = 8  # Xahau keeps 16 digits, so payments below a hundred million are exact
 XAHAU_MAX_UNITS = 10**16 - 1
 _MILLI = 10**15
@@ -30,7 +38,7 @@ class Network(Struct, frozen=True, kw_only=True):
     confirmations: int = 3
     block_seconds: float = 2
     fee_cap: int = 5 * _MILLI  # the most that one payment may burn, in native base units
-    ledger: str = "evm"  # or XAHAU, where `chain_id` is the network id
+    ledger: str = "evm"  # or XAHAU, where `chain_id` is the network id, or LEZ, which has none
 
     @property
     def coin(self) -> Asset:
@@ -45,6 +53,17 @@ class Network(Struct, frozen=True, kw_only=True):
     def fee_budget(self) -> int:
         """What a signer may draw from its wallet for fees in a day."""
         return 2 * self.fee_float
+
+    @property
+    def caveat(self) -> str:
+        """What is said wherever a wallet on it is chosen or shown."""
+        return f"{LEZ_CAVEAT} {untried(LEZ)}" if self.ledger == LEZ else ""
+
+    def require_safe(self) -> None:
+        if self.ledger == LEZ and not self.testnet:
+            raise CorralError(
+                "lez_test_only", f"{self.label} is not marked as a test network. {LEZ_CAVEAT}"
+            )
 
     def asset_by_id(self, asset_id: str) -> Asset | None:
         return next((asset for asset in self.assets if asset.id == asset_id), None)
@@ -67,11 +86,12 @@ class Network(Struct, frozen=True, kw_only=True):
 
     def has_form(self, address: str) -> bool:
         """Whether this looks like an address of this network's ledger."""
-        return bool(re.fullmatch(XAHAU_FORM if self.ledger == XAHAU else EVM_FORM, address))
+        form = {XAHAU: XAHAU_FORM, LEZ: LEZ_FORM}.get(self.ledger, EVM_FORM)
+        return bool(re.fullmatch(form, address))
 
     def payee(self, text: str, wallet: str) -> str:
         """An address that `wallet` can pay without plainly losing the money."""
-        if self.ledger == XAHAU:
+        if self.ledger != "evm":
             raise CorralError("not_evm", f"That needs an EVM network, and {self.label} is not one.")
         address = parse_address(text)
         if token := self.asset_by_id(address):
@@ -81,6 +101,14 @@ class Network(Struct, frozen=True, kw_only=True):
                 "lost. Give the address of whoever is to be paid.",
             )
         return other_than(wallet, address)
+
+
+def no_lez_account() -> CorralError:
+    return CorralError(
+        "lez_no_account",
+        "Corral keeps no account of yours on LEZ, and needs none for fees. Pay the agent from your "
+        "own `wallet`: `corral wallet show` gives the command.",
+    )
 
 
 def other_than(wallet: str, address: str) -> str:
@@ -130,6 +158,21 @@ def xahau_network(
         block_seconds=3.5,
         fee_cap=10**XAH.decimals,
         ledger=XAHAU,
+    )
+
+
+def lez_network(name: str, label: str) -> Network:
+    """The Logos Execution Zone charges no fees, and its sequencer's blocks are final."""
+    return Network(
+        name=name,
+        label=label,
+        chain_id=0,
+        nodes=(),
+        assets=(LEZ_COIN,),
+        confirmations=1,
+        block_seconds=12,
+        fee_cap=0,
+        ledger=LEZ,
     )
 
 

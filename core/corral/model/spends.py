@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from corral.model.addresses import EVM_FORM, XAHAU_FORM
+from corral.model.addresses import EVM_FORM, LEZ_FORM, XAHAU_FORM
 from corral.model.amounts import MAX_UNITS
 from corral.model.limits import Cause
 from corral.model.text import MAX_REASON
@@ -14,8 +14,8 @@ from corral.model.text import MAX_REASON
 MAX_WAITING = 100  # for the owner; and as many again on their way to each ledger
 MAX_CALL_BYTES = 24576
 SpendId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
-Address = Annotated[str, Meta(pattern=rf"\A({EVM_FORM}|{XAHAU_FORM})\Z")]
-AssetId = Annotated[str, Meta(pattern=rf"\A({EVM_FORM}|XAH|[!-~]{{3,40}}\.{XAHAU_FORM})\Z")]
+Address = Annotated[str, Meta(pattern=rf"\A({EVM_FORM}|{XAHAU_FORM}|{LEZ_FORM})\Z")]
+AssetId = Annotated[str, Meta(pattern=rf"\A({EVM_FORM}|XAH|LEZ|[!-~]{{3,40}}\.{XAHAU_FORM})\Z")]
 Hex = Annotated[str, Meta(pattern=r"\A0x([0-9a-f]{2})*\Z", max_length=2 + 2 * MAX_CALL_BYTES)]
 Time = Annotated[float, Meta(ge=0, le=2**34)]
 
@@ -89,6 +89,17 @@ class Problem(StrEnum):
     TAG_NEEDED = "tag_needed"
     BELOW_RESERVE = "below_reserve"
     NO_TRUST_LINE = "no_trust_line"
+    NOT_OPENED = "not_opened"
+    IN_LINE = "in_line"
+    GATHERING = "gathering"
+    PROVING = "proving"
+    IN_DOUBT = "in_doubt"
+    UNTRACEABLE = "untraceable"
+
+    @property
+    def is_progress(self) -> bool:
+        """Nothing is wrong: the payment only takes long."""
+        return self in (Problem.IN_LINE, Problem.GATHERING, Problem.PROVING)
 
     @property
     def text(self) -> str:
@@ -111,6 +122,16 @@ _PROBLEMS = {
     "reserve in XAH that opens one. Check the address, or send at least the reserve.",
     Problem.NO_TRUST_LINE: "The payee has no trust line with room for this currency. Ask it to "
     "set one.",
+    Problem.NOT_OPENED: "The payee's public account is not initialised. Check the address, or "
+    "ask it to run `wallet auth-transfer init`.",
+    Problem.IN_LINE: "It waits its turn: shielded payments are proved one at a time.",
+    Problem.GATHERING: "The money lies in several shielded accounts, which are being joined "
+    "first. Each takes a proof, of 11 minutes or so.",
+    Problem.PROVING: "Its proof is being made, which may take 11 minutes or more.",
+    Problem.IN_DOUBT: "A proof was cut off or got no answer. The daemon is making another from "
+    "the same funds, so that at most one can be paid.",
+    Problem.UNTRACEABLE: "The shielded account changed in a way that this daemon has no record "
+    "of, so it cannot tell whether this was paid. It is never sent again: ask the payee.",
 }
 
 
@@ -124,12 +145,15 @@ class Payment(Struct, frozen=True, kw_only=True, omit_defaults=True):
     to: Address
     tag: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
     call: Hex | None = None  # call data, which makes this a contract call
+    lease: Annotated[str, Meta(pattern=r"\A[0-9A-F]{64}\Z")] | None = None  # that it extends
 
     def __post_init__(self) -> None:
         if not 0 <= self.amount <= MAX_UNITS:
             raise ValueError("amount out of range")
         if self.to.startswith("0x") != (self.asset.startswith("0x") and "." not in self.asset):
             raise ValueError("the asset and the payee are of different ledgers")
+        if self.lease and not self.to.startswith("r"):
+            raise ValueError("only Xahau has leases")
 
 
 class Approval(Struct, frozen=True):
@@ -150,7 +174,7 @@ class Spend(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cause: Cause | None = None
     denial: Annotated[str, Meta(max_length=MAX_REASON)] = ""  # the owner's reason for a no
     problem: Problem | None = None
-    tx: Annotated[str, Meta(pattern=r"\A(0x[0-9a-f]{64}|[0-9A-F]{64})\Z")] | None = None
+    tx: Annotated[str, Meta(pattern=r"\A((0x)?[0-9a-f]{64}|[0-9A-F]{64})\Z")] | None = None
 
 
 class Outcome(StrEnum):

@@ -11,7 +11,7 @@ from corral.model.amounts import Asset
 from corral.model.draws import claimed_payee, is_draw
 from corral.model.errors import CorralError
 from corral.model.limits import Cause, Holding
-from corral.model.networks import XAHAU, Network
+from corral.model.networks import LEZ, LEZ_CAVEAT, XAHAU, Network
 from corral.model.spends import IN_FLIGHT, Payment, State
 from corral.model.text import format_duration, visible
 from corral.owner import calls
@@ -95,6 +95,7 @@ class Card(Struct, frozen=True, kw_only=True):
             ("amount", str(payment.amount)),
             ("payee" if payment.call is None else "target", payment.to),
             *([] if payment.tag is None else [("tag", str(payment.tag))]),
+            *([] if payment.lease is None else [("lease", payment.lease)]),
             *([] if payment.call is None else [("data", payment.call)]),
             ("deadline", str(approval.deadline) if approval else lifetime),
             *([("era", str(approval.era)), ("digest", approval.digest)] if approval else []),
@@ -121,6 +122,8 @@ def card(owner: Owner, request: Request, *, instant: bool = False) -> Card:
     alerts = []
     if request.state is State.PENDING:
         alerts = [*action.alerts, *_alerts(owner, request, asset, holding)]
+        if network and network.ledger == LEZ:
+            alerts.append(Alert(Severity.NOTE, "daemon_enforced", LEZ_CAVEAT))
     obstacle = undecidable(request) or _obstacle(request, agent, network, holding)
     if loading and not obstacle:
         obstacle = CorralError("loading", "The call is being decoded.")
@@ -157,6 +160,8 @@ def _action(
 
 def _fits(network: Network, payment: Payment) -> bool:
     """Whether this ledger has such payments at all. A daemon can report anything."""
+    if network.ledger == LEZ:
+        return network.has_form(payment.to) and payment.call is None and payment.tag is None
     if network.ledger == XAHAU:
         return network.has_form(payment.to) and payment.call is None and not is_draw(payment)
     return network.has_form(payment.to) and payment.tag is None
@@ -243,7 +248,7 @@ def _look_alikes(owner: Owner, address: str, subject: str) -> list[Alert]:
     if not twin or paid.get(address.lower()):
         return []
     text = f"{subject} starts and ends like one that was paid before, but is another address."
-    if twin.startswith("r"):  # paid addresses are kept without their letter case
+    if not twin.startswith("0x"):  # paid addresses are kept without their letter case
         text += " The earlier one is shown in lower case."
     return [Alert(Severity.SEVERE, "look_alike", text, twin)]
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from corral.ledgers.interface import Standing
+from corral.model.addresses import is_lez
 from corral.model.errors import CorralError
 from corral.model.limits import WalletView
 from corral.model.networks import Network
@@ -33,7 +34,8 @@ async def refresh(owner: Owner, agents: Sequence[Agent]) -> None:
             custody = await owner.custody(network)
             views = await custody.views(factory, [wallet.address for _, wallet in members])
         except CorralError as error:
-            failure, trouble = error, error.message
+            trouble = error.message
+            failure = failure if is_lez(factory) else error  # there, only one daemon is silent
         with owner.store.writing(durable=False):
             for (agent_id, wallet), view in zip(members, views, strict=True):
                 _keep_view(owner, agent_id, wallet.network, view, trouble)
@@ -54,7 +56,8 @@ def _keep_view(
     else:
         new = replace(old, trouble=trouble)
     wallets = tuple(new if wallet is old else wallet for wallet in agent.wallets)
-    held = all(wallet.view and wallet.view.frozen and not wallet.trouble for wallet in wallets)
+    # LEZ queues its own freeze, so that a silent daemon costs no fees on the other ledgers.
+    held = all(is_lez(w.address) or (w.view and w.view.frozen and not w.trouble) for w in wallets)
     queued = agent.freeze_queued and not held
     owner.store.update_agent(agent_id, wallets=wallets, freeze_queued=queued)
 
@@ -82,7 +85,12 @@ async def confirm(owner: Owner, agent: Agent) -> None:
         if requests:
             custody = await owner.custody(wallet.network)
             payments = [request.reported.payment for request in requests]
-            standing = await custody.standing(wallet.address, payments)
+            try:
+                standing = await custody.standing(wallet.address, payments)
+            except CorralError:
+                if is_lez(wallet.address):  # the other ledgers need no daemon
+                    continue
+                raise
             keep_standing(owner, custody.network, requests, standing)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from corral.model.errors import CorralError
-from corral.model.networks import Network, network_key, network_with
+from corral.model.networks import LEZ, Network, network_key, network_with
 from corral.model.text import quoted
 from corral.owner.records import Agent, Wallet
 from corral.owner.store import Store
@@ -80,6 +80,10 @@ class Owner:
 
         network = self.network(network_name)
         await loader.load(signing=signing, ledger=network.ledger)
+        if network.ledger == LEZ:
+            from corral.owner import lez
+
+            return lez.custody(self, network)
         if network not in self._custodies:
             owner = self.keys.vault.owner_address
             self._custodies[network] = await loader.open_custody(network, owner, self.home)

@@ -10,9 +10,11 @@ from msgspec import Struct
 from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
 from corral.ledgers.interface import Progress, quietly
+from corral.model.addresses import is_lez
 from corral.model.changes import Thaw
 from corral.model.errors import CorralError
 from corral.owner import checking, wallets
+from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Agent
 from corral.protocol.messages import Command, Freeze, Unfreeze
@@ -31,11 +33,19 @@ class Frozen(Struct, frozen=True):
     @property
     def summary(self) -> str:
         if self.ledger:
-            return "Frozen, as the ledger confirms."
+            return "Frozen, as the ledger confirms." + self._shielded
         why = f" {self.error.message}" if self.error else ""
         if self.daemon:
             return f"Its daemon says it has stopped, but no ledger confirms a freeze yet.{why}"
         return f"Not frozen yet. Only an open window keeps trying: open it, or repeat this.{why}"
+
+    @property
+    def _shielded(self) -> str:
+        wallet = next((each for each in self.agent.wallets if is_lez(each.address)), None)
+        if wallet and wallet.view and wallet.view.frozen and not wallet.trouble:
+            return " For its LEZ account there is only its daemon's word."
+        unheard = " But not its LEZ account: that waits for Corral's next look at its daemon."
+        return unheard * bool(wallet)
 
 
 async def with_any_key(
@@ -66,6 +76,8 @@ async def freeze(
     owner.keys.need_device()
     with owner.store.writing():
         for agent in agents:
+            if (now := owner.store.agent(agent.id)) and not now.freeze_queued:  # else a retry
+                record(owner, "freeze", "Ordered a freeze.", agent.id, by="device")
             owner.store.update_agent(agent.id, freeze_queued=True, thaw_queued=False)
     progress("Freezing on the ledger")
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -112,6 +124,7 @@ async def unfreeze(owner: Owner, agents: Sequence[Agent], progress: Progress = q
     with owner.store.writing():
         for agent in agents:
             owner.store.update_agent(agent.id, freeze_queued=False, thaw_queued=True)
+            record(owner, "freeze", "Ordered an unfreeze.", agent.id)
     # First, or a daemon that is still carrying out the freeze would freeze the wallet again.
     told = await asyncio.gather(*(_tell(owner, agent, Unfreeze(), keys) for agent in agents))
     for agent, heard in zip(agents, told, strict=True):

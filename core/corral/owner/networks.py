@@ -12,10 +12,12 @@ from corral.model.addresses import parse_address
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.networks import (
+    LEZ,
     MAX_ASSETS,
     PRESETS,
     XAHAU,
     Network,
+    lez_network,
     network_key,
     node_host,
     xahau_network,
@@ -64,6 +66,9 @@ def _new(owner: Owner, label: str, ledger: str, chain_id: int, nodes: Sequence[s
     for other in owner.store.networks().values():
         if (other.ledger, other.chain_id) != (ledger, chain_id):
             continue
+        if ledger == LEZ:
+            message = f"Corral keeps one LEZ network, and has {other.name}. Use that name."
+            raise CorralError("network_exists", message)
         preset = any(each.name == other.name for each in PRESETS)
         if not (local and preset) or on_loopback(other.nodes):
             raise CorralError(
@@ -72,6 +77,8 @@ def _new(owner: Owner, label: str, ledger: str, chain_id: int, nodes: Sequence[s
                 "this node.",
             )
         play = other.testnet
+    if ledger == LEZ:
+        return lez_network(name, label)
     if ledger == XAHAU:
         return xahau_network(name, label, chain_id, (), testnet=play)
     return Network(name=name, label=label, chain_id=chain_id, nodes=(), testnet=play)
@@ -90,6 +97,7 @@ async def add(
     block_seconds: float | None = None,
     fee_cap: str | None = None,
     xahau: bool = False,
+    lez: bool = False,
 ) -> Network:
     """Add a network, or change a known one. What is left out stays as it was."""
     owner.keys.need_owner()
@@ -97,9 +105,14 @@ async def add(
     known = owner.store.networks().get(network_key(label))
     if not urls and not known:
         raise CorralError("bad_node", "A new network needs the address of a node.")
-    ledger = XAHAU if xahau else known.ledger if known else "evm"
+    ledger = XAHAU if xahau else LEZ if lez else known.ledger if known else "evm"
     if known and known.ledger != ledger:
-        raise CorralError("not_xahau", f"{known.label} is not a Xahau network. Use another name.")
+        kind = "Xahau" if xahau else "LEZ"
+        message = f"{known.label} is not a {kind} network. Use another name."
+        raise CorralError(f"not_{ledger}", message)
+    if ledger == LEZ and (len(urls) > 1 or coin or fee_cap or confirmations not in (None, 1)):
+        message = "LEZ has one sequencer, and no coin, fees or confirmations to choose."
+        raise CorralError("bad_network", f"{message} Give only its name and that address.")
     if coin and ledger == XAHAU:
         raise CorralError("bad_network", "A Xahau network's coin is XAH. Leave the coin out.")
     expected = known.chain_id if known else chain_id
@@ -128,6 +141,7 @@ async def add(
         raise CorralError(
             "bad_network", "Give 1 to 1000 confirmations, and blocks of 0.05 to 600 seconds."
         )
+    network.require_safe()
     await _save(owner, network)
     return network
 
@@ -154,6 +168,8 @@ async def add_token(owner: Owner, network_name: str, address: str, symbol: str =
     owner.keys.need_owner()
     custody = await owner.custody(network_name)
     network = custody.network
+    if network.ledger == LEZ:
+        await custody.token(address)  # which says why there are none
     on_xahau = network.ledger == XAHAU
     address = (await custody.token(address)).id if on_xahau else parse_address(address)
     if known := network.asset_by_id(address):

@@ -10,13 +10,15 @@ from msgspec.structs import replace
 from corral.ledgers.interface import Custody, Progress, SetDeviceAccount, quietly
 from corral.ledgers.xahau import payees
 from corral.ledgers.xahau.addresses import Payee, x_address
-from corral.model.addresses import parse_address
+from corral.model.addresses import parse_address, parse_lez_address
 from corral.model.amounts import Asset
 from corral.model.changes import Change, SetDevice, SetFeeBudget, SetLimit, SetSigner, Withdraw
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
-from corral.model.networks import XAHAU, Network
-from corral.owner import checking, fleet_record
+from corral.model.networks import LEZ, XAHAU, Network, no_lez_account, other_than
+from corral.owner import checking, fleet_record, lez
+from corral.owner.audit import wallet_changes
+from corral.owner.audit.log import record as audit
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Wallet
 from corral.owner.xahau import accounts
@@ -51,11 +53,13 @@ class Withdrawal(Struct, frozen=True):
 
 def funding_link(network: Network, address: str) -> str:
     """For a QR code (EIP-681). It names the chain, so that a phone's wallet picks the right one."""
-    return address if network.ledger == XAHAU else f"ethereum:{address}@{network.chain_id}"
+    return address if network.ledger != "evm" else f"ethereum:{address}@{network.chain_id}"
 
 
 def own_address(owner: Owner, network: Network) -> str:
     """The owner's address on a network. It pays the owner's fees, and withdrawals go to it."""
+    if network.ledger == LEZ:
+        return ""  # there are no fees, and Corral keeps no account for the owner
     return accounts.address(owner) if network.ledger == XAHAU else owner.keys.vault.owner_address
 
 
@@ -83,6 +87,8 @@ async def fee_account(owner: Owner, network: str) -> FeeAccount:
 async def device_upkeep(owner: Owner, custody: Custody, factory: str | None) -> list[Change]:
     """What it takes for this device to be able to freeze the whole fleet on its own."""
     network, device = custody.network, owner.keys.need_device().evm.address
+    if network.ledger == LEZ:
+        return []
     fleet = sum(1 for agent in owner.store.agents() if agent.wallet(network.name))
     wanted = network.fee_float + fleet * network.fee_cap // 4
     account = device_address(owner, network)
@@ -112,6 +118,8 @@ async def create(
         raise CorralError(
             "wallet_exists", f"{agent.name} already has {existing.address} on {network.label}."
         )
+    if network.ledger == LEZ and not agent.wallets:
+        raise lez.needs_other_wallet(agent.name)
     progress(f"Checking {network.label}")
     changes = [
         SetSigner(parse_address(agent.info.signer), network.fee_float, 0),
@@ -140,6 +148,8 @@ async def create(
         wallet = Wallet(network=network.name, address=found.address, factory=found.factory)
         others = [each for each in owner.agent(agent_id).wallets if each.network != network.name]
         owner.store.update_agent(agent_id, wallets=(*others, wallet))
+        audit(owner, "wallet", f"Created its wallet {found.address} on {network.label}.", agent_id)
+        wallet_changes.done(owner, agent_id, network, changes)
     progress("Telling the agent")
     await owner.links.update(agent_id)
     await set_limits(owner, agent_id, network.name, limits, progress)
@@ -178,7 +188,10 @@ async def change(
     upkeep = await device_upkeep(owner, custody, wallet.factory)
     if custody.network.ledger == XAHAU:
         changes = await accounts.with_regular_key(owner, agent_id, changes)
-    tx = await custody.change(keys, wallet.address, [*changes, *upkeep], progress)
+    changes = [*changes, *upkeep]
+    wallet_changes.expect(owner, agent_id, custody.network, changes)
+    tx = await custody.change(keys, wallet.address, changes, progress)
+    wallet_changes.done(owner, agent_id, custody.network, changes, tx)
     await _changed(owner, agent_id, network)
     return tx
 
@@ -209,12 +222,16 @@ async def fund(
     await require_funds(owner, wallet.network, known, units)
     progress(f"Sending {known.show(units)} to the wallet")
     tx = await custody.transfer(keys, known, units, wallet.address)
+    terms = {"amount": known.plain(units), "asset": known.symbol, "network": wallet.network}
+    audit(owner, "funding", f"Sent {known.show(units)} to its wallet.", agent_id, **terms, tx=tx)
     await _changed(owner, agent_id, wallet.network)
     return tx
 
 
 async def require_funds(owner: Owner, network: str, asset: Asset, units: int) -> None:
     custody = await owner.custody(network)
+    if units and custody.network.ledger == LEZ:
+        raise no_lez_account()
     address = own_address(owner, custody.network)
     held = await custody.balance(address, asset)
     if held < units:
@@ -242,6 +259,8 @@ async def plan_withdrawal(
     to = to.strip() or own_address(owner, chain)
     if chain.ledger == XAHAU:
         payee, tag = payees.payee(chain, to, tag, wallet.address)
+    elif tag is None and chain.ledger == LEZ:
+        payee = other_than(wallet.address, parse_lez_address(to))
     elif tag is None:
         payee = chain.payee(to, wallet.address)
     else:

@@ -2,9 +2,9 @@
 
 from PySide6.QtCore import Slot
 
-from corral.model.networks import XAHAU, Network
+from corral.model.networks import LEZ, XAHAU, Network, no_lez_account
 from corral.model.text import visible
-from corral.owner import checking, wallets
+from corral.owner import checking, lez, wallets
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
 from corral_desktop.session import Session
@@ -18,13 +18,14 @@ def _funding(network: Network, what: str, address: str, text: str, holds: str) -
         "what": what,
         "address": wording.address(address, link=wallets.funding_link(network, address)),
         "holds": holds,
+        "command": "",  # that pays it
         "assets": [],  # those that can come from the owner's own address
         "caution": f"Send only on {network.label}. Money sent on another network may be lost.",
     }
 
 
 NO_FUNDING = {
-    **dict.fromkeys(("text", "what", "holds", "caution"), ""),
+    **dict.fromkeys(("text", "what", "holds", "caution", "command"), ""),
     "address": wording.address(),
     "assets": [],
 }
@@ -33,6 +34,8 @@ NO_FUNDING = {
 def for_fees(
     network: Network, address: str, account: wallets.FeeAccount | None
 ) -> dict[str, object]:
+    if network.ledger == LEZ:
+        return NO_FUNDING | {"text": no_lez_account().message}
     coin = network.coin
     text = f"Your own address pays the network's fees, in {coin.symbol}."
     if not account:
@@ -62,6 +65,10 @@ def for_wallet(session: Session, agent_id: str, network_name: str) -> dict[str, 
         text += " It needs no destination tag. The ledger's reserve is not counted below."
     assets = [wording.option(asset.symbol, asset.symbol) for asset in wording.assets(network)]
     shown = _funding(network, "Wallet address", wallet.address, text, "\n".join(holds))
+    if network.ledger == LEZ:
+        text = "Pay it from your own LEZ wallet with the command below. There are no fees."
+        command = lez.funding_command(wallet.address)
+        return shown | {"text": text, "command": command, "caution": network.caveat}
     return shown | {"assets": assets}
 
 

@@ -1,7 +1,7 @@
 """The short questions about networks."""
 
 from corral.model.errors import CorralError
-from corral.model.networks import XAHAU, Network, network_key, node_host
+from corral.model.networks import LEZ, XAHAU, Network, network_key, node_host
 from corral.model.text import plural
 from corral.owner import fleet, networks
 from corral_desktop import wording
@@ -9,24 +9,30 @@ from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.session import Session
 
 _NODES = "One or more, with spaces between. Each is asked which chain it serves."
-_LEDGERS = (wording.option("evm", "EVM"), wording.option(XAHAU, "Xahau"))
+_LEDGERS = (
+    wording.option("evm", "EVM"),
+    wording.option(XAHAU, "Xahau"),
+    wording.option(LEZ, "Logos Execution Zone (LEZ)"),
+)
 _CONFIRMATIONS = tuple(wording.option(str(n), plural(n, "confirmation")) for n in (1, 2, 3, 6, 12))
 
 
 def add(session: Session) -> None:
-    async def work(answers: Answers) -> None:
+    async def work(answers: Answers) -> str:
         name, urls, ledger, coin, confirmations = answers.texts
         if network_key(name) in session.owner.store.networks():
             raise CorralError("network_exists", "You have a network of that name. Choose another.")
-        await networks.add(
+        network = await networks.add(
             session.owner,
             name,
             urls.split(),
             coin=coin.strip(),
             testnet=answers.option,
-            confirmations=None if ledger == XAHAU else int(confirmations),
+            confirmations=int(confirmations) if ledger == "evm" else None,
             xahau=ledger == XAHAU,
+            lez=ledger == LEZ,
         )
+        return network.caveat
 
     Form(
         session,
@@ -35,17 +41,23 @@ def add(session: Session) -> None:
         fields=(
             Field("Name"),
             Field("Node URLs", _NODES, placeholder="https://"),
-            Field("Kind of ledger", text="evm", options=_LEDGERS),
+            Field(
+                "Kind of ledger",
+                text="evm",
+                options=_LEDGERS,
+                hint="LEZ is for test networks alone: only the daemon enforces its limits.",
+            ),
             Field("Symbol of its coin", placeholder="ETH", hint="EVM only."),
             Field(
                 "A payment is settled after",
                 text="3",
                 options=_CONFIRMATIONS,
-                hint="EVM only: on Xahau, a validated ledger is final.",
+                hint="EVM only: on the others, a block is final.",
             ),
         ),
         option="This is a test network, and its money is worth nothing",
         action="Add network",
+        done="The network is added",
     ).open()
 
 

@@ -3,9 +3,9 @@
 from PySide6.QtCore import Slot
 
 from corral.ledgers.xahau.addresses import parse_tag
-from corral.model.networks import XAHAU
+from corral.model.networks import LEZ, XAHAU
 from corral.model.text import visible
-from corral.owner import wallets
+from corral.owner import lez, wallets
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
 from corral_desktop.session import Session
@@ -25,11 +25,16 @@ class Withdraw(Dialog):
             title=f"Withdraw from {visible(session.agents[agent_id].name)}",
             assets=[wording.option(asset.id, asset.symbol) for asset in assets],
             own=self._own,
+            shielded=self._network.ledger == LEZ,
+            phrase="",
+            phraseUse=lez.PHRASE_USE,
             tagged=self._network.ledger == XAHAU,
         )
         self.choose(assets[0].id)
 
     def refresh(self) -> None:
+        if self.session.locked:
+            self.show(phrase="")
         plan = self._plan
         own = plan and plan.to == self._own
         tag = (
@@ -59,6 +64,11 @@ class Withdraw(Dialog):
             )
 
         self.run(work, "Checking the wallet")
+
+    @Slot()
+    def showPhrase(self) -> None:
+        with self.reporting():
+            self.show(phrase=lez.recovery_phrase(self.owner, self._agent_id))
 
     @Slot()
     def back(self) -> None:

@@ -1,6 +1,6 @@
 """A card in the words and shapes of `CardBody.qml`. Under lock, nothing here names an amount."""
 
-from corral.model.addresses import address_ends
+from corral.model.addresses import address_ends, is_lez
 from corral.model.draws import is_draw
 from corral.model.networks import XAHAU
 from corral.model.spends import State
@@ -19,6 +19,10 @@ _OUTCOMES = {
     State.CANCELLED: "Cancelled. Nothing was paid.",
     State.EXPIRED: "It ran out of time. Nothing was paid; the agent can ask again.",
     State.FAILED: "This payment was not made.",
+}
+_SHIELDED = {
+    State.SENT: "Its daemon says that it is sent, and waits for a block.",
+    State.SETTLED: "Paid, says its daemon. Nobody else can see a shielded payment.",
 }
 _BLANK: dict[str, object] = {
     **dict.fromkeys(("agent", "network", "status", "symbol", "tone", "verb", "amount"), ""),
@@ -90,6 +94,8 @@ def _outcome(card: Card, locked: bool) -> str:
         parts = ["The money left the wallet. Your node cannot confirm who was paid in the end."]
     elif spend.state is State.SETTLED and card.payment.call is not None:
         parts = ["Done, as your own node confirms."]
+    elif is_lez(card.payment.to):
+        parts = [_SHIELDED.get(spend.state, parts[0])]
     if spend.problem:
         parts.append(spend.problem.text)
     if spend.state is State.DENIED and spend.denial and not locked:

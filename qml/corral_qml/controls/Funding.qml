@@ -16,6 +16,7 @@ ColumnLayout {
         text: funding.view.text
     }
     Receive {
+        visible: funding.view.what !== ""
         address: funding.view.address
         what: funding.view.what
 
@@ -23,6 +24,9 @@ ColumnLayout {
             label: "It holds now"
             text: funding.view.holds
         }
+    }
+    Output {
+        text: funding.view.command
     }
     Notice {
         text: funding.view.caution

@@ -27,7 +27,7 @@ Sheet {
         spacing: Theme.l
 
         Paragraph {
-            text: "This goes straight to the network. It works while the agent is frozen or gone."
+            text: dialog.view.shielded ? "Its daemon makes this payment, even while frozen. Each proof may take 11 minutes." : "This goes straight to the network. It works while the agent is frozen or gone."
         }
         RowLayout {
             spacing: Theme.m
@@ -58,7 +58,7 @@ Sheet {
         Field {
             id: payee
             label: "To"
-            hint: "Leave it empty for your own address."
+            hint: dialog.view.shielded ? "Public/ and an account's id, or a shielded account's keys as lez:NPK:VPK." : "Leave it empty for your own address."
             placeholder: dialog.view.own
             mono: true
             onSubmitted: dialog.submit()
@@ -69,6 +69,20 @@ Sheet {
             label: "Destination tag"
             hint: "Only if the payee gave you one, as exchanges do. An X-address carries its own."
             onSubmitted: dialog.submit()
+        }
+        ActionButton {
+            visible: dialog.view.shielded && !dialog.view.phrase
+            text: "Daemon gone? Show the account's recovery phrase"
+            flat: true
+            tone: "accent"
+            onClicked: dialog.vm.showPhrase()
+        }
+        Notice {
+            text: dialog.view.phrase && `These words spend the whole account. ${dialog.view.phraseUse}`
+
+            Output {
+                text: dialog.view.phrase
+            }
         }
     }
     ColumnLayout {

@@ -4,6 +4,7 @@ from corral.agent.commands import (
     brakes,
     computer,
     fleet,
+    lez,
     mail,
     memory,
     nudging,
@@ -21,7 +22,7 @@ HANDLERS = {
     command: handler
     for subject in (
         *(fleet, computer, relays, skills, memory, recovery, mail, work, xahau, remarks),
-        *(tenancy, seat, brakes, nudging),
+        *(tenancy, seat, brakes, nudging, lez),
     )
     for command, handler in subject.HANDLERS.items()
 }

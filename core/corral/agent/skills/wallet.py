@@ -8,9 +8,10 @@ from msgspec import Meta
 from corral.agent.journal import Record
 from corral.agent.skills.registry import Arguments, Skill
 from corral.ledgers.xahau import payees
+from corral.model.addresses import parse_lez_address
 from corral.model.errors import CorralError
 from corral.model.limits import DAY
-from corral.model.networks import XAHAU, network_with
+from corral.model.networks import LEZ, XAHAU, network_with, other_than
 from corral.model.reports import spend_json
 from corral.model.spends import IN_FLIGHT, Payment, State, spend_id
 from corral.model.text import parse_duration, parse_reason, quoted
@@ -94,6 +95,8 @@ async def send(daemon: "Daemon", asked: Send) -> object:
     if network.ledger == XAHAU:
         to, tag = payees.payee(network, asked.to, asked.tag, wallet.address)
         amount = payees.carried(asset, amount)
+    elif network.ledger == LEZ:
+        to, tag = other_than(wallet.address, parse_lez_address(asked.to)), None
     else:
         to, tag = network.payee(asked.to, wallet.address), None
     payment = Payment(

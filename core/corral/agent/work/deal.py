@@ -15,7 +15,6 @@ from corral.model.amounts import MAX_UNITS
 from corral.model.errors import CorralError
 from corral.model.limits import DAY
 from corral.model.nesting import decode_shallow
-from corral.model.networks import XAHAU
 from corral.model.spends import IN_FLIGHT, Outcome, Payment, State, Step, follow, spend_id
 from corral.protocol.messages import WalletSetup
 from corral.protocol.work import TaskState
@@ -119,7 +118,7 @@ async def load_a2a() -> None:
 
 def wallet_on(daemon: "Daemon", chain_id: str) -> WalletSetup:
     for wallet in daemon.spending.wallets.values():
-        if str(wallet.network.chain_id) == chain_id and wallet.network.ledger != XAHAU:
+        if str(wallet.network.chain_id) == chain_id and wallet.network.ledger == "evm":
             return wallet
     raise CorralError("no_wallet", "Tasks are paid between wallets on one EVM network.")
 

@@ -2,12 +2,14 @@
 
 import shlex
 from argparse import Namespace
+from contextlib import suppress
 
 from corral.cli import limit_options, session, spend_text
 from corral.cli.terminal import Result, UsageError, Verbs, confirm, fields, progress, table
 from corral.cli.verbs.agents import wallet_json
-from corral.model.limits import Limit
-from corral.model.networks import XAHAU, Network
+from corral.model.errors import CorralError
+from corral.model.limits import Limit, WalletView
+from corral.model.networks import LEZ, XAHAU, Network, no_lez_account
 from corral.model.text import format_duration
 from corral.owner.context import Owner
 from corral.owner.records import Agent
@@ -33,14 +35,28 @@ def _wallet(owner: Owner, agent: Agent, network_name: str | None, after: str = "
         ("Wallet", wallet.address),
     ]
     text = f"{fields(head)}\n\n{spend_text.holdings(shown['holdings'])}{after}"
-    return Result({"agent": agent.name} | shown, text)
+    if network.ledger == LEZ:
+        from corral.owner.lez import funding_command
+
+        text += f"\n\nTo fund it, run: {funding_command(wallet.address)}\n\n{network.caveat}"
+    return Result({"agent": agent.name, "caveat": network.caveat or None} | shown, text)
+
+
+async def _view(owner: Owner, agent: Agent, network: str | None) -> WalletView:
+    """A LEZ account is read from its daemon, which may be new and still lack its keys."""
+    from corral.owner import checking
+
+    if owner.network(owner.wallet(agent.id, network).network).ledger == LEZ:
+        await session.for_tightening(owner)
+        with suppress(CorralError):
+            return await checking.current_view(owner, agent.id, network)
+        await session.unlock(owner)
+    return await checking.current_view(owner, agent.id, network)
 
 
 async def _show(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import checking
-
     agent = session.named(owner, args.agent)
-    await checking.current_view(owner, agent.id, args.network)
+    await _view(owner, agent, args.network)
     wallet = owner.wallet(agent.id, args.network)
     _qr(args, owner.network(wallet.network), wallet.address)
     others = "".join(
@@ -62,17 +78,28 @@ async def _create(owner: Owner, args: Namespace) -> Result:
     assets = [asset for asset in network.assets if asset.id in limits]
     details = "\n".join(f"{asset.symbol}: {limits[asset.id].describe(asset)}" for asset in assets)
     real = "" if network.testnet else ", with real money and an unaudited contract"
+    details = f"{details}\n\n{network.caveat}".strip()
     confirm(args, f"Create a wallet for {agent.name} on {network.label}{real}?", details)
     await wallets.create(owner, agent.id, network.name, limits, progress)
     after = (
         f"\n\nFund it by sending to the wallet's address on {network.label}. Include some "
         f"{network.coin.symbol}: the agent draws its network fees from there."
     )
-    return _wallet(owner, agent, network.name, after)
+    return _wallet(owner, agent, network.name, after * (network.ledger != LEZ))
+
+
+async def _phrase(owner: Owner, args: Namespace) -> Result:
+    from corral.owner import lez
+
+    agent = session.named(owner, args.agent)
+    await session.unlock(owner)
+    phrase = lez.recovery_phrase(owner, agent.id)
+    confirm(args, f"Show the words that spend all of {agent.name}'s LEZ account?")
+    return Result({"agent": agent.name, "phrase": phrase}, f"{phrase}\n\n{lez.PHRASE_USE}")
 
 
 async def _limits(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import checking, wallets
+    from corral.owner import wallets
 
     agent = session.named(owner, args.agent)
     edits = args.per_payment, args.per_period, args.period
@@ -81,7 +108,7 @@ async def _limits(owner: Owner, args: Namespace) -> Result:
         raise UsageError("Name the asset whose limit is to change, such as USDC.")
     network = owner.network(owner.wallet(agent.id, args.network, args.asset or "").network)
     asset = network.asset(args.asset) if args.asset else None
-    view = await checking.current_view(owner, agent.id, network.name)
+    view = await _view(owner, agent, network.name)
     if editing and asset:
         old = view.holdings[asset.id].limit
         kept = (
@@ -111,8 +138,8 @@ async def _fund(owner: Owner, args: Namespace) -> Result:
 
 
 async def _know_address(owner: Owner, network: str) -> None:
-    """The vault shows its EVM address while locked, but not its Xahau one."""
-    if owner.network(network).ledger == XAHAU:
+    """The vault shows its EVM address while locked, but not its Xahau one. LEZ needs a link."""
+    if owner.network(network).ledger in (XAHAU, LEZ):
         await session.unlock(owner)
 
 
@@ -146,7 +173,9 @@ async def _withdraw(owner: Owner, args: Namespace) -> Result:
 async def _account(owner: Owner, args: Namespace) -> Result:
     from corral.owner import wallets
 
-    await _know_address(owner, name := args.network or owner.store.settings.network)
+    if owner.network(name := args.network or owner.store.settings.network).ledger == LEZ:
+        raise no_lez_account()
+    await _know_address(owner, name)
     account = await wallets.fee_account(owner, name)
     network, coin = account.network, account.network.coin
     _qr(args, network, account.address)
@@ -174,6 +203,10 @@ def add(verbs: Verbs) -> None:
     verb.add_argument("agent", metavar="AGENT")
     verb.add_argument("--network", help=_NETWORK_HELP)
     verb.add_argument("--qr", action="store_true", help="also as a QR code, for funding it")
+
+    summary = "show the recovery phrase of an agent's LEZ account, for LEZ's own wallet"
+    verb = wallet.add("phrase", run(_phrase), summary, "corral wallet phrase scout")
+    verb.add_argument("agent", metavar="AGENT")
 
     examples = "corral limits scout", "corral limits scout USDC --per-payment 80 --per-period 400"
     verb = verbs.add("limits", run(_limits), "show or change an agent's limits", *examples)

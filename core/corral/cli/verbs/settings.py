@@ -19,6 +19,7 @@ def _network_json(network: Network) -> dict[str, object]:
         "ledger": network.ledger,
         "chain_id": network.chain_id,
         "testnet": network.testnet,
+        "caveat": network.caveat or None,
         "confirmations": network.confirmations,
         "fee_cap": network.coin.plain(network.fee_cap),
         "nodes": [node_host(node) for node in network.nodes],
@@ -66,8 +67,10 @@ async def _add(owner: Owner, args: Namespace) -> Result:
         block_seconds=args.block_seconds,
         fee_cap=args.fee_cap,
         xahau=args.xahau,
+        lez=args.lez,
     )
-    return Result(_network_json(network), _network_table([network]))
+    text = f"{_network_table([network])}\n\n{network.caveat}".strip()
+    return Result(_network_json(network), text)
 
 
 async def _remove(owner: Owner, args: Namespace) -> Result:
@@ -123,16 +126,19 @@ def add(verbs: Verbs) -> None:
     verb = network.add(
         "add",
         run(_add),
-        "add an EVM or Xahau network, or change one",
+        "add an EVM, Xahau or LEZ network, or change one",
         "corral network add local --rpc http://127.0.0.1:8545 --testnet --confirmations 1",
         "corral network add base --rpc-file my-nodes.txt",
         "corral network add stand-in --xahau --rpc http://127.0.0.1:5005",
+        "corral network add lez --lez --testnet --rpc http://127.0.0.1:3040",
     )
     verb.add_argument("name", metavar="NAME")
     verb.add_argument("--rpc", action="append", default=[], metavar="URL", help="can be repeated")
     verb.add_argument("--rpc-file", metavar="FILE", help="for URLs that hold an API key")
     verb.add_argument("--chain-id", type=int, metavar="N", help="refuse a node of any other chain")
-    verb.add_argument("--xahau", action="store_true", help="a new network is Xahau, not EVM")
+    kind = verb.add_mutually_exclusive_group()
+    kind.add_argument("--xahau", action="store_true", help="a new network is Xahau, not EVM")
+    kind.add_argument("--lez", action="store_true", help="or a Logos Execution Zone test network")
     verb.add_argument("--coin", metavar="SYMBOL", help="the native coin; default: ETH")
     verb.add_argument("--testnet", action=BooleanOptionalAction, help="its money is play money")
     verb.add_argument("--confirmations", type=int, metavar="N", help="until settled; default: 3")

@@ -41,6 +41,9 @@ Panel {
     Notice {
         text: panel.wallet.trouble
     }
+    Untried {
+        text: panel.wallet.caveat ?? ""
+    }
     Slots {
         id: holdings
         items: panel.wallet.holdings
