@@ -160,7 +160,7 @@ def test_relays_as_people_write_them():
     assert (relay.servers, relay.tls) == (("a.example:4222", "[::1]:1"), True)
     assert parse_relay(["nats://a.example"], token).tls
     assert not parse_relay(["nats://localhost"], token).tls
-    for servers in ([], ["me:hunter2@a"], ["http://a"], ["a:0"], [f"a{n}" for n in range(17)]):
+    for servers in ([], ["me:hunter2@a"], ["ftp://a"], ["a:0"], [f"a{n}" for n in range(17)]):
         with pytest.raises(CorralError) as caught:
             parse_relay(servers, Login())
         assert caught.value.code == "bad_relay" and "hunter2" not in caught.value.message

@@ -18,6 +18,7 @@ from corral.sandbox.daemons import DaemonProcess
 from support.nats import PASSWORD, running_cluster, running_nats
 from support.proxy import Proxy, on_signing
 from support.sshd import running_sshd
+from support.waku import running_waku
 from support.world import PAYEE, USDC, playground, run, until
 
 
@@ -58,7 +59,7 @@ async def restart(world, *options):
     await world.daemon().ready()
 
 
-@pytest.mark.parametrize("carrier", ["ws", "unix", "ssh", "nats"])
+@pytest.mark.parametrize("carrier", ["ws", "unix", "ssh", "nats", "waku"])
 async def test_pair_ask_approve_and_catch_up(stack, world, carrier, tmp_path, monkeypatch):
     owner, options = world.owner, []
     if carrier == "ws":
@@ -74,6 +75,10 @@ async def test_pair_ask_approve_and_catch_up(stack, world, carrier, tmp_path, mo
     agent = await fleet.pair(owner, code.json["code"], "scout")
     if carrier == "nats":
         await relays.add(owner, "home", stack.enter_context(running_nats(tmp_path)).relay())
+    if carrier == "waku":
+        mine, its = stack.enter_context(running_waku()).nodes
+        await relays.add(owner, "home", mine.relay(its))
+    if carrier in ("nats", "waku"):
         agent = (await relays.use(owner, agent.id, "home")).agent
     assert agent.route.startswith(f"{carrier}://")
     assert bool(ports(world.daemon())) == (carrier == "ws")

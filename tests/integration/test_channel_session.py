@@ -18,8 +18,9 @@ from corral.channel.ssh_client import SshTarget
 from corral.model.errors import CorralError
 from support.nats import running_nats
 from support.sshd import ALIAS, running_sshd
+from support.waku import hurry, running_waku
 
-CARRIERS = ["websocket", "unix", "ssh", "nats"]
+CARRIERS = ["websocket", "unix", "ssh", "nats", "waku"]
 APP, DAEMON = new_secret(), new_secret()
 QUICK = 0.2  # a heartbeat that a busy machine still keeps
 
@@ -87,6 +88,14 @@ def nats(tmp_path_factory):
         yield node
 
 
+@pytest.fixture
+def waku(monkeypatch):
+    hurry(monkeypatch)
+    with running_waku() as network:
+        network.recording, network.nodes[0].limit = False, 10_000
+        yield network.nodes[0]
+
+
 @pytest.fixture(params=CARRIERS)
 def routes(request, tmp_path_factory, monkeypatch):
     """Where to listen, where to dial if that is somewhere else, and the relay."""
@@ -99,8 +108,8 @@ def routes(request, tmp_path_factory, monkeypatch):
         case "ssh":
             request.getfixturevalue("sshd").enter(monkeypatch)
             return unix.route_to(path), SshTarget(ALIAS).route(path), None
-        case "nats":
-            relay = request.getfixturevalue("nats").relay()
+        case "nats" | "waku":
+            relay = request.getfixturevalue(request.param).relay()
             return route_through(relay, public_key(DAEMON)), None, relay
 
 
@@ -109,7 +118,7 @@ async def world(routes):
     here, there, relay = routes
     async with AsyncExitStack() as stack:
         world = World(stack)
-        world.listener = await listen(here, world.hold, relay)
+        world.listener = await listen(here, world.hold, relay, DAEMON)
         world.dial = lambda: dial(there or world.listener.route, relay)
         stack.push_async_callback(world.listener.close)
         yield world

@@ -58,8 +58,7 @@ async def listening(daemon: "Daemon", route: str | None) -> AsyncIterator[None]:
         journal.listeners.add(changed.set)
         stack.callback(journal.listeners.discard, changed.set)
         stack.push_async_callback(tasks.close)
-        key = public_key(daemon.identity.noise_secret)
-        tasks.spawn(relaying.follow(journal, changed, key, serve))
+        tasks.spawn(relaying.follow(journal, changed, daemon.identity.noise_secret, serve))
         yield
 
 

@@ -106,12 +106,12 @@ class _OwnerSession:
                 await self._send(Welcome(info))
 
     async def _send(self, message: messages.FromDaemon) -> None:
-        async with asyncio.timeout(_SEND_TIMEOUT):
+        async with asyncio.timeout(_SEND_TIMEOUT + self._session.terms.delay):
             await self._session.send(msgspec.json.encode(message))
 
     async def _answer(self, call: Call) -> None:
         try:
-            reply = Reply(call.number, msgspec.Raw(msgspec.json.encode(await self._obey(call))))
+            reply = self._reply(call.number, msgspec.json.encode(await self._obey(call)))
         except CorralError as error:
             reply = Reply(call.number, refusal=Refusal(error.code, error.message[:4096]))
         except Exception:
@@ -120,6 +120,13 @@ class _OwnerSession:
         with suppress(CorralError, TimeoutError):  # the reading loop ends the session
             await self._flush()  # so that a reply never overtakes the events that it caused
             await self._send(reply)
+
+    def _reply(self, number: int, result: bytes) -> Reply:
+        try:
+            self._session.terms.admit(len(result))
+        except CorralError:
+            return Reply(number, refusal=Refusal("answer_too_large"))
+        return Reply(number, msgspec.Raw(result))
 
     async def _obey(self, call: Call) -> object:
         daemon = self._daemon

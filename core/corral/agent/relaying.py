@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Sequence
 
 from corral.agent.journal import Journal
-from corral.channel import carrier, nats
+from corral.channel import carrier
 from corral.channel.relays import route_through, shares_server
+from corral.channel.session import public_key
 from corral.protocol.relays import Relay
 from corral.tasks import nap
 
@@ -20,7 +21,7 @@ def _without(journal: Journal, servers: Sequence[str]) -> list[Relay]:
 
 async def join(journal: Journal, relay: Relay) -> None:
     """It replaces older settings for the same relay, but only once it has been seen to work."""
-    await nats.check(relay)
+    await carrier.check(relay)
     journal.save_fact("relays", [*_without(journal, relay.servers), relay])
 
 
@@ -29,18 +30,18 @@ def leave(journal: Journal, servers: Sequence[str]) -> None:
 
 
 async def follow(
-    journal: Journal, changed: asyncio.Event, daemon_key: bytes, on_wire: carrier.OnWire
+    journal: Journal, changed: asyncio.Event, secret: bytes, on_wire: carrier.OnWire
 ) -> None:
     """Listen at each joined relay until cancelled, and look again whenever `changed` is set."""
-    listeners: dict[Relay, nats.RelayListener] = {}
+    listeners: dict[Relay, carrier.Listener] = {}
     try:
         while True:
             wanted = set(joined(journal))
             for relay in listeners.keys() - wanted:
                 await listeners.pop(relay).close()
             for relay in wanted - listeners.keys():
-                route = route_through(relay, daemon_key)
-                listeners[relay] = nats.RelayListener(route, relay, carrier.serving(on_wire))
+                route = route_through(relay, public_key(secret))
+                listeners[relay] = carrier.stay(route, on_wire, relay, secret)
             await nap(changed, None)
     finally:
         await asyncio.gather(*(listener.close() for listener in listeners.values()))

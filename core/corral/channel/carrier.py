@@ -7,7 +7,7 @@ encrypts, authenticates and notices silence.
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from corral.model.errors import CorralError
 from corral.protocol.relays import Relay
@@ -37,6 +37,18 @@ class Wire(Protocol):
         """Deliver what was sent if that can be done promptly. Never raises; can be repeated."""
 
 
+class Terms(NamedTuple):
+    """What a wire whose messages are slow and scarce asks of its users, as its `terms`."""
+
+    heartbeat: float = 0  # the shortest interval, in seconds
+    delay: float = 0  # seconds to add to any wait for the other end
+    admit: Callable[[int], None] = lambda _size: None  # raises unless so many bytes may go now
+
+
+def terms_of(wire: Wire) -> Terms:
+    return getattr(wire, "terms", Terms())
+
+
 class Listener(Protocol):
     @property
     def route(self) -> str:
@@ -60,7 +72,8 @@ async def dial(route: str, relay: Relay | None = None) -> Wire:
     route = route.strip()
     carrier = _carrier(route, relay)
     try:
-        async with asyncio.timeout(DIAL_TIMEOUT):
+        # A call over Logos Messaging is repeated for longer, and gives up by itself.
+        async with asyncio.timeout(None if relay and relay.node else DIAL_TIMEOUT):
             return await carrier.dial(route)
     except TimeoutError:
         raise CorralError(
@@ -70,10 +83,30 @@ async def dial(route: str, relay: Relay | None = None) -> Wire:
         ) from None
 
 
-async def listen(route: str, on_wire: OnWire, relay: Relay | None = None) -> Listener:
-    """Run `on_wire` in its own task for each caller."""
+async def listen(
+    route: str, on_wire: OnWire, relay: Relay | None = None, secret: bytes = b""
+) -> Listener:
+    """Run `on_wire` in its own task for each caller. Logos Messaging needs the daemon's secret."""
     route = route.strip()
-    return await _carrier(route, relay).listen(route, serving(on_wire))
+    return await _carrier(route, relay, secret).listen(route, serving(on_wire))
+
+
+def stay(route: str, on_wire: OnWire, relay: Relay, secret: bytes) -> Listener:
+    """Like `listen`, but it waits for a relay that is down."""
+    if relay.node:
+        from corral.channel.waku import WakuListener
+
+        return WakuListener(route, relay, serving(on_wire), secret)
+    from corral.channel.nats import RelayListener
+
+    return RelayListener(route, relay, serving(on_wire))
+
+
+async def check(relay: Relay) -> None:
+    """Raise unless this machine can use that relay now."""
+    from corral.channel import nats, waku
+
+    await (waku if relay.node else nats).check(relay)
 
 
 def serving(on_wire: OnWire) -> OnWire:
@@ -114,7 +147,7 @@ def bad_frame() -> CorralError:
     )
 
 
-def _carrier(route: str, relay: Relay | None) -> Carrier:
+def _carrier(route: str, relay: Relay | None, secret: bytes = b"") -> Carrier:
     # Plain import statements, so that a bundler finds them; late, so that only one is paid for.
     match route.partition("://")[0].lower():
         case "ws" | "wss":
@@ -129,10 +162,14 @@ def _carrier(route: str, relay: Relay | None) -> Carrier:
             from corral.channel import ssh
 
             return ssh
-        case "nats":
+        case "nats" if relay:
             from corral.channel.nats import NatsCarrier
 
-            if not relay:
-                raise bad_route("leads through a relay, which `corral-agent relay join` sets up")
             return NatsCarrier(relay)
-    raise bad_route("does not start with ssh://, unix://, nats://, ws:// or wss://")
+        case "waku" if relay:
+            from corral.channel.waku import WakuCarrier
+
+            return WakuCarrier(relay, secret)
+        case "nats" | "waku":
+            raise bad_route("leads through a relay, which `corral-agent relay join` sets up")
+    raise bad_route("does not start with ssh://, unix://, nats://, waku://, ws:// or wss://")

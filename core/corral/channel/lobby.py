@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Hashable
 
-from corral.channel.carrier import Wire
+from corral.channel.carrier import Wire, terms_of
 
 MAX_STRANGERS = 128
 # A dialler's share of the handshake. Its last frame either completes it or ends the connection.
-_HANDSHAKE_FRAMES = 2
+HANDSHAKE_FRAMES = 2
 
 
 class Lobby:
@@ -41,6 +41,7 @@ class Newcomer:
     """A wire whose caller leaves the lobby with its last handshake frame."""
 
     def __init__(self, wire: Wire, lobby: Lobby, caller: Hashable) -> None:
+        self.terms = terms_of(wire)
         self._wire = wire
         self._lobby = lobby
         self._caller = caller
@@ -52,7 +53,7 @@ class Newcomer:
     async def receive(self) -> bytes:
         frame = await self._wire.receive()
         self._received += 1
-        if self._received == _HANDSHAKE_FRAMES:
+        if self._received == HANDSHAKE_FRAMES:
             self._lobby.leave(self._caller)
         return frame
 

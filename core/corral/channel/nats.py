@@ -15,7 +15,7 @@ from corral.model.errors import CorralError
 from corral.protocol.relays import Relay
 from corral.tasks import Tasks
 
-FIRST_RETRY = 0.25
+FIRST_RETRY = 2.0  # a thousand daemons that lose a server return at about 600 a second
 LAST_RETRY = 15.0
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from noise.connection import Keypair, NoiseConnection  # type: ignore[import-untyped]
 from noise.exceptions import NoiseInvalidMessage, NoiseValueError  # type: ignore[import-untyped]
 
-from corral.channel.carrier import MAX_FRAME, Wire
+from corral.channel.carrier import MAX_FRAME, Wire, terms_of
 from corral.model.errors import CorralError
 
 PROTOCOL_VERSION = 1
@@ -50,6 +50,7 @@ class Session:
     ) -> None:
         self.id: bytes = noise.get_handshake_hash()
         self.peer_key = peer_key
+        self.terms = terms_of(wire)
         self._wire = wire
         self._noise = noise
         self._loop = asyncio.get_running_loop()
@@ -201,7 +202,7 @@ async def connect(
     async with _handshake(wire):
         if len(hello) > MAX_HELLO:
             raise _oversized()
-        own_ms = _milliseconds(heartbeat)
+        own_ms = _milliseconds(max(heartbeat, terms_of(wire).heartbeat))
         noise = _start_noise(secret, daemon_key)
         await wire.send(_header() + noise.write_message())
         version, reply = _split_header(await wire.receive())
@@ -217,7 +218,7 @@ async def connect(
 async def accept(wire: Wire, secret: bytes, *, heartbeat: float = 10) -> tuple[Session, bytes]:
     """Open a session as the daemon. Whether `peer_key` is welcome is for the caller to decide."""
     async with _handshake(wire):
-        own_ms = _milliseconds(heartbeat)
+        own_ms = _milliseconds(max(heartbeat, terms_of(wire).heartbeat))
         version, opening = _split_header(await wire.receive())
         if version != PROTOCOL_VERSION:
             await wire.send(_header())
@@ -240,7 +241,7 @@ async def accept(wire: Wire, secret: bytes, *, heartbeat: float = 10) -> tuple[S
 async def _handshake(wire: Wire) -> AsyncIterator[None]:
     """Bound a handshake in time; however it fails, close the wire and use our own words."""
     try:
-        async with asyncio.timeout(HANDSHAKE_TIMEOUT):
+        async with asyncio.timeout(HANDSHAKE_TIMEOUT + terms_of(wire).delay):
             yield
     except BaseException as error:
         await wire.close()

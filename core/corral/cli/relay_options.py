@@ -13,7 +13,12 @@ _MAX_FILE = 2**16
 
 
 def add_relay_options(verb: ArgumentParser) -> None:
-    verb.add_argument("servers", nargs="+", metavar="SERVER", help="tls://HOST:PORT")
+    verb.add_argument(
+        "servers",
+        nargs="+",
+        metavar="SERVER",
+        help="tls://HOST:PORT for NATS, or http://HOST:PORT for a Logos Messaging node",
+    )
     verb.add_argument("--ca", metavar="FILE", help="the relay's own certificate authority, as PEM")
     verb.add_argument("--user", default="", help="goes with --password-file")
     verb.add_argument("--password-file", metavar="FILE")

@@ -44,6 +44,8 @@ _REFUSALS = {
     "unknown_request": "The daemon has no such request. Nothing was paid.",
     "request_expired": "That request has expired. Nothing was paid; the agent can ask again.",
     "already_decided": "That request has already been decided. See the history.",
+    "answer_too_large": "The answer is more than Logos Messaging can carry now without holding up "
+    "approvals. Try again in 10 minutes, or reach the agent another way.",
     "terms_differ": "The daemon holds other terms for that request. Nothing was paid; deny it.",
 }
 
@@ -91,7 +93,7 @@ class Connection:
         wire = await carrier.dial(route, relay)
         session = await connect(wire, device.noise_secret, daemon_key, hello, heartbeat=HEARTBEAT)
         try:
-            async with asyncio.timeout(REPLY_TIMEOUT):
+            async with asyncio.timeout(REPLY_TIMEOUT + session.terms.delay):
                 first = await session.receive()
             welcome = _decode(lambda data: msgspec.json.decode(data, type=Welcome), first)
             if not welcome.info:
@@ -142,10 +144,11 @@ class Connection:
         if self.ended:
             raise self.ended
         number, body = next(self._numbers), msgspec.json.encode(command)
+        self._session.terms.admit(len(body))
         signature = keys.sign(signed_part(self._session.id, number, body)) if keys else b""
         answer = self._waiting[number] = asyncio.get_running_loop().create_future()
         try:
-            async with asyncio.timeout(timeout):
+            async with asyncio.timeout(timeout + self._session.terms.delay):
                 call = Call(number, msgspec.Raw(body), signature)
                 await self._session.send(msgspec.json.encode(call))
                 reply = await asyncio.shield(answer)

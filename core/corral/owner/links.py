@@ -10,6 +10,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from corral.channel.relays import extra_patience
 from corral.model.errors import CorralError
 from corral.model.spends import IN_FLIGHT, State
 from corral.owner import intake, relay_book
@@ -87,9 +88,14 @@ class Links:
 
     async def visit(self, agents: Iterable[Agent], patience: float) -> None:
         """Catch up with those that answer in time. The store shows how each fared."""
-        dials = [self._tasks.spawn(self._in_turn(agent.id)) for agent in agents]
+        dials = {
+            self._tasks.spawn(self._in_turn(agent.id)): extra_patience(agent.route)
+            for agent in agents
+        }
         if dials:
             await asyncio.wait(dials, timeout=patience)
+        if slow := [dial for dial, extra in dials.items() if extra]:
+            await asyncio.wait(slow, timeout=max(dials.values()))
 
     def keep(self, agent_id: str) -> None:
         """Stay connected from now on."""

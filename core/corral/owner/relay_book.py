@@ -4,12 +4,12 @@ import msgspec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from corral.channel.relays import is_relayed, leads_through, split_route
+from corral.channel.relays import DEFAULT_NODE, is_relayed, leads_through, split_route
 from corral.keys import box
 from corral.keys.device import DeviceKeys
 from corral.model.errors import CorralError
 from corral.owner.store import Store
-from corral.protocol.relays import Relay
+from corral.protocol.relays import LOGOS, Relay
 
 
 def _key(device: DeviceKeys) -> bytes:
@@ -36,6 +36,12 @@ def relay_for(store: Store, device: DeviceKeys, route: str) -> Relay | None:
     for relay in read(store, device).values():
         if leads_through(route, relay):
             return relay
+    if split_route(route)[0] == [LOGOS]:
+        message = (
+            "That daemon is reached through Logos Messaging. Add your own node first, with "
+            f"`corral relay add logos {DEFAULT_NODE}`."
+        )
+        raise CorralError("unknown_relay", message)
     raise CorralError(
         "unknown_relay",
         "That daemon is reached through a relay that this computer does not know. Add it with "

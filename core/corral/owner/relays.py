@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from corral.channel import nats
+from corral.channel import carrier
 from corral.channel.relays import (
     is_relayed,
     leads_through,
+    logos_relay,
     route_through,
     shares_server,
     split_route,
@@ -17,6 +18,7 @@ from corral.channel.relays import (
 from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.text import parse_name, quoted
+from corral.model.untried import untried
 from corral.owner import fleet_record, relay_book
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Agent
@@ -35,10 +37,13 @@ class Listed(Struct, frozen=True):
     """A relay without its secrets."""
 
     name: str
+    kind: str  # nats or waku
     servers: tuple[str, ...]
     tls: bool
     login: str  # none, password, token, nkey or creds
     agents: tuple[str, ...]  # names
+    agent_node: str  # where an agent's machine finds its own Logos node
+    untried: str
 
 
 class Switched(Struct, frozen=True):
@@ -62,7 +67,16 @@ def _find(owner: Owner, name: str) -> tuple[str, Relay]:
 
 def _listed(owner: Owner, name: str, relay: Relay) -> Listed:
     agents = (agent.name for agent in owner.store.agents() if leads_through(agent.route, relay))
-    return Listed(name, relay.servers, relay.tls, relay.login.kind, tuple(agents))
+    return Listed(
+        name,
+        relay.kind,
+        relay.addresses,
+        relay.tls,
+        relay.login.kind,
+        tuple(agents),
+        relay.agent_node,
+        untried(relay.kind),
+    )
 
 
 def listed(owner: Owner) -> list[Listed]:
@@ -71,10 +85,10 @@ def listed(owner: Owner) -> list[Listed]:
 
 @finishing
 async def add(owner: Owner, name: str, relay: Relay) -> Listed:
-    """Kept only if it can be logged in to now. Under a known name it replaces the settings."""
+    """Kept only if it can be used now. Under a known name it replaces the settings."""
     owner.keys.need_owner()
     name = parse_name(name)
-    await nats.check(relay)
+    await carrier.check(relay)
     with owner.store.writing():
         book = _book(owner)
         for known, old in list(book.items()):
@@ -113,12 +127,17 @@ def _refuse_stranding(owner: Owner, name: str, old: Relay, new: Relay | None) ->
 
 @finishing
 async def use(
-    owner: Owner, agent_id: str, relay_name: str | None, progress: Progress = quietly
+    owner: Owner,
+    agent_id: str,
+    relay_name: str | None,
+    progress: Progress = quietly,
+    agent_node: str = "",
 ) -> Switched:
     """Reach an agent through that relay, or with None as before it had one.
 
     The route changes only once the daemon has answered on the new one. Doing it again hands the
-    daemon the relay's present settings, and mends the records on the ledgers.
+    daemon the relay's present settings, and mends the records on the ledgers. `agent_node` is for
+    an agent whose Logos node is not where the relay says.
     """
     keys, agent = owner.keys.need_owner(), owner.agent(agent_id)
     key, remembered = bytes.fromhex(agent.daemon_key), f"direct_route/{agent_id}"
@@ -126,6 +145,11 @@ async def use(
     relay, way, route = None, "directly", direct
     if relay_name is not None:
         name, relay = _find(owner, relay_name)
+        if agent_node.strip():
+            if not relay.node:
+                message = f"{name} is a NATS relay, so the agent needs no node. Leave that out."
+                raise CorralError("bad_relay", message)
+            relay = logos_relay(relay.node, agent_node)
         way, route = f"through {name}", route_through(relay, key)
         progress(f"Telling {agent.name} to dial out to {name}")
         await _join(owner, agent, relay, direct)
@@ -145,11 +169,12 @@ async def use(
         if is_relayed(agent.route) and not (relay and leads_through(agent.route, relay)):
             await connection.call(LeaveRelay(tuple(split_route(agent.route)[0])), keys)
     warning = await _record(owner, owner.agent(agent_id), progress)
-    return Switched(owner.agent(agent_id), f"{agent.name} is now reached {way}.", warning)
+    summary = f"{agent.name} is now reached {way}. {untried(relay.kind) if relay else ''}"
+    return Switched(owner.agent(agent_id), summary.strip(), warning)
 
 
 async def _join(owner: Owner, agent: Agent, relay: Relay, direct: str) -> None:
-    await nats.check(relay)
+    await carrier.check(relay)
     try:
         connection = await owner.links.open(agent.route, bytes.fromhex(agent.daemon_key))
     except CorralError:
@@ -158,13 +183,21 @@ async def _join(owner: Owner, agent: Agent, relay: Relay, direct: str) -> None:
         # The way out of a relay that has died.
         connection = await owner.links.open(direct, bytes.fromhex(agent.daemon_key))
     reading = asyncio.create_task(connection.run(lambda _events: None, lambda _info: None))
+    theirs = logos_relay(relay.agent_node) if relay.node else relay
     try:
-        await connection.call(JoinRelay(relay), owner.keys.need_owner(), timeout=_JOIN_TIMEOUT)
+        await connection.call(JoinRelay(theirs), owner.keys.need_owner(), timeout=_JOIN_TIMEOUT)
     except CorralError as error:
         # New settings for the relay in use end this very session; the check that follows decides.
         if error.code == "unreachable" and leads_through(agent.route, relay):
             return
         code = error.detail.partition(":")[0]
+        if error.code == "daemon_refused" and relay.node:
+            raise CorralError(
+                "relay_unreachable",
+                f"{agent.name}'s machine has no working Logos Messaging node at {theirs.node}. "
+                "Start one there, or give the address of the agent's node. Its route is unchanged.",
+                error.detail,
+            ) from None
         if error.code == "daemon_refused" and code in _JOIN_REFUSALS:
             message = f"{agent.name}'s machine {_JOIN_REFUSALS[code]}. Its route is unchanged."
             raise CorralError(code, message) from None

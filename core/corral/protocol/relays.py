@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from corral.protocol.messages import Command, Short
 
 MAX_SERVERS = 16
+LOGOS = "logos"  # no NATS server is spelled so, since each has a port
 Long = Annotated[str, Meta(max_length=2**16)]
 
 
@@ -29,12 +30,26 @@ class Login(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Relay(Struct, frozen=True, kw_only=True):
-    """The servers of one NATS cluster. Two relays that share a server are the same cluster."""
+    """The servers of one NATS cluster. Two relays that share a server are the same cluster.
+
+    Or Logos Messaging, whose only server is `LOGOS`: every machine has its own node there.
+    """
 
     servers: Annotated[tuple[Short, ...], Meta(min_length=1, max_length=MAX_SERVERS)]  # host:port
     tls: bool
     ca: Long = ""  # PEM; without it, the system's authorities count
     login: Login = Login()
+    node: Short = ""  # the REST address of this machine's Logos node
+    agent_node: Short = ""  # the same, as an agent's machine sees its own
+
+    @property
+    def kind(self) -> str:
+        return "waku" if self.node else "nats"
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        """What this machine dials."""
+        return (self.node,) if self.node else self.servers
 
 
 class JoinRelay(Command, frozen=True):

@@ -157,11 +157,12 @@ class Form(Dialog):
         fields: tuple[Field, ...] = (),
         option: str = "",
         done: str = "",  # the title above a result
+        untried: str = "",  # the notice for an adapter that has never met its live service
     ) -> None:
         super().__init__(session)
         self._work = work
         self.show(title=title, text=text, action=action, tone=tone, option=option, output="")
-        self.show(done=done or title)
+        self.show(done=done or title, untried=untried)
         self.show(fields=[field._asdict() | {"options": list(field.options)} for field in fields])
 
     @Slot(list, bool)

@@ -3,9 +3,10 @@
 import asyncio
 from pathlib import Path
 
-from corral.channel.relays import is_relayed, parse_login, parse_relay
+from corral.channel.relays import DEFAULT_NODE, is_relayed, logos_relay, parse_login, parse_relay
 from corral.model.errors import CorralError
 from corral.model.text import plural, visible
+from corral.model.untried import untried
 from corral.owner import calls, relays
 from corral.owner.records import Agent
 from corral_desktop import wording
@@ -56,6 +57,29 @@ def add_relay(session: Session) -> None:
     ).open()
 
 
+def add_logos(session: Session) -> None:
+    async def work(answers: Answers) -> None:
+        name, node, agent_node = answers.texts
+        relay = logos_relay(node, agent_node)
+        answers.progress("Asking your node")
+        await relays.add(session.owner, name, relay)
+
+    Form(
+        session,
+        work,
+        title="Add Logos Messaging",
+        text="You and each agent run a node on the same network. It is slow and its messages are "
+        "few, so it suits approvals for a handful of agents, not files.",
+        fields=(
+            Field("Name", text="logos"),
+            Field("Your node", "Its REST address.", DEFAULT_NODE),
+            Field("Each agent's node", "As that agent's machine sees it.", DEFAULT_NODE),
+        ),
+        action="Add relay",
+        untried=untried("waku"),
+    ).open()
+
+
 def remove_relay(session: Session, name: str) -> None:
     async def work(_answers: Answers) -> None:
         relays.remove(session.owner, name)
@@ -66,14 +90,20 @@ def remove_relay(session: Session, name: str) -> None:
 
 def move(session: Session, agents: list[Agent], relay: str = "") -> None:
     async def work(answers: Answers) -> str:
-        agent_id, name = answers.texts
-        done = await relays.use(session.owner, agent_id, name or None, answers.progress)
+        agent_id, name, *node = answers.texts
+        done = await relays.use(session.owner, agent_id, name or None, answers.progress, *node)
         if done.warning:
             raise CorralError("route_not_recorded", f"{done.summary} {done.warning}")
         return done.summary
 
     names = tuple(wording.option(agent.id, visible(agent.name)) for agent in agents)
-    ways = (wording.option(each.name, each.name) for each in relays.listed(session.owner))
+    known = relays.listed(session.owner)
+    ways = (wording.option(each.name, each.name) for each in known)
+    nodes = (
+        Field("Its node (optional)", f"Only for {each.name}.", placeholder=each.agent_node)
+        for each in known
+        if each.agent_node
+    )
     first = next((agent for agent in agents if not is_relayed(agent.route)), agents[0])
     Form(
         session,
@@ -84,6 +114,7 @@ def move(session: Session, agents: list[Agent], relay: str = "") -> None:
         fields=(
             Field("Agent", text=first.id, options=names),
             Field("Relay", text=relay, options=(wording.option("", "None: directly"), *ways)),
+            *nodes,
         ),
         action="Move agent",
     ).open()

@@ -20,6 +20,9 @@ Sheet {
     Paragraph {
         text: dialog.view.result ? "" : dialog.view.text
     }
+    Untried {
+        text: dialog.view.result ? "" : dialog.view.untried
+    }
     Caption {
         visible: dialog.view.output !== ""
         text: "What the agent's machine answered · unverified"

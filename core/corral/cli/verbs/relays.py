@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 
 
 def _table(relays: "list[Listed]") -> str:
-    return table(
-        ["RELAY", "SERVERS", "TLS", "LOGIN", "AGENTS"],
+    rows = table(
+        ["RELAY", "KIND", "SERVERS", "TLS", "LOGIN", "AGENTS"],
         (
             (
                 relay.name,
+                relay.kind,
                 ", ".join(relay.servers),
                 "yes" if relay.tls else "no",
                 relay.login,
@@ -29,12 +30,24 @@ def _table(relays: "list[Listed]") -> str:
         ),
         "No relays yet. Add one with `corral relay add`.",
     )
+    notes = (
+        f"On {relay.name}, each agent uses the node at {relay.agent_node}, as its machine sees it."
+        f"\n{relay.untried}"
+        for relay in relays
+        if relay.agent_node
+    )
+    return "\n\n".join([rows, *notes])
 
 
 async def _add(owner: Owner, args: Namespace) -> Result:
+    from corral.channel.relays import logos_relay
     from corral.owner import relays
 
     relay = given_relay(args)
+    if args.agent_node:
+        if not relay.node:
+            raise UsageError("--agent-node goes with a Logos Messaging node, http://HOST:PORT.")
+        relay = logos_relay(relay.node, args.agent_node)
     await session.unlock(owner)
     added = await relays.add(owner, args.name, relay)
     return Result(to_builtins(added), _table([added]))
@@ -64,23 +77,30 @@ async def _use(owner: Owner, args: Namespace) -> Result:
         raise UsageError("Name a relay or give --direct. See `corral relay use --help`.")
     agent = session.named(owner, args.agent)
     await session.unlock(owner)
-    done = await relays.use(owner, agent.id, args.relay, progress)
+    done = await relays.use(owner, agent.id, args.relay, progress, args.agent_node)
     value = {"name": agent.name, "route": done.agent.route, "warning": done.warning or None}
     return Result(value, f"{done.summary}\n{done.warning}".strip())
 
 
 def add(verbs: Verbs) -> None:
     run = session.with_owner
-    relay = verbs.group("relay", "reach agents through NATS, with no way in to their machines")
+    relay = verbs.group("relay", "reach agents that have no way in, through NATS or Logos")
     verb = relay.add(
         "add",
         run(_add),
         "add a relay, or change one",
         "corral relay add home n1.example n2.example --user corral --password-file password",
         "corral relay add cloud tls://nats.example:4222 --creds corral.creds",
+        "corral relay add logos http://127.0.0.1:8645",
     )
     verb.add_argument("name", metavar="NAME")
     add_relay_options(verb)
+    verb.add_argument(
+        "--agent-node",
+        default="",
+        metavar="URL",
+        help="each agent's own Logos node, as its machine sees it; default: http://127.0.0.1:8645",
+    )
     relay.add("list", run(_list), "list the relays", "corral relay list")
     verb = relay.add("remove", run(_remove), "forget an unused relay", "corral relay remove home")
     verb.add_argument("name", metavar="NAME")
@@ -93,4 +113,7 @@ def add(verbs: Verbs) -> None:
     )
     verb.add_argument("agent", metavar="AGENT")
     verb.add_argument("relay", metavar="RELAY", nargs="?")
+    verb.add_argument(
+        "--agent-node", default="", metavar="URL", help="its Logos node, if not the usual one"
+    )
     verb.add_argument("--direct", action="store_true", help="as before it had a relay")

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 
 from corral import __version__
+from corral.channel.relays import extra_patience
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 from corral.owner import computer
@@ -28,7 +29,7 @@ async def daemon(owner: Owner, agent: Agent, patience: float) -> list[Finding]:
         remedy = "Unlock Corral and run this again."
         return [_about(agent, Level.WARNING, "locked", "Its daemon was not checked.", remedy)]
     try:
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(patience + extra_patience(agent.route)):
             info = (await owner.links.get(agent.id)).info
             machine = await computer.inspect(owner, agent.id)
     except CorralError as error:

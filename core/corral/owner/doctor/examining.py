@@ -8,18 +8,19 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from corral.channel import nats
+from corral.channel import carrier
 from corral.channel.relays import leads_through
 from corral.keys.vault import keyring_available
 from corral.ledgers import loader
 from corral.model.errors import CorralError
-from corral.model.networks import Network, node_host
+from corral.model.networks import LEZ, Network, node_host
 from corral.model.text import plural, roughly
+from corral.model.untried import untried
 from corral.owner import checking, relay_book, wallets
 from corral.owner.context import Owner
 from corral.owner.deploy import records as deploy_records
 from corral.owner.doctor import agent as doctor_agent
-from corral.owner.doctor import kairence, leases, lez, mail, memory
+from corral.owner.doctor import alarms, enclave, kairence, leases, lez, mail, memory
 from corral.owner.doctor.findings import Finding, Level
 from corral.owner.records import Agent
 from corral.protocol.relays import Relay
@@ -54,11 +55,12 @@ async def examine(owner: Owner) -> list[Finding]:
         *(_relay(name, relay) for name, relay in _relays_in_use(owner, agents).items()),
         *(doctor_agent.daemon(owner, agent, PATIENCE) for agent in agents),
         memory.stores(owner, PATIENCE),
-        *(subject.findings(owner, PATIENCE) for subject in (leases, lez, kairence)),
+        *(subject.findings(owner, PATIENCE) for subject in (leases, lez, kairence, enclave)),
     ):
         findings += found
     findings += memory.copies(owner, agents)
     findings += mail.keys(owner, agents)
+    findings += alarms.findings(owner)
     findings += _loose_ends(owner, agents)
     return sorted(findings, key=lambda each: -list(Level).index(each.level))
 
@@ -98,6 +100,8 @@ async def _network(owner: Owner, network: Network, agents: Sequence[Agent]) -> l
     found = list(await asyncio.gather(*(_node(network, url) for url in network.nodes)))
     if not any(each.level is Level.OK for each in found):
         return [replace(each, level=Level.PROBLEM) for each in found]
+    if network.ledger == LEZ:  # its accounts have a check of their own
+        return found
     users = [replace(a, wallets=(w,)) for a in agents if (w := a.wallet(network.name))]
     try:
         async with asyncio.timeout(2 * PATIENCE):
@@ -164,10 +168,11 @@ def _relays_in_use(owner: Owner, agents: Sequence[Agent]) -> dict[str, Relay]:
 
 async def _relay(name: str, relay: Relay) -> list[Finding]:
     try:
-        await nats.check(relay)
+        await carrier.check(relay)
     except CorralError as error:
         return [Finding(Level.PROBLEM, f"Relay {name}", error.code, error.message)]
-    return [Finding(Level.OK, f"Relay {name}", "relay", "It lets this computer log in.")]
+    message = "Your node answers." if relay.node else "It lets this computer log in."
+    return [Finding(Level.OK, f"Relay {name}", "relay", f"{message} {untried(relay.kind)}".strip())]
 
 
 def _loose_ends(owner: Owner, agents: Sequence[Agent]) -> Iterator[Finding]:
