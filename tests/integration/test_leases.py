@@ -213,7 +213,7 @@ async def test_the_cli_moves_onto_a_lease_and_the_words_find_it_again(world, aka
         assert calls(other) == ["scout's lease cannot be read"]
         await markets.set_up(other, AKASH, akash.account)
         await watch.tend(other)
-        assert not calls(other) and records.runways(other)[found.id].left == "20 days"
+        assert not calls(other) and records.runways(other)[found.id].left == "21 days"
     finally:
         await other.close()
 

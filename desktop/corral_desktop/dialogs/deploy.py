@@ -182,7 +182,7 @@ class Deploy(leasing.Shopping):
             if limit.per_payment
         )
         facts = {
-            "Host": review.deployment.host,
+            "Host": hosts.label(review.deployment.host),
             **leasing.costs(review.quote),
             "Harness": harness.command or PRESETS[harness.preset],
             "Secret variables": ", ".join(harness.environment),

@@ -66,7 +66,7 @@ ColumnLayout {
         Field {
             id: allowance
             label: "Renewals in 30 days"
-            placeholder: "30 days at the most"
+            placeholder: "30 days of rent"
             onSubmitted: choice.submitted()
         }
     }

@@ -32,6 +32,11 @@ Sheet {
         Paragraph {
             text: checkpoint.text === dialog.view.ledger ? dialog.view.ledgerText : dialog.view.text
         }
+        Check {
+            id: force
+            visible: dialog.view.early
+            text: "I know that it is gone, so do not wait for two missed beats"
+        }
         Field {
             id: checkpoint
             visible: !dialog.view.move
@@ -67,11 +72,6 @@ Sheet {
                 placeholder: "The host's own"
                 onSubmitted: dialog.submit()
             }
-        }
-        Check {
-            id: force
-            visible: dialog.view.early
-            text: "I know that it is gone, so do not wait for two missed beats"
         }
     }
     StepList {

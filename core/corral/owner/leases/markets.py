@@ -67,6 +67,9 @@ def _tidied(owner: Owner, landlord: Landlord, given: Account) -> Account:
         if old.key and not typed["key"]:
             raise CorralError("bad_account", "The saved key goes to no new address. Give it again.")
     if landlord.custodial:
+        if owner.store.settings.demo and not account.url.startswith("http://"):
+            message = f"{landlord.label} costs real money, and this is a demo. Use Corral itself."
+            raise CorralError("not_play", message)
         if not account.key:
             message = f"Give an API key from the settings of {landlord.label}'s Console."
             raise CorralError("bad_account", message)
@@ -145,6 +148,6 @@ def size(offer: Offer) -> str:
 def describe(landlord: Landlord, offer: Offer) -> str:
     """One line for a list. The provider's own words come last."""
     reputation = "" if offer.reputation is None else f"reputation {offer.reputation:.0%}"
-    who = offer.name or provider_of(offer.address)
+    who = (provider := provider_of(offer.address)) and (offer.name or provider)
     parts = price(landlord, offer), size(offer), reputation, offer.country, who
     return visible(" · ".join(part for part in parts if part))

@@ -82,7 +82,7 @@ class Tenancy(Struct, frozen=True, kw_only=True):
         if not days:
             return "unknown" if days is None else "none"
         if days >= 2:
-            return plural(int(days), "day")
+            return plural(int(days + 0.01), "day")
         return plural(int(days * 24), "hour") if days * 24 >= 1 else "under an hour"
 
     @property
