@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from corral.ledgers.evm.rpc import malformed, read
 from corral.ledgers.xahau.client import Client
 from corral.ledgers.xahau.outcomes import Hash, Hex, Issued, Outcome
+from corral.model.errors import CorralError
 from corral.model.networks import ISSUED_DECIMALS, XAH, Network
 from corral.model.outflows import Outflow, Stretch, Way
 
 _AT_ONCE = 8
-_UPKEEP = ("Invoke", "SetHook", "TrustSet")  # what the owner's side sends besides payments
+_MOST = 2000  # transactions in a stretch, and then the rest of that ledger
+_UPKEEP = ("Invoke", "SetHook", "TrustSet", "URITokenBurn")  # the owner's, besides payments
 
 
 class _Details(Struct):
@@ -51,22 +53,35 @@ async def stretches(network: Network, starts: Mapping[str, int]) -> AsyncGenerat
         # Asked for more than it has, a node lists what it has and says nothing of the rest.
         kept = re.search(r"(\d{1,12})-\d+\Z", server.complete_ledgers)
         oldest = int(kept[1]) if kept else last
-        due = [wallet for wallet, start in starts.items() if start <= last]
-        for at in range(0, len(due), _AT_ONCE):
-            wallets = due[at : at + _AT_ONCE]
-            reads = (_outflows(client, each, max(starts[each], oldest), last) for each in wallets)
+        due = [(wallet, start) for wallet, start in starts.items() if start <= last]
+        failure = None
+        while due:
+            now, due = due[:_AT_ONCE], due[_AT_ONCE:]
+            reads = (_stretch(client, wallet, max(start, oldest), last) for wallet, start in now)
             results = await asyncio.gather(*reads, return_exceptions=True)
-            for wallet, found in zip(wallets, results, strict=True):
-                if isinstance(found, BaseException):
-                    raise found
-                yield Stretch([wallet], found, last, last, gap=starts[wallet] < oldest)
+            for (wallet, start), stretch in zip(now, results, strict=True):
+                if isinstance(stretch, BaseException):
+                    failure = stretch
+                    continue
+                yield replace(stretch, gap=start < oldest)
+                if stretch.last < last:
+                    due.append((wallet, stretch.last + 1))
+            if isinstance(failure, CorralError) and failure.code == "node_unreachable":
+                break
+        if failure:  # only now: one account's odd history hides no other's
+            raise failure
     finally:
         await client.close()
 
 
-async def _outflows(client: Client, treasury: str, first: int, last: int) -> list[Outflow]:
-    found, invokes = [], {}
+async def _stretch(client: Client, treasury: str, first: int, last: int) -> Stretch:
+    """It ends early in a long history, so that no flood of transactions is too long to read."""
+    found, invokes, count, ledger = list[Outflow](), dict[str, Outcome](), 0, first
     async for outcome in client.history(treasury, first, last, oldest_first=True):
+        if count >= _MOST and outcome.ledger > ledger:
+            last = ledger
+            break
+        count, ledger = count + 1, max(ledger, outcome.ledger)
         tx = read(outcome.tx, _Fields)
         if outcome.emitted:
             invokes[outcome.hash] = outcome
@@ -83,7 +98,7 @@ async def _outflows(client: Client, treasury: str, first: int, last: int) -> lis
             else:
                 flow = replace(flow, way=Way.SPEND, id=invoke.parameter(b"terms")[:32].hex())
         found.append(flow)
-    return found
+    return Stretch([treasury], found, last, last)
 
 
 def _paid(treasury: str, outcome: Outcome, tx: _Fields) -> Outflow:
