@@ -16,7 +16,9 @@ from corral.channel.pairing import PairingCode
 from corral.hosts.interface import Needs, new_slot
 from corral.hosts.linux import LinuxHost
 from corral.hosts.loader import Prompts, open_host
+from support.evernode import tenancy
 from support.hosts import PASSWORD, InsideShell, build, machine_fixture, refusal, with_file  # noqa: F401
+from support.world import until
 
 ROOT = Path(__file__).parents[2]
 # systemd cannot run here. This takes its commands, and starts what the unit file says.
@@ -49,26 +51,52 @@ def reach(request, machine):
     return opened
 
 
+async def furnish(host, slot, tmp_path, keeper):
+    """What holds for any host. `keeper()` names the process that keeps the daemon running."""
+    needs, steps = Needs(build()), []
+    await host.provide(slot, needs, steps.append)
+    assert steps == host.steps(needs)
+    first, code = keeper(), PairingCode.parse(await host.pairing_code(slot))
+
+    await host.provide(slot, needs, quietly)
+    again = PairingCode.parse(await host.pairing_code(slot))
+    assert (keeper(), again.daemon_key) == (first, code.daemon_key)
+    assert again != code
+
+    (tmp_path / "notes").write_text("mine")
+    with tarfile.open(tmp_path / "files.tgz", "w:gz") as archive:
+        archive.add(tmp_path / "notes", "my notes")
+    await host.fill(slot, tmp_path / "files.tgz")
+    assert not await host.upgrade(slot, build(), quietly)
+    assert not await host.roll_back(slot)
+    return again
+
+
+async def test_an_evernode_instance_is_provided_filled_and_removed(tmp_path):
+    async with tenancy(tmp_path, instances=True) as (net, tenant):
+        landlord, slot = net.host(), new_slot("scout")
+        async with tenant.host() as host:
+            assert "one user" in (await host.check(Needs(build())))[0]
+            assert landlord.received == []
+            code = await furnish(
+                host, slot, tmp_path, lambda: next(net.folder.glob("*/*/keeper.pid")).read_text()
+            )
+            assert code.route.startswith("ws://127.0.0.1:")
+            assert next(net.folder.rglob("my notes")).read_text() == "mine"
+            assert await host.remove(slot, ()) == await host.remove(slot, ()) == ""
+            await until(lambda: not landlord.running)
+        events = [event for event, _ in landlord.received]
+        assert events == ["evnAcquireLease", "evnExtendLease", "evnTerminateLease"]
+
+
 async def test_a_daemon_is_provided_filled_upgraded_and_removed(reach, machine, tmp_path):
-    slot, needs, steps = new_slot("scout"), Needs(build()), []
+    slot, needs = new_slot("scout"), Needs(build())
     home = f"/var/lib/corral/{slot}"
     async with reach("test-careful", PASSWORD) as host:
         await host.check(needs)
         assert machine.traces() == []
-        await host.provide(slot, needs, steps.append)
-        assert steps == host.steps(needs)
-        keeper, code = machine.sh(f"cat {home}/keep.pid"), await host.pairing_code(slot)
-
-        await host.provide(slot, needs, quietly)
-        again = PairingCode.parse(await host.pairing_code(slot))
-        assert machine.sh(f"cat {home}/keep.pid") == keeper
-        assert again.daemon_key == PairingCode.parse(code).daemon_key
-        assert again.route.endswith(f"{home}/owner.sock")
-
-        (tmp_path / "notes").write_text("mine")
-        with tarfile.open(tmp_path / "files.tgz", "w:gz") as archive:
-            archive.add(tmp_path / "notes", "my notes")
-        await host.fill(slot, tmp_path / "files.tgz")
+        code = await furnish(host, slot, tmp_path, lambda: machine.sh(f"cat {home}/keep.pid"))
+        assert code.route.endswith(f"{home}/owner.sock")
         owners = machine.sh(f"stat -c %U {home}/state '{home}/workspace/my notes'")
         assert owners.split() == [f"corral-{slot}", f"agent-{slot}"]
 
@@ -76,7 +104,6 @@ async def test_a_daemon_is_provided_filled_upgraded_and_removed(reach, machine, 
             return machine.sh(f"cat /proc/$(cat {home}/keep.pid)/cmdline")
 
         newer = with_file("corral/new.py", "")
-        assert not await host.upgrade(slot, build(), quietly)
         assert await host.upgrade(slot, newer, quietly)
         assert newer.id in running()
         assert await host.roll_back(slot)

@@ -39,7 +39,7 @@ typedef PACKED {
     PACKED { u64 until, amount; } spent[EIGHTHS + 1]; // the last is from before that change
 } Meter;
 
-typedef PACKED { u8 id[32], asset[40]; u64 amount; u8 to[20], tagged; u32 tag; } Terms;
+typedef PACKED { u8 id[32], asset[40]; u64 amount; u8 to[20], tagged; u32 tag; u8 lease[32]; } Terms;
 typedef PACKED { u64 deadline; u32 era; u8 signature[64]; } Approval;
 typedef PACKED { u8 status; u32 ledger; u8 terms[32], payment[32]; } Use;
 
@@ -101,15 +101,33 @@ INLINE xfl issued_amount(u64 digits) {
     return 1ull << 62 | exponent << 54 | digits;
 }
 
+// An Evernode host takes rent only from the lease's holder, and only with these two parameters.
+// They are fixed here, so that the agent can make this account say nothing else to a host.
+INLINE u8 *put_extension(u8 *at, const u8 *lease) {
+    static const PACKED { u8 bytes[97]; } head = {{
+        0xF0, 0x13, // HookParameters, then each one's header, name and value
+        0xE0, 0x17, 0x70, 0x18, 32, 'E', 'V', 'R', 1, [38] = 2,
+        0x70, 0x19, 14, 'e', 'v', 'n', 'E', 'x', 't', 'e', 'n', 'd', 'L', 'e', 'a', 's', 'e', 0xE1,
+        0xE0, 0x17, 0x70, 0x18, 32, 'E', 'V', 'R', 1, [93] = 3,
+        0x70, 0x19, 32,
+    }};
+    __builtin_memcpy_inline(at, &head, sizeof head);
+    at += sizeof head;
+    COPY(at, lease, 32);
+    at[32] = 0xE1, at[33] = 0xF1;
+    return at + 34;
+}
+
 // Gives the fee, which this account pays.
 INLINE u64 emit_payment(const Terms *terms) {
-    static u8 tx[EMIT_ROOM + 80];
+    static u8 tx[EMIT_ROOM + 220];
     etxn_reserve(1);
     u8 *at = put_account(emit_begin(tx, ttPayment), sfDestination, terms->to);
     if (terms->tagged) at = put_number(at, sfDestinationTag, terms->tag);
     at = SAME(terms->asset, zeros, 40)
              ? put_drops(at, sfAmount, terms->amount)
              : put_issued(at, sfAmount, issued_amount(terms->amount), terms->asset);
+    if (!SAME(terms->lease, zeros, 32)) at = put_extension(at, terms->lease);
     i64 fee = emit_end(tx, at, emitted);
     NEED(fee >= 0, NOT_EMITTED);
     return fee;

@@ -98,7 +98,7 @@ async def test_each_sender_can_do_only_its_own_part(bench):
     # The costs that the manual states: four things of its own, a limit and a trust line.
     assert (owned := (await bench.node.client.account(at)).owner_count) == 4 + 2
     assert await bench.pay(terms) is None
-    assert bench.last.fee < 6500
+    assert bench.last.fee < 6600
     assert (await bench.node.client.account(at)).owner_count == owned + 1
     assert await bench.pay(terms) is Refusal.USED
     assert await bench.pay(bench.payment("5.000001")) is Refusal.OVER_LIMIT

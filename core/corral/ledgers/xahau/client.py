@@ -4,7 +4,7 @@ Calls may be gathered: each is one request, or one for each page.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
@@ -153,7 +153,7 @@ class Client:
 
     async def history(
         self, address: str, first: int = -1, last: int = -1, *, oldest_first: bool = False
-    ) -> AsyncIterator[Outcome]:
+    ) -> AsyncGenerator[Outcome]:
         """As far back as the node keeps it. Pages are fetched as they are needed."""
         span = {"ledger_index_min": first, "ledger_index_max": last}
         params = span | {"account": address, "forward": oldest_first, "limit": 200}

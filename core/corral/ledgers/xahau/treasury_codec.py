@@ -26,7 +26,7 @@ NO_KEY = b"\xff" * 33  # no signature has it; zeros are what an emitted transact
 _CONFIG = struct.Struct("<B?5I20s20s20s33s32s33s40s")
 _METER = struct.Struct("<24Q")
 _USE = struct.Struct("<BI32s32s")
-_TERMS = struct.Struct("<32s40sQ20s?I")
+_TERMS = struct.Struct("<32s40sQ20s?I32s")
 _LAPSE = struct.Struct("<QI")
 
 
@@ -159,9 +159,8 @@ def terms(payment: Payment) -> bytes:
         if payment.call is not None or not 0 < payment.amount <= XAHAU_MAX_UNITS:
             raise ValueError
         parts = bytes.fromhex(payment.id), _asset(payment.asset), payment.amount
-        return _TERMS.pack(
-            *parts, account_id(payment.to), payment.tag is not None, payment.tag or 0
-        )
+        payee = account_id(payment.to), payment.tag is not None, payment.tag or 0
+        return _TERMS.pack(*parts, *payee, bytes.fromhex(payment.lease or ""))
     except ValueError:
         raise CorralError(
             "bad_amount", "That is no payment that Xahau can carry. Check its amount and asset."

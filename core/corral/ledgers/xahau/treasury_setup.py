@@ -9,6 +9,7 @@ from corral.ledgers.xahau.client import Client
 from corral.ledgers.xahau.reading import Ledger
 from corral.ledgers.xahau.rpc import Json
 from corral.ledgers.xahau.treasury_codec import Config
+from corral.model.amounts import Asset
 from corral.model.networks import Network
 
 _FEE_ROOM = 100_000  # for the treasury's own few transactions
@@ -46,11 +47,17 @@ async def make_room(main: Account, ledger: Ledger, treasury: str, entries: int) 
         await main.give(treasury, short + _FEE_ROOM)
 
 
+def trusting(asset: Asset) -> Json:
+    currency, _, issuer = asset.id.rpartition(".")
+    limit = {"currency": currency, "issuer": issuer, "value": _TRUST}
+    return {"TransactionType": "TrustSet", "LimitAmount": limit, "Flags": _NO_RIPPLE}
+
+
 async def trust(main: Account, treasury: Account, network: Network) -> None:
     """Let both accounts hold each of the network's currencies whose issuer exists."""
     for asset in network.assets[1:]:
         ledger = await Ledger.latest(main.client)
-        currency, _, issuer = asset.id.rpartition(".")
+        issuer = asset.id.rpartition(".")[2]
         exists, *lines = await asyncio.gather(
             ledger.account(issuer),
             ledger.line(main.address, asset.id),
@@ -60,7 +67,4 @@ async def trust(main: Account, treasury: Account, network: Network) -> None:
             if exists and not line and account.address != issuer:
                 if account is treasury:
                     await make_room(main, ledger, treasury.address, 1)
-                limit = {"currency": currency, "issuer": issuer, "value": _TRUST}
-                await account.do(
-                    {"TransactionType": "TrustSet", "LimitAmount": limit, "Flags": _NO_RIPPLE}
-                )
+                await account.do(trusting(asset))
