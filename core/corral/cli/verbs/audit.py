@@ -99,8 +99,7 @@ def _verify(args: Namespace) -> Result:
 
 
 async def _reconcile(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import alarms
-    from corral.owner.audit import reconciling, sealing
+    from corral.owner.audit import matching, reconciling, sealing
 
     await session.device(owner)
     found = await reconciling.reconcile(owner)
@@ -111,9 +110,7 @@ async def _reconcile(owner: Owner, _args: Namespace) -> Result:
     if any(each.unreported for each in found):
         text += "\n`corral audit --kind unreported` lists them."
     # What went unreported stays on record, but fails this only until its alarm is dismissed.
-    ok = not any(each.trouble for each in found) and not any(
-        alarm.freeze for alarm in alarms.standing(owner)
-    )
+    ok = not any(each.trouble for each in found) and not matching.alarmed(owner)
     return Result([each.to_json() for each in found], text, ok=ok)
 
 

@@ -12,17 +12,20 @@ from corral.owner.audit.tables import ALARMING, Kept, Verdict
 from corral.owner.context import Owner
 from corral.owner.records import Request
 
-# By verdict: the log's summary, and the alarm's advice.
+# By verdict: the alarm's title, the log's summary, and the alarm's advice.
 _WORDS = {
     Verdict.UNREPORTED: (
+        "Money left {}'s wallet unreported",
         "{} left its wallet, and its daemon has no report of that.",
         "Someone else may hold its signer. Freeze it, then recover it onto a clean machine.",
     ),
     Verdict.UNHEARD: (
+        "Money left {}'s wallet, and its daemon is silent",
         "{} left its wallet, and its daemon has not answered since.",
         "If you cannot tell why it is silent, freeze it.",
     ),
     Verdict.FOREIGN: (
+        "Your key took money from {}'s wallet, but not from here",
         "{} left its wallet on your own key, but not from this computer.",
         "If that was not you, someone has your 24 words: move all funds to new ones now.",
     ),
@@ -128,15 +131,19 @@ def _missed(owner: Owner, network: Network, agent_id: str) -> None:
     alarms.raise_alarm(owner, alarms.Alarm(f"gap-{network.name}", title, text))
 
 
-def _key(agent_id: str) -> str:
-    return f"outflow-{agent_id[:16]}"
+def _key(agent_id: str, verdict: Verdict) -> str:
+    return f"outflow-{agent_id[:16]}-{verdict}"
+
+
+def alarmed(owner: Owner) -> bool:
+    return any(alarm.key.startswith("outflow-") for alarm in alarms.standing(owner))
 
 
 def sound(owner: Owner, found: list[Kept], verdict: Verdict) -> None:
     """For outflows of one agent. The alarm is back even if an earlier one was dismissed."""
     if not found:
         return
-    summary, advice = _WORDS[verdict]
+    title, summary, advice = _WORDS[verdict]
     last = found[-1]
     with owner.store.writing():
         for kept in found:
@@ -144,10 +151,12 @@ def sound(owner: Owner, found: list[Kept], verdict: Verdict) -> None:
             _note(owner, kept, "unreported", summary)
         what = summary.format(worded(owner.store.networks().get(last.network), last.flow))
         more = f" The audit log has {len(found) - 1} more like it." if len(found) > 1 else ""
-        title = f"Money left {owner.store.agent_name(last.agent_id)}'s wallet unreported"
-        key, text = _key(last.agent_id), f"{what}{more} {advice}"
+        title = title.format(owner.store.agent_name(last.agent_id))
+        key, text = _key(last.agent_id, verdict), f"{what}{more} {advice}"
         alarms.clear(owner, key)
-        alarms.raise_alarm(owner, alarms.Alarm(key, title, text, True, last.agent_id, freeze=True))
+        helps = verdict is not Verdict.FOREIGN  # the owner's key withdraws from a frozen wallet
+        alarms.raise_alarm(owner, alarms.Alarm(key, title, text, True, last.agent_id, helps))
+        _end_silence(owner, last.agent_id)
 
 
 def settle(owner: Owner, kept: Kept) -> None:
@@ -155,5 +164,10 @@ def settle(owner: Owner, kept: Kept) -> None:
     tables.save(owner, kept._replace(verdict=Verdict.MATCHED))
     if kept.verdict is Verdict.UNHEARD:
         _note(owner, kept, "outflow", "{}: its daemon has now reported that.")
-        if not tables.select(owner, "agent = ? AND verdict IN (?, ?, ?)", kept.agent_id, *ALARMING):
-            alarms.clear(owner, _key(kept.agent_id))
+        _end_silence(owner, kept.agent_id)
+
+
+def _end_silence(owner: Owner, agent_id: str) -> None:
+    query = "SELECT 1 FROM outflows WHERE agent = ? AND verdict = ? LIMIT 1"
+    if not tables.database(owner).value(query, agent_id, Verdict.UNHEARD):
+        alarms.clear(owner, _key(agent_id, Verdict.UNHEARD))

@@ -12,9 +12,8 @@ FocusScope {
     readonly property bool filtered: view.agent !== "" || view.kind !== ""
 
     focus: true
-    onVisibleChanged: vm.setOnScreen(visible)
+    onVisibleChanged: vm?.setOnScreen(visible)
     Component.onCompleted: vm.setOnScreen(visible)
-    Component.onDestruction: vm?.setOnScreen(false)
 
     ColumnLayout {
         anchors.fill: parent
@@ -79,6 +78,7 @@ FocusScope {
             }
             Divider {
                 Layout.fillHeight: true
+                Layout.fillWidth: false
                 visible: detail.visible
             }
             Scroll {
