@@ -64,12 +64,12 @@ class Home:
                 ) from None
             yield
 
-    def identity(self) -> Identity:
-        """Made on first use, and never replaced."""
+    def identity(self, derived: tuple[bytes, bytes] | None = None) -> Identity:
+        """Made on first use, and never replaced. `derived` are the secrets that it must have."""
         file = self.state / "identity.json"
         if not file.exists():
-            signer = EvmKey.generate()
-            new = Identity(_VERSION, new_secret(), signer.secret, signer.address)
+            noise, secret = derived or (new_secret(), EvmKey.generate().secret)
+            new = Identity(_VERSION, noise, secret, EvmKey(secret).address)
             with suppress(FileExistsError):
                 write_private(file, msgspec.json.encode(new), replace=False)
         data = file.read_bytes()
@@ -78,10 +78,14 @@ class Home:
                 raise CorralError(
                     "data_too_new", f"{file} was written by a newer Corral. Upgrade to open it."
                 )
-            return msgspec.json.decode(data, type=Identity)
+            identity = msgspec.json.decode(data, type=Identity)
         except ValueError:
             raise CorralError(
                 "identity_damaged",
                 f"{file} is damaged and has been left as it is. The wallet's funds are safe: the "
                 "owner can still withdraw them. Put the file back from a copy, or use a new home.",
             ) from None
+        if derived and derived != (identity.noise_secret, identity.signer_secret):
+            message = f"The keys in {self.path} were not derived in this enclave. Use a new home."
+            raise CorralError("foreign_keys", message)
+        return identity

@@ -61,6 +61,7 @@ class StandBy(Command, frozen=True):
     wallet: WalletSetup
     stores: tuple[StoreAccess, ...]
     bounty_to: Address
+    bounty: Short  # as the public is told it
 
 
 class StandDown(Command, frozen=True):

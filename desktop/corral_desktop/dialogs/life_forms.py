@@ -44,7 +44,7 @@ def set_pace(session: Session, agent: Agent) -> None:
     form.open()
 
 
-def _term_fields(session: Session, agent: Agent) -> tuple[Field, ...]:
+def term_fields(session: Session, agent: Agent) -> tuple[Field, ...]:
     """Three of terms, then three of a login if any store may need one."""
     wallet = recovery_sites.pulse_wallet(session.owner, agent.id)
     network, old = session.owner.network(wallet.network), agent.starter
@@ -69,7 +69,7 @@ def _term_fields(session: Session, agent: Agent) -> tuple[Field, ...]:
     )
 
 
-def _terms(texts: list[str]) -> tuple[starter.Terms, dict[str, Credentials]]:
+def given_terms(texts: list[str]) -> tuple[starter.Terms, dict[str, Credentials]]:
     login = stores.login(*texts[4:]) if texts[4:] else None
     return starter.Terms(*(text.strip() for text in texts[:3])), {texts[3]: login} if login else {}
 
@@ -77,7 +77,7 @@ def _terms(texts: list[str]) -> tuple[starter.Terms, dict[str, Credentials]]:
 def name_starter(session: Session, agent: Agent) -> None:
     async def work(answers: Answers) -> str | None:
         address, python, code = (text.strip() for text in answers.texts[:3])
-        owner, (terms, logins) = session.owner, _terms(answers.texts[3:])
+        owner, (terms, logins) = session.owner, given_terms(answers.texts[3:])
         if bool(address) == bool(code):
             raise CorralError("no_host", "Give either a server or a pairing code.")
         trust = Question("Trust this starter?", f"{starter.TRUST}\n\n{starter.WAITS}", "Trust it")
@@ -97,7 +97,7 @@ def name_starter(session: Session, agent: Agent) -> None:
             Field("Server", "Not the agent's own machine.", "local" * demo, "user@host, or local"),
             Field("Python (optional)", placeholder="The host's own"),
             Field("Or a pairing code", "Of a fresh daemon that you run yourself.", secret=True),
-            *_term_fields(session, agent),
+            *term_fields(session, agent),
         ),
         action="Review",
     )
@@ -106,7 +106,7 @@ def name_starter(session: Session, agent: Agent) -> None:
 
 def arm_starter(session: Session, agent: Agent) -> None:
     async def work(answers: Answers) -> str:
-        terms, logins = _terms(answers.texts)
+        terms, logins = given_terms(answers.texts)
         done = await starter.arm(session.owner, agent.id, terms, logins, answers.progress)
         return visible(done.summary)
 
@@ -115,7 +115,7 @@ def arm_starter(session: Session, agent: Agent) -> None:
         work,
         title="Arm the starter",
         text="It gets today's stores and these terms, once it has opened a real checkpoint.",
-        fields=_term_fields(session, agent),
+        fields=term_fields(session, agent),
         action="Arm it",
     ).open()
 

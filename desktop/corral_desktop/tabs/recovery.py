@@ -11,7 +11,7 @@ from corral.owner.recovery import pulse as recovery_pulse
 from corral.owner.recovery import starter
 from corral.owner.xahau import remarks_recovery
 from corral_desktop import wording
-from corral_desktop.dialogs import hosts, life_forms
+from corral_desktop.dialogs import enclave_forms, hosts, life_forms
 from corral_desktop.dialogs.recover import Recover
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Look, Tab
@@ -21,6 +21,9 @@ _FORMS: dict[str, Callable[[Session, Agent], None]] = {
     "name": life_forms.name_starter,
     "arm": life_forms.arm_starter,
     "remove": life_forms.remove_starter,
+    "compose": enclave_forms.save_compose,
+    "enclave": enclave_forms.name_starter,
+    "attest": enclave_forms.attest,
     "move": lambda session, agent: Recover(session, agent.id, move=True).open(),
     "recover": lambda session, agent: Recover(session, agent.id).open(),
 }
@@ -77,6 +80,7 @@ class Recovery(Tab):
             every=format_duration(agent.rhythm.every),
             after=f"{format_duration(agent.rhythm.stopped_after)} without a beat",
             hasStarter=bool(agent.starter),
+            inEnclave=bool(agent.starter and agent.starter.enclave),
             host=hosts.label(agent.place.host) if agent.place else "Set up by you, and paired",
             play=_is_play(agent),
         )

@@ -1,4 +1,4 @@
-"""The checkpoints that a starter can open. Slow to import."""
+"""What a starter reads before it acts, the checkpoints above all. Slow to import."""
 
 import secrets
 from contextlib import AsyncExitStack, suppress
@@ -6,30 +6,35 @@ from typing import TYPE_CHECKING
 
 from corral.agent.memory.adoption import adopt
 from corral.agent.memory.stores import opened
+from corral.agent.starter.standby import SECRET
 from corral.backup import catalog, sealing
 from corral.backup.format import Manifest, Pointer, Trust
 from corral.ledgers.evm.memory import lineage
+from corral.ledgers.evm.queries import connected, has_code
 from corral.model.errors import CorralError
+from corral.model.networks import Network
 from corral.protocol.memory import Adopt
 from corral.protocol.recovery import StandBy
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
 
-_FACT = "local/starter_secret"
-
 
 class Fetcher:
     def __init__(self, daemon: "Daemon") -> None:
         self._daemon = daemon
-        self._secret = daemon.journal.fact(_FACT, bytes, b"")
+        self._secret = daemon.journal.fact(SECRET, bytes, b"")
         if not self._secret:
             self._secret = secrets.token_bytes(32)
-            daemon.journal.save_fact(_FACT, self._secret)
+            daemon.journal.save_fact(SECRET, self._secret)
 
     @property
     def recipient(self) -> str:
         return sealing.recipient_of(self._secret)
+
+    async def is_contract(self, network: Network, address: str) -> bool:
+        async with connected(network) as rpc:
+            return await has_code(rpc, address)
 
     async def newest(self, order: StandBy) -> Manifest:
         """Of the newest checkpoint whose every pack can be read now."""

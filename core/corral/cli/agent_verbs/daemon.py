@@ -2,11 +2,18 @@
 
 import re
 from argparse import SUPPRESS, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import TYPE_CHECKING
 
-from corral.cli.terminal import Verbs, note
+from corral.cli.terminal import UsageError, Verbs, note
 from corral.protocol.local import agent_home
 
-_PASSED_ON = "listen", "owner"
+if TYPE_CHECKING:
+    from corral.agent.daemon import Daemon
+    from corral.agent.home import Home
+
+_PASSED_ON = "listen", "owner", "dstack", "page"
 
 
 def _start_logging() -> None:
@@ -20,6 +27,24 @@ def _public_key(text: str) -> str:
     if not re.fullmatch("[0-9a-f]{64}", text := text.strip().lower()):
         raise ArgumentTypeError("an owner's public key is 64 hex digits")
     return text
+
+
+async def _page(
+    home: "Home", args: Namespace
+) -> "Callable[[Daemon], AbstractAsyncContextManager[None]]":
+    """In an enclave, this takes the daemon's keys from there."""
+    if not (args.dstack or args.page):
+        return lambda _daemon: nullcontext()
+    if not (args.dstack and args.page and args.owner and args.listen):
+        raise UsageError("--dstack and --page go together, and need --owner and --listen.")
+    from corral.agent.starter import enclave, page
+    from corral.channel.websocket import split_route
+
+    channel, public = split_route(args.listen), split_route(args.page)
+    if not (channel.port and (port := public.port)):
+        raise UsageError("Name a port in --listen and in --page.")
+    evidence = await enclave.enter(home, args.dstack, channel.port)
+    return lambda daemon: page.serving(daemon, evidence, public.hostname or "", port)
 
 
 def _run(args: Namespace) -> int:
@@ -36,12 +61,16 @@ def _run(args: Namespace) -> int:
         home, listen = Home(Path(agent_home())), args.listen
         if args.kept:
             os.set_inheritable(int(args.kept[0]), False)
+        page = await _page(home, args)
         if args.owner:
             print(consign(home, bytes.fromhex(args.owner)), flush=True)
         while True:
             # Each run closes its own copy of the launcher's socket, so the launcher lives on.
             kept = Kept(os.dup(int(args.kept[0])), args.kept[1]) if args.kept else None
-            async with running(home, listen, kept=kept, same_user=args.same_user) as daemon:
+            async with (
+                running(home, listen, kept=kept, same_user=args.same_user) as daemon,
+                page(daemon),
+            ):
                 if not daemon.admission.authority:
                     note("No owner yet. `corral-agent pair` gives the code to enter in Corral.")
                 await daemon.restart.wait()
@@ -91,3 +120,7 @@ def add(verbs: Verbs) -> None:
             metavar="KEY",
             help="admit only the owner with this public key, who then needs no secret code",
         )
+        verb.add_argument(
+            "--dstack", metavar="SOCKET", help="as a starter, take its keys from this guest agent"
+        )
+        verb.add_argument("--page", metavar="URL", help="with --dstack, where anyone presses Start")

@@ -75,7 +75,8 @@ class AkashHost(LeasedHost):
             self._tenant.pledge(slot, attempt.pledge, address, upfront(bid.per_day))
             taken = await self._wait(_MANIFEST, partial(self._accept, bid.id, attempt.manifest))
             progress(_STARTING)
-            if not (code := taken and await self._wait(_DAEMON, partial(self._find_daemon, slot))):
+            code = await self._wait(_DAEMON, partial(self._find_daemon, slot)) if taken else ""
+            if not code:
                 await escrows.clear(slot)
                 message = "The provider started no daemon that Corral can reach. Its lease is "
                 message += "closed, and what it had not drawn is back in your Console account."

@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from corral.hosts import dstack
 from corral.hosts.build import this_build
 from corral.hosts.interface import Host, Needs, Part, new_slot
 from corral.ledgers.interface import Progress, quietly
@@ -23,6 +24,7 @@ from corral.owner.memory import checkpoints
 from corral.owner.memory.restore import share_with
 from corral.owner.records import Place, Site, Starter
 from corral.owner.recovery import sites
+from corral.owner.recovery.enclave import Enclave
 from corral.protocol.memory import StoreAccess
 from corral.protocol.messages import WalletSetup
 from corral.protocol.recovery import ShowRecipient, StandBy, StandDown
@@ -67,8 +69,12 @@ async def standing(owner: Owner, agent_id: str) -> Standing:
         return Standing(starter, False, "Its starter is not armed. Use `corral starter arm`.")
     coin = owner.network(sites.pulse_wallet(owner, agent_id).network).coin
     where = starter.site.place.host if starter.site.place else starter.site.route
+    if starter.enclave:
+        where = starter.enclave[0]
     text = f"A starter on {where} is armed for {agent.name}, with a reserve of "
     text += f"{coin.show(starter.reserve)} and a bounty of {coin.show(starter.bounty)}."
+    if starter.enclave:
+        text += " Anyone can press Start there for the bounty, once the agent has stopped."
     return Standing(starter, True, text + " It cannot act while the wallet is frozen." * now.frozen)
 
 
@@ -122,12 +128,12 @@ async def _amounts(owner: Owner, agent_id: str, terms: Terms) -> tuple[int, int,
 async def name(
     owner: Owner,
     agent_id: str,
-    machine: Host | str,
+    machine: Host | Enclave | str,
     terms: Terms,
     logins: Mapping[str, Credentials],
     progress: Progress = quietly,
 ) -> Standing:
-    """`machine` is a host to put a spare daemon on, or the pairing code of one that runs.
+    """`machine` is a host to put a spare daemon on, or one that runs, by its enclave or its code.
 
     `logins` are by store. If it fails once the daemon is there, `arm` goes on and `dismiss` undoes.
     """
@@ -148,13 +154,20 @@ async def name(
         async with sites.visiting(owner, site) as spare:
             recipient = await spare.ask(ShowRecipient(), str, owner.keys.need_owner())
         starter = Starter(site, recipient[:128], *amounts)
+        if isinstance(machine, Enclave):
+            starter = replace(starter, enclave=(machine.page, machine.binding.compose_hash))
         owner.store.update_agent(agent_id, durable=True, starter=starter)
     return await arm(owner, agent_id, Terms(), logins, progress)
 
 
-async def _spare(owner: Owner, agent_name: str, machine: Host | str) -> Site:
+async def _spare(owner: Owner, agent_name: str, machine: Host | Enclave | str) -> Site:
     if isinstance(machine, str):
         return await sites.meet(owner, machine, None)
+    if isinstance(machine, Enclave):
+        site = await sites.meet(owner, machine.code, None)
+        if site.signer != machine.evidence.signer:
+            raise dstack.mismatch("signs with another key than the one in its quote")
+        return site
     place = Place(machine.address, machine.python, new_slot(agent_name))
     needs = Needs(await asyncio.to_thread(this_build))
     await machine.check(needs)
@@ -193,15 +206,14 @@ async def arm(
         agent, starter = owner.agent(agent_id), _named(owner, agent_id)
         network, stores = owner.network(wallet.network), _stores(owner, logins)
         amounts = await _amounts(owner, agent_id, terms)
-        starter = Starter(starter.site, starter.recipient, *amounts)
+        starter = Starter(starter.site, starter.recipient, *amounts, starter.enclave)
         progress("Sealing a checkpoint to the starter")
         await share_with(owner, agent_id, [starter.recipient])
         await checkpoints.backup(owner, agent_id)
         progress("Checking that the starter can open it")
         setup = WalletSetup(network, wallet.address, wallet.factory)
-        await _stand_by(
-            owner, starter, StandBy(agent_id, agent.name, setup, stores, starter.bounty_to)
-        )
+        bounty = starter.bounty_to, network.coin.show(starter.bounty)
+        await _stand_by(owner, starter, StandBy(agent_id, agent.name, setup, stores, *bounty))
         owner.store.update_agent(agent_id, durable=True, starter=starter)
         progress("Recording it for your 24 words to find")
         await fleet_record.write(owner, agent_id)
@@ -273,6 +285,8 @@ async def dismiss(
             async with sites.visiting(owner, site) as spare:
                 await spare.call(StandDown(), keys, timeout=_PATIENCE)
                 keep = []
+        if _named(owner, agent_id).enclave:
+            notes.append("Its enclave runs, and costs money, until you end it at your provider.")
         if host and site.place:
             try:
                 await host.remove(site.place.slot, keep)

@@ -106,7 +106,8 @@ Scroll {
             text: tab.view.trust
             size: 13
         }
-        RowLayout {
+        Flow {
+            Layout.fillWidth: true
             spacing: Theme.s
 
             ActionButton {
@@ -114,6 +115,27 @@ Scroll {
                 symbol: tab.view.hasStarter ? "pencil" : "plus"
                 enabled: tab.inHand
                 onClicked: tab.vm.ask(tab.view.hasStarter ? "arm" : "name")
+            }
+            ActionButton {
+                visible: !tab.view.hasStarter
+                text: "Compose file for an enclave"
+                symbol: "file-down"
+                enabled: !tab.view.locked
+                onClicked: tab.vm.ask("compose")
+            }
+            ActionButton {
+                visible: !tab.view.hasStarter
+                text: "Name one in an enclave"
+                symbol: "shield"
+                enabled: tab.inHand
+                onClicked: tab.vm.ask("enclave")
+            }
+            ActionButton {
+                visible: tab.view.inEnclave
+                text: "Check its attestation"
+                symbol: "shield"
+                enabled: !tab.view.locked
+                onClicked: tab.vm.ask("attest")
             }
             ActionButton {
                 visible: tab.view.hasStarter
