@@ -23,6 +23,7 @@ HEADER = "python packaging/lock.py"
 # The window, the sandbox's chain and the owner's keyring and SSH client: no daemon loads them.
 NOT_FOR_DAEMONS = {
     "asyncssh",
+    "confusable-homoglyphs",
     "eth-tester",
     "jeepney",
     "keyring",
@@ -32,6 +33,7 @@ NOT_FOR_DAEMONS = {
     "qasync",
     "secretstorage",
     "segno",
+    "turbo-sdk",
     "wasmtime",
 }
 
