@@ -125,7 +125,7 @@ async def test_an_approval_pays_exactly_what_was_signed(bench):
     held, terms = bench.held, bench.payment(50, tag=0)
     approval = (await held.approved(terms)).approval
     others = {"amount": 1, "tag": None, "id": "1" * 64, "to": bench.issuer.address}
-    for name, value in (*others.items(), ("tag", 1), ("asset", bench.evr.id)):
+    for name, value in (*others.items(), ("tag", 1), ("asset", bench.evr.id), ("lease", "A" * 64)):
         assert await bench.pay(replace(terms, **{name: value}), approval) is Refusal.NOT_ALLOWED
     longer = replace(approval, deadline=approval.deadline + 1)
     assert await bench.pay(terms, longer) is Refusal.NOT_ALLOWED
