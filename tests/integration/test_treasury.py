@@ -10,16 +10,22 @@ from corral.ledgers.interface import Order, SetDeviceAccount, quietly
 from corral.model.changes import SetDevice, Thaw, Withdraw
 from corral.model.errors import CorralError
 from corral.model.limits import Cause
-from corral.model.networks import XAHAU, Network
+from corral.model.networks import LEZ, XAHAU, Network
 from corral.model.spends import Outcome, Problem, Step
 from support.anvil import running_anvil
-from support.treasuries import holding
+from support.lez import running_lez
+from support.treasuries import holding, shielding
 from support.world import until
 from support.xahau import payment, running_xahau
 
 
-@pytest.fixture(params=["evm", XAHAU])
-async def held(request, tmp_path):
+@pytest.fixture(params=["evm", XAHAU, LEZ])
+async def held(request, tmp_path, monkeypatch):
+    if request.param == LEZ:
+        with running_lez(tmp_path / "bin", monkeypatch) as sequencer:
+            async with shielding(sequencer, tmp_path) as wallet:
+                yield wallet
+        return
     if request.param == XAHAU:
         async with running_xahau(tmp_path / "node") as node, node.closing():
 
@@ -52,7 +58,8 @@ async def test_limits_hold_and_an_id_pays_once(held, tmp_path):
     first = held.payment(5)
     paid = await held.pay(first)
     assert paid.step is Step.SETTLE
-    assert (await held.pay(held.payment("5.01"))).cause is Cause.PER_PAYMENT
+    over = replace(held.payment(5), amount=held.units(5) + 1)
+    assert (await held.pay(over)).cause is Cause.PER_PAYMENT
     rival = Order(held.payment(4))
     assert (await held.treasury.assess(Order(held.payment(4)), [rival])).cause is Cause.PER_PERIOD
     assert (await held.pay(rival)).step is Step.SETTLE
@@ -61,15 +68,15 @@ async def test_limits_hold_and_an_id_pays_once(held, tmp_path):
     assert await held.spent() == held.units(9)
 
     # A daemon that has lost its records.
-    again = await loader.open_treasury(held.network, held.address, held.signer, tmp_path / "new")
+    again = await held.elsewhere(held.signer, tmp_path / "new")
     try:
         repeated = await held.pay(first, again)
         assert (repeated.step, repeated.tx) == (Step.SETTLE, paid.tx)
         reused = await held.pay(replace(first, amount=1), again)
         assert reused.problem is Problem.KEY_REUSED
+        assert await held.spent() == held.units(9)
     finally:
         await again.close()
-    assert await held.spent() == held.units(9)
 
 
 async def test_approvals_pay_in_any_order_until_cancelled_lapsed_or_frozen(held):
@@ -104,15 +111,17 @@ async def test_a_new_signer_takes_over_what_is_spent_and_no_approval(held, tmp_p
     view = await held.view()
     assert (view.signer, view.epoch) == (signer.address, 2)
     assert (await held.pay(held.payment(2))).problem is Problem.REVOKED
-    new = await loader.open_treasury(held.network, held.address, signer, tmp_path / "new")
+    new = await held.elsewhere(signer, tmp_path / "new")
     try:
         assert (await held.pay(approved, new)).problem is Problem.VOID
         assert (await held.pay(held.payment(2), new)).step is Step.SETTLE
+        assert await held.spent() == held.units(7)
     finally:
         await new.close()
-    assert await held.spent() == held.units(7)
 
 
+# LEZ has no list of wallets or devices. test_lez.py has what stands in their place.
+@pytest.mark.parametrize("held", ["evm", XAHAU], indirect=True)
 async def test_a_device_freezes_and_the_words_alone_find_and_empty_it(held):
     custody, device = held.custody, DeviceKeys.generate(held.keys, "laptop")
     second = await custody.create(held.keys, "scribe", [held.naming(held.signer, 0)], quietly)

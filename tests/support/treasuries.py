@@ -1,8 +1,11 @@
-"""One funded wallet with its owner's `Custody` and its signer's `Treasury`, on either ledger."""
+"""One funded wallet with its owner's `Custody` and its signer's `Treasury`, on any ledger."""
 
 import os
-from contextlib import asynccontextmanager
+import sqlite3
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from corral.keys.evm import EvmKey
 from corral.keys.owner import OwnerKeys
@@ -10,6 +13,7 @@ from corral.keys.words import new_words
 from corral.keys.xahau import local_key
 from corral.ledgers import loader
 from corral.ledgers.interface import Custody, Found, Order, SetRegularKey, Treasury, quietly
+from corral.ledgers.lez.custody import LezCustody
 from corral.model.changes import SetFeeBudget, SetLimit, SetSigner
 from corral.model.limits import Limit
 from corral.model.networks import XAHAU, Network
@@ -72,6 +76,10 @@ class Held:
     async def spent(self):
         return (await self.view()).holdings[self.network.coin.id].spent
 
+    async def elsewhere(self, signer, home):
+        """Another daemon's `Treasury` of this wallet."""
+        return await loader.open_treasury(self.network, self.address, signer, home)
+
     async def pay(self, order, treasury=None):
         """As a daemon would, to the order's end."""
         treasury = treasury or self.treasury
@@ -82,7 +90,7 @@ class Held:
             (news,) = await treasury.track([order], deep=True)
             return news if news.step not in (None, Step.SEND, Step.LOSE) else None
 
-        return await until(ended) if news.step in (Step.SEND, Step.LOSE) else news
+        return await until(ended) if news.step in (None, Step.SEND, Step.LOSE) else news
 
 
 @asynccontextmanager
@@ -103,3 +111,41 @@ async def holding(network, home, give):
         if held.treasury:
             await held.treasury.close()
         await held.custody.close()
+
+
+class Shielded(Held):
+    """On LEZ, where the owner reaches the account through the daemon that has it now."""
+
+    def account_of(self, _key):
+        return self.sequencer.payee()
+
+    def checkpoint(self, home):
+        home.mkdir()
+        source, copy = sqlite3.connect(self.home / "lez.db"), sqlite3.connect(home / "lez.db")
+        with closing(source), closing(copy):
+            source.backup(copy)
+
+    async def elsewhere(self, signer, home, **known):
+        """No ledger keeps its ids, so it starts from a checkpoint and is handed the keys."""
+        if not home.exists():
+            self.checkpoint(home)
+        self.keeper = await super().elsewhere(signer, home)
+        await self.keeper.obey(replace(self.custody.opening(self.keys, "scout"), **known))
+        return self.keeper
+
+
+@asynccontextmanager
+async def shielding(sequencer, home, deposits=(1000,)):
+    network, keys = sequencer.network, OwnerKeys(new_words())
+    custody = LezCustody(network, lambda _name, command, _keys: held.keeper.obey(command))
+    held = Shielded(network, keys, custody, EvmKey.generate())
+    held.sequencer, held.home = sequencer, home
+    held.keeper = held.treasury = await loader.open_treasury(network, "", held.signer, home)
+    try:
+        changes = [held.naming(held.signer, 0), held.limit(5, 12)]
+        held.found = await custody.create(keys, "scout", changes, quietly)
+        for amount in deposits:
+            sequencer.pay(held.address, amount)
+        yield held
+    finally:
+        await held.treasury.close()

@@ -222,8 +222,16 @@ async def fund(
     await require_funds(owner, wallet.network, known, units)
     progress(f"Sending {known.show(units)} to the wallet")
     tx = await custody.transfer(keys, known, units, wallet.address)
-    terms = {"amount": known.plain(units), "asset": known.symbol, "network": wallet.network}
-    audit(owner, "funding", f"Sent {known.show(units)} to its wallet.", agent_id, **terms, tx=tx)
+    audit(
+        owner,
+        "funding",
+        f"Sent {known.show(units)} to its wallet.",
+        agent_id,
+        amount=known.plain(units),
+        asset=known.symbol,
+        network=wallet.network,
+        tx=tx,
+    )
     await _changed(owner, agent_id, wallet.network)
     return tx
 

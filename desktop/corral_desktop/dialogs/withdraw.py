@@ -26,6 +26,7 @@ class Withdraw(Dialog):
             assets=[wording.option(asset.id, asset.symbol) for asset in assets],
             own=self._own,
             shielded=self._network.ledger == LEZ,
+            underway=False,
             phrase="",
             phraseUse=lez.PHRASE_USE,
             tagged=self._network.ledger == XAHAU,
@@ -80,7 +81,14 @@ class Withdraw(Dialog):
     def submit(self) -> None:
         async def work(progress: Progress) -> str:
             assert plan
-            tx = await wallets.withdraw(self.owner, plan, progress)
+
+            def proving(step: str) -> None:
+                """A proof must not keep the owner from the rest of the window."""
+                progress(f"{step}. You can close this: its daemon goes on.")
+                self.show(busy=False, underway=True)
+
+            slow = self._network.ledger == LEZ
+            tx = await wallets.withdraw(self.owner, plan, proving if slow else progress)
             return f"Withdrawn, in transaction {tx}"
 
         if plan := self._plan:

@@ -7,6 +7,7 @@ from corral.owner.deploy import records as deploy_records
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import forms
+from corral_desktop.dialogs.kairence import Watched
 from corral_desktop.dialogs.new_agent import NewAgent
 from corral_desktop.pages.agent import AgentDetail, is_held
 from corral_desktop.rows import Row, Rows
@@ -53,6 +54,10 @@ class Agents(ViewModel):
     @Slot()
     def addAgent(self) -> None:
         NewAgent(self.session).open()
+
+    @Slot()
+    def showWatched(self) -> None:
+        Watched(self.session).open()
 
     @Slot()
     def unfreezeAll(self) -> None:

@@ -94,7 +94,7 @@ Sheet {
         spacing: Theme.l
 
         Paragraph {
-            text: "Its money will sit in a wallet that you own. The ledger itself enforces your limits, even if the agent's machine is taken over."
+            text: "Its money will sit in a wallet that you own. On EVM and Xahau networks the ledger itself enforces your limits, even if the agent's machine is taken over."
         }
         Field {
             id: network

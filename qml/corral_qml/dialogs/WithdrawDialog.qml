@@ -9,14 +9,14 @@ Sheet {
     readonly property bool reviewing: view.summary !== ""
 
     title: view.title
-    action: view.result ? "" : reviewing ? `Withdraw ${view.summary}` : "Review"
-    dismissal: view.result ? "Done" : "Cancel"
+    action: view.result || view.underway ? "" : reviewing ? `Withdraw ${view.summary}` : "Review"
+    dismissal: view.result ? "Done" : view.underway ? "Close" : "Cancel"
     onOpened: amount.take()
     onReviewingChanged: reviewing ? takeButton() : amount.take()
     onSubmitted: reviewing ? vm.submit() : vm.review(amount.text, payee.text, tag.text)
 
     beside: ActionButton {
-        visible: dialog.reviewing && !dialog.view.result
+        visible: dialog.reviewing && !dialog.view.result && !dialog.view.underway
         enabled: !dialog.view.busy
         text: "Back"
         onClicked: dialog.vm.back()

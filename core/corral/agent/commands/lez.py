@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from corral.agent.commands.handler import Handlers
+from corral.agent.reconciling import reconcile
 from corral.model.errors import CorralError
 from corral.model.networks import LEZ
 from corral.protocol.lez import (
@@ -15,6 +16,7 @@ from corral.protocol.lez import (
     WithdrawLez,
 )
 from corral.protocol.messages import Authority
+from corral.protocol.recovery import Reconcile
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -28,7 +30,10 @@ async def _obey(daemon: "Daemon", command: LezCommand) -> LezReport:
     treasury = await daemon.spending.treasury(network)
     if treasury.network.ledger != LEZ:
         raise CorralError("not_lez", "That is not a LEZ network.")
-    return await cast("LezTreasury", treasury).obey(command)
+    report = await cast("LezTreasury", treasury).obey(command)
+    if isinstance(command, OpenLez) and not report.fault:  # some that wait may have been paid
+        await reconcile(daemon, Reconcile((), {}, {}), network.name)
+    return report
 
 
 HANDLERS: Handlers = dict.fromkeys((OpenLez, ChangeLez, WithdrawLez, ShowLez, StopLez), _obey)

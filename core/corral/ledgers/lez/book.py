@@ -33,7 +33,7 @@ def approval_text(wallet: str, payment: Payment, deadline: int, era: int) -> byt
 
 
 class Attempt(Struct, frozen=True, kw_only=True):
-    """A transfer that may have left. Written before the program runs, kept until `purse` changes."""
+    """A transfer that may have left. Written before its proof, and kept until `purse` changes."""
 
     line: str
     purse: str

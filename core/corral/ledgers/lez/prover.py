@@ -53,6 +53,7 @@ class Prover:
         pause = self._network.block_seconds
         while True:
             try:
+                self.wake.clear()
                 await self._look()
                 if not await self._work():
                     await nap(self.wake, _IDLE_LOOK)
@@ -126,6 +127,7 @@ class Prover:
         to, amount = (book.rules.address, 0) if attempt.voiding else (to, attempt.amount)
         tx = attempt.tx if attempt.voiding else None
         book.amend(attempt=replace(attempt, runs=attempt.runs + 1, tx=tx))
+        self._looked.set()  # there will be no fresher look until it ends
         ran = await self._program.send(attempt.purse, to, amount, lambda: self._follow(line.id))
         self._follow(line.id)
         if ran.ok and not attempt.voiding and (now := book.rules.attempt):

@@ -10,6 +10,15 @@ FocusScope {
     required property var vm
     readonly property var view: vm.view
 
+    component Watched: ActionButton {
+        enabled: !page.view.locked
+        text: "Watched on Kairence"
+        symbol: "eye"
+        flat: true
+        tone: "muted"
+        onClicked: page.vm.showWatched()
+    }
+
     focus: true
 
     RowLayout {
@@ -59,6 +68,10 @@ FocusScope {
                 dangerous: true
                 onClicked: page.vm.unfreezeAll()
             }
+            Watched {
+                Layout.margins: Theme.m
+                Layout.fillWidth: true
+            }
         }
         AgentDetail {
             id: detail
@@ -81,6 +94,9 @@ FocusScope {
                 symbol: "plus"
                 filled: true
                 onClicked: page.vm.addAgent()
+            }
+            Watched {
+                Layout.alignment: Qt.AlignHCenter
             }
         }
     }

@@ -42,7 +42,7 @@ Panel {
         text: panel.wallet.trouble
     }
     Untried {
-        text: panel.wallet.caveat ?? ""
+        text: panel.wallet.caveat
     }
     Slots {
         id: holdings
