@@ -66,6 +66,8 @@ async def _read(owner: Owner, network: Network, agents: Sequence[Agent]) -> None
     async with aclosing(reader(network, {at: starts[key] for at, key in whose.items()})) as found:
         async for stretch in found:
             matching.take(owner, network, whose, stretch)
+    if unseen := [each for each in agents if each.id not in starts]:
+        await checking.refresh(owner, unseen)  # the next round starts from this look
 
 
 def _open(owner: Owner, network: Network, test: str = "1", *values: object) -> list[Kept]:

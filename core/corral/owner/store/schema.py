@@ -41,6 +41,7 @@ MIGRATIONS = [
             authority TEXT NOT NULL, summary TEXT NOT NULL, amount TEXT NOT NULL,
             asset TEXT NOT NULL, details TEXT NOT NULL, hash TEXT NOT NULL)""",
         "CREATE INDEX audit_of ON audit (agent_id)",
+        "CREATE INDEX audit_kind_of ON audit (agent_id, kind)",
         "CREATE INDEX audit_kind ON audit (kind)",
     ],
 ]

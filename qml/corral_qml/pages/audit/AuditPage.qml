@@ -22,9 +22,7 @@ FocusScope {
         AuditHeader {
             vm: page.vm
         }
-        Divider {
-            Layout.fillWidth: true
-        }
+        Divider {}
         RowLayout {
             spacing: 0
 
@@ -77,8 +75,7 @@ FocusScope {
                 }
             }
             Divider {
-                Layout.fillHeight: true
-                Layout.fillWidth: false
+                upright: true
                 visible: detail.visible
             }
             Scroll {
