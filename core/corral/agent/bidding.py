@@ -84,6 +84,7 @@ async def place(
         if own := reading.member(identity.address):
             if (own.node_key, own.endpoint) != node or own.leaving:
                 raise refusal("already_member")
+            daemon.seat.joined(*where)
             return "joined"
         _require_room(reading, node[0])
         stake = reading.terms.stake
@@ -155,6 +156,8 @@ async def _carry_on(daemon: "Daemon", bid: Bid, wait: float) -> str:
     outcome = await identity.submit(bid.spend_key, remit)
     if not outcome.ok:
         accepted(await identity.submit(returning, back))
+    else:
+        daemon.seat.joined(bid.network, bid.cluster)
     _drop(daemon, bid)
     accepted(outcome)
     return "joined"

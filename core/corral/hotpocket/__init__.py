@@ -1,1 +1,1 @@
-"""Talking to HotPocket nodes, as one of their users."""
+"""HotPocket: talking to nodes as one of their users, and Corral's bundle on one."""

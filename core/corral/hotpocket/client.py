@@ -22,7 +22,7 @@ from corral.model.nesting import decode_shallow
 
 Message = dict[str, Any]
 Brief = Annotated[str, Meta(max_length=300)]
-_MAX_FRAME = 10 * 2**20
+MAX_MESSAGE = 10 * 2**20
 _MAX_UNREAD = 64
 _INPUT_LEDGERS = 10  # how far ahead a node lets an input's last ledger lie
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError)
@@ -63,7 +63,7 @@ class Connection:
             async with asyncio.timeout(timeout):
                 # Naming the host and port also stops a redirect from leading elsewhere.
                 socket = await connect(
-                    url, host=host, port=port, ssl=tls, proxy=None, max_size=_MAX_FRAME
+                    url, host=host, port=port, ssl=tls, proxy=None, max_size=MAX_MESSAGE
                 )
                 try:
                     await _shake_hands(socket, user, node_key)

@@ -2,7 +2,8 @@
 
 import asyncio
 import socket
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from ipaddress import ip_address
 
 from nacl.signing import SigningKey
@@ -25,26 +26,41 @@ class Probe:
     async def ask(self, nodes: Iterable[tuple[str, str]]) -> dict[str, Node]:
         """`nodes` are keys with their endpoints. Connections to any others are closed."""
         wanted = list(dict.fromkeys(nodes))
-        for gone in self._open.keys() - set(wanted):
-            await self._open.pop(gone).close()
+        await self.retain(wanted)
         answers = await asyncio.gather(*(self._ask(*node) for node in wanted))
         return {key: answer for (key, _), answer in zip(wanted, answers, strict=True)}
 
     async def close(self) -> None:
-        await self.ask([])
+        await self.retain([])
 
-    async def _ask(self, key: str, endpoint: str) -> Node:
+    async def retain(self, nodes: Iterable[tuple[str, str]]) -> None:
+        for gone in self._open.keys() - set(nodes):
+            await self._open.pop(gone).close()
+
+    async def read(self, key: str, endpoint: str, content: bytes) -> bytes:
+        async with self._connection(key, endpoint) as node:
+            return await node.read(content, _PATIENCE)
+
+    @asynccontextmanager
+    async def _connection(self, key: str, endpoint: str) -> AsyncIterator[Connection]:
         try:
             kept = self._open.get((key, endpoint))
             if not kept or kept.closed:
                 host, port = parse_endpoint(endpoint)
-                address = await self._resolve(host, port)
+                address = await dialable(host, port, local=self._local)
                 kept = await Connection.open(address, port, key, self._user, _PATIENCE)
                 self._open[key, endpoint] = kept
-            status = await kept.status(_PATIENCE)
-        except CorralError as error:
+            yield kept
+        except CorralError:
             if broken := self._open.pop((key, endpoint), None):
                 await broken.close()
+            raise
+
+    async def _ask(self, key: str, endpoint: str) -> Node:
+        try:
+            async with self._connection(key, endpoint) as node:
+                status = await node.status(_PATIENCE)
+        except CorralError as error:
             return Node(vote="unreachable", trouble=error.message)
         return Node(
             vote=status.vote_status if status.vote_status in VOTES else "unknown",
@@ -55,14 +71,16 @@ class Probe:
             unl=tuple(each.hex() for each in status.current_unl),
         )
 
-    async def _resolve(self, host: str, port: int) -> str:
-        lookup = asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        try:
-            found = await asyncio.wait_for(lookup, _PATIENCE)
-        except (OSError, UnicodeError):
-            raise CorralError("node_unreachable", "The node's name does not resolve.") from None
-        # Nodes listen on IPv4 unless their host says otherwise.
-        for *_, (address, *_) in sorted(found, key=lambda each: each[0] != socket.AF_INET):
-            if (parsed := ip_address(address)).is_global or (self._local and parsed.is_loopback):
-                return str(address)
-        raise CorralError("node_private", "The node's address is private, so it was not dialled.")
+
+async def dialable(host: str, port: int, *, local: bool) -> str:
+    """A public address of `host`, or with `local` one on loopback."""
+    lookup = asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    try:
+        found = await asyncio.wait_for(lookup, _PATIENCE)
+    except (OSError, UnicodeError):
+        raise CorralError("node_unreachable", "The node's name does not resolve.") from None
+    # Nodes listen on IPv4 unless their host says otherwise.
+    for *_, (address, *_) in sorted(found, key=lambda each: each[0] != socket.AF_INET):
+        if (parsed := ip_address(address)).is_global or (local and parsed.is_loopback):
+            return str(address)
+    raise CorralError("node_private", "The node's address is private, so it was not dialled.")

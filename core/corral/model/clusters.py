@@ -18,6 +18,7 @@ MIN_STAKE = 10**6  # enough for the fees of a member's payouts
 MAX_DROPS = 10**17
 MAX_MOMENTS = MAX_MOMENT_LEDGERS = 10**6
 DEFAULT_THRESHOLD = 80
+NO_CONTRACT = "00" * 32
 VOTES = ("synced", "desync", "unreliable", "unknown")
 
 
@@ -54,6 +55,36 @@ class Standing(StrEnum):
     SILENT = "silent"
 
 
+class Run(StrEnum):
+    """What an agent's daemon says of the contract that it runs for its seat."""
+
+    NONE = ""  # it runs none: the node is the harness's affair
+    STARTING = "starting"
+    RUNNING = "running"
+    HALTED = "halted"
+    STOPPED = "stopped"
+    FAILED = "failed"
+    NOT_LENT = "not_lent"
+    NO_PROGRAM = "no_program"
+    NOT_ISOLATED = "not_isolated"
+    UNKNOWN = "unknown"
+
+    @property
+    def text(self) -> str:
+        return _RUNS.get(self, self.capitalize())
+
+
+_RUNS = {
+    Run.HALTED: "Halted: its node has closed no ledger for a minute",
+    Run.STOPPED: "Stopped: it has no seat",
+    Run.FAILED: "Ended by itself, and starts again; its log is in the workspace, under contracts/",
+    Run.NOT_LENT: "Waits for you: have it join with no node key, to lend its node",
+    Run.NO_PROGRAM: "Not started: the workspace has no executable contracts/HASH with that hash",
+    Run.NOT_ISOLATED: "Not started: its daemon has no user to run programs as",
+    Run.UNKNOWN: "Unknown: its daemon could not be asked",
+}
+
+
 class Terms(Struct, frozen=True, kw_only=True):
     kind: Kind
     seats: int
@@ -62,7 +93,7 @@ class Terms(Struct, frozen=True, kw_only=True):
     rate: int = 0  # a commission's pay for one seat and moment
     moments: int = 0  # a commission's length
     threshold: int = DEFAULT_THRESHOLD  # the percentage of the UNL that a HotPocket ledger needs
-    contract: str = "00" * 32  # the hash of the program that members are to run
+    contract: str = NO_CONTRACT  # the hash of the program that members are to run
 
     @property
     def budget(self) -> int:
@@ -121,6 +152,7 @@ class Member(Struct, frozen=True, kw_only=True):
     agent_id: str = ""  # if it is one of the owner's
     name: str = ""
     node: Node | None = None
+    run: Run = Run.NONE
 
 
 class Reading(Struct, frozen=True, kw_only=True):

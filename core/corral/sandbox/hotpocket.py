@@ -83,6 +83,9 @@ class Cluster:
         for session in list(node.sessions):
             session.drop()
 
+    def read(self, node: Node, user: str, content: bytes) -> list[bytes]:
+        return self.contract(node, content, False)
+
     def round(self) -> None:
         voters = [node for node in self.nodes if node.running and node.public in self.unl]
         states = [node.state_hash for node in voters]
@@ -142,12 +145,19 @@ class Cluster:
             for node in nodes:
                 _publish(node, "unl_change", {"unl": [*map(bytes.fromhex, unl)]})
 
+    def run(
+        self, nodes: list[Node], inputs: list[tuple["Session", bytes]]
+    ) -> list[dict["Session", list[bytes]]]:
+        """Each node's outputs for one ledger's inputs."""
+        results: list[dict[Session, list[bytes]]] = [{} for _ in nodes]
+        for session, content in inputs:
+            for node, result in zip(nodes, results, strict=True):
+                result.setdefault(session, []).extend(self.contract(node, content, True))
+        return results
+
     def _execute(self, nodes: list[Node]) -> dict["Session", list[bytes]]:
         """The last ledger's inputs. Outputs on which the nodes differ are never delivered."""
-        results: list[dict[Session, list[bytes]]] = [{} for _ in nodes]
-        for each in self._accepted:
-            for node, result in zip(nodes, results, strict=True):
-                result.setdefault(each.session, []).extend(self.contract(node, each.content, True))
+        results = self.run(nodes, [(each.session, each.content) for each in self._accepted])
         self._accepted = []
         common = max(results, key=results.count)
         if results.count(common) < quorum(len(self.unl), self.threshold):
@@ -260,7 +270,7 @@ class Session:
                 change(message["channel"])
             case "contract_read_request":
                 asked = self._bytes(message["content"])
-                for output in cluster.contract(node, asked, False) if node.reads else []:
+                for output in cluster.read(node, self.user, asked) if node.reads else []:
                     reply = {"reply_for": message["id"], "content": Content(output)}
                     self.send("contract_read_response", reply)
             case "contract_input":

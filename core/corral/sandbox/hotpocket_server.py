@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 
+from corral.hotpocket.client import MAX_MESSAGE
 from corral.sandbox.hotpocket import Cluster, Node, Session
 from corral.tasks import Tasks
 
@@ -26,7 +27,8 @@ async def serving(cluster: Cluster, round_seconds: float | None = None) -> Async
         tls, endpoints, tasks = self_signed(), [], Tasks()
         for node in cluster.nodes:
             attend = partial(_attend, cluster, node)
-            server = await stack.enter_async_context(serve(attend, "127.0.0.1", 0, ssl=tls))
+            listening = serve(attend, "127.0.0.1", 0, ssl=tls, max_size=MAX_MESSAGE)
+            server = await stack.enter_async_context(listening)
             endpoints.append(f"127.0.0.1:{next(iter(server.sockets)).getsockname()[1]}")
         stack.push_async_callback(tasks.close)
         if round_seconds:

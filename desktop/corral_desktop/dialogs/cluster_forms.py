@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from corral.model.clusters import Cluster, Kind
+from corral.model.clusters import Cluster, Kind, Run
 from corral.model.errors import CorralError
 from corral.model.networks import XAH, XAHAU
 from corral.model.text import visible
@@ -93,11 +93,15 @@ def watch(session: Session, added: Added) -> None:
 
 
 def _join(session: Session, cluster: Cluster) -> None:
-    async def work(answers: Answers) -> str:
+    async def work(answers: Answers) -> str | None:
+        lending = Question("Lend its node?", cluster_actions.LENDING, "Lend it")
+        if not answers.texts[1].strip() and not await form.confirm(lending):
+            return None
         answers.progress("Bidding")
         return (await cluster_actions.join(session.owner, cluster, *answers.texts)).summary
 
-    members = {each.agent_id for each in cluster.reading.members} if cluster.reading else set()
+    known = cluster.reading.members if cluster.reading else ()
+    members = {each.agent_id for each in known if each.run is not Run.NOT_LENT}
     agents = tuple(
         wording.option(agent.id, visible(agent.name))
         for agent in session.agents.values()
@@ -108,18 +112,20 @@ def _join(session: Session, cluster: Cluster) -> None:
             "no_wallet",
             "No agent is left to join. One needs a wallet on this network: add it on its page.",
         )
-    Form(
+    hint = "From public_key in HotPocket's hp.cfg. Leave it empty for an agent on Evernode."
+    form = Form(
         session,
         work,
         title=f"Join {cluster.name}",
         text=cluster_actions.join_terms(cluster),
         fields=(
             Field("Agent", text=agents[0]["value"], options=agents),
-            Field("Its node's public key", "From public_key in HotPocket's hp.cfg.", "", "ed…"),
+            Field("Its node's public key", hint, "", "ed…"),
             Field("Its node's address", "Optional, and public.", "", "node.example:8081"),
         ),
         action="Bid for a seat",
-    ).open()
+    )
+    form.open()
 
 
 def _fund(session: Session, cluster: Cluster) -> None:

@@ -234,6 +234,7 @@ def _member(session: Session, reading: Reading, member: Member, number: int) -> 
             {
                 "Checkpoint": checkpoint,
                 "Node": _node(member, member.node),
+                "Contract": member.run.text,
                 "Earned": earned if reading.terms.rate else "",
                 "Payout": "The last one failed; it can claim again" * member.payout_failed,
             }

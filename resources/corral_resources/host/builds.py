@@ -35,12 +35,12 @@ def _digest(text: str) -> str:
     return hashlib.sha256(f"{sys.executable} {_SITE} {text}".encode()).hexdigest()[:12]
 
 
-def libraries_for(requirements: str) -> Path:
-    return PROGRAMS / "libraries" / _digest(requirements)
+def libraries_for(requirements: str, programs: Path = PROGRAMS) -> Path:
+    return programs / "libraries" / _digest(requirements)
 
 
-def build_for(build: str) -> Path:
-    return PROGRAMS / "builds" / f"{build}-{_digest('')[:4]}"
+def build_for(build: str, programs: Path = PROGRAMS) -> Path:
+    return programs / "builds" / f"{build}-{_digest('')[:4]}"
 
 
 def whole(folder: Path) -> bool:
@@ -72,8 +72,10 @@ def _pip_install(folder: Path, *lists: str) -> None:
         run("install_failed", *pip, *options, "-r", folder / "requirements.txt")
 
 
-def install(build: str, builder: str, requirements: str, code: bytes) -> None:
-    libraries, folder = libraries_for(requirements), build_for(build)
+def install(
+    build: str, builder: str, requirements: str, code: bytes, programs: Path = PROGRAMS
+) -> None:
+    libraries, folder = libraries_for(requirements, programs), build_for(build, programs)
     if not whole(libraries):
         with _making(libraries):
             _pip_install(libraries, builder, requirements)
@@ -106,14 +108,19 @@ def install_pixi(pins: str, requirements: str, script: str) -> None:
     link(PIXI, folder / "bin/pixi")
 
 
-def prune() -> None:
-    """Delete what no agent runs or could go back to, and everything after the last agent."""
-    claims = [each for each in PROGRAMS.glob("agents/*/*") if each.is_symlink()]
+def drop_unused(programs: Path) -> None:
+    """Delete what no agent runs or could go back to."""
+    claims = [each for each in programs.glob("agents/*/*") if each.is_symlink()]
     builds = {claim.readlink() for claim in claims}
     used = builds | {(build / "libraries").readlink() for build in builds if whole(build)}
-    for folder in [*PROGRAMS.glob("builds/*"), *PROGRAMS.glob("libraries/*")]:
+    for folder in [*programs.glob("builds/*"), *programs.glob("libraries/*")]:
         if folder not in used:
             delete(folder)
+
+
+def prune() -> None:
+    """Everything goes after the last agent."""
+    drop_unused(PROGRAMS)
     if PROGRAMS.exists() and not any(PROGRAMS.glob("agents/*")):
         PIXI.unlink(missing_ok=True)
         for part in ("agents", "builds", "libraries", "pixi"):

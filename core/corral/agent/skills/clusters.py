@@ -3,7 +3,7 @@
 import secrets
 from typing import TYPE_CHECKING, Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, to_builtins
 
 from corral.agent import bidding
 from corral.agent.bidding import look, refusal
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from corral.ledgers.xahau.account import Account
 
 _MAX_KEY = 200
+_INPUTS_SHOWN = 16
 Address = Annotated[str, Meta(description="The cluster's Xahau address.")]
 NetworkName = Annotated[str | None, Meta(description="Leave it out for the first Xahau wallet's.")]
 
@@ -45,6 +46,10 @@ class Checkpoint(Arguments, frozen=True):
     hash: Annotated[str, Meta(description="64 hex digits: your state as this moment began.")]
     moment: Annotated[int | None, Meta(description="The moment that the hash is for.")] = None
     network: NetworkName = None
+
+
+class Inputs(Arguments, frozen=True):
+    after: Annotated[int, Meta(description="The number of the last input that you have read.")] = 0
 
 
 def _own(identity: "Account", reading: Reading) -> Member:
@@ -119,6 +124,15 @@ async def checkpoint(daemon: "Daemon", asked: Checkpoint) -> object:
     return await status(daemon, About(reading.address, asked.network))
 
 
+async def own_node(daemon: "Daemon", asked: Inputs) -> object:
+    """On an Evernode instance: what your node's cluster has agreed on, and its next inputs.
+    Each input names its sender, who is your owner or that of another seated member.
+    """
+    site = daemon.seat.site
+    agreed, inputs = site.last_round(), site.inputs(asked.after)[:_INPUTS_SHOWN]
+    return to_builtins({"owner": site.lease.owner, "agreed": agreed, "inputs": inputs})
+
+
 async def claim(daemon: "Daemon", asked: About) -> object:
     """Have what you have earned in a cluster sent to your treasury, less the payout's fee."""
     return await _pay_out(daemon, asked, leaving=False)
@@ -147,6 +161,7 @@ SKILLS = [
     Skill("cluster.status", About, status, read_only=True),
     Skill("cluster.join", Join, join),
     Skill("cluster.checkpoint", Checkpoint, checkpoint),
+    Skill("cluster.node", Inputs, own_node, read_only=True),
     Skill("cluster.claim", About, claim),
     Skill("cluster.leave", About, leave),
 ]

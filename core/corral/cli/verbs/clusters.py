@@ -2,12 +2,14 @@
 
 import time
 from argparse import Namespace
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec import to_builtins
 
 from corral.cli import session
 from corral.cli.terminal import Result, Verbs, confirm, fields, progress, table
+from corral.model.errors import CorralError
 from corral.model.networks import XAH
 from corral.model.text import roughly
 from corral.owner.context import Owner
@@ -95,6 +97,8 @@ def _shown(cluster: "Cluster") -> Result:
         "PEERS>",
     ]
     parts.append(table(headings, map(_member, reading.members if reading else ()), "No members."))
+    runs = [(m.name, m.run.text) for m in (reading.members if reading else ()) if m.run]
+    parts.append(table(["AGENT", "CONTRACT"], runs))
     alerts = [(f"{roughly(time.time() - each.time)} ago", each.text) for each in cluster.alerts]
     parts.append(table(["WHEN", "ALERT"], alerts[-5:]))
     return Result(_json(cluster), "\n\n".join(filter(None, parts)), ok=not cluster.trouble)
@@ -139,7 +143,12 @@ async def _find(owner: Owner, args: Namespace) -> Result:
 async def _show(owner: Owner, args: Namespace) -> Result:
     from corral.owner.xahau import cluster_watching
 
-    return _shown(*await cluster_watching.refresh(owner, _named(owner, args)))
+    cluster = _named(owner, args)
+    if cluster.reading and any(member.agent_id for member in cluster.reading.members):
+        with suppress(CorralError):  # all but what their daemons say is public
+            await session.device(owner)
+    [cluster] = await cluster_watching.refresh(owner, cluster)
+    return _shown(cluster)
 
 
 async def _watch(owner: Owner, args: Namespace) -> Result:
@@ -182,7 +191,9 @@ async def _join(owner: Owner, args: Namespace) -> Result:
 
     cluster, agent = _named(owner, args), session.named(owner, args.agent)
     await session.unlock(owner)
-    confirm(args, f"Have {agent.name} stake for a seat?", cluster_actions.join_terms(cluster))
+    lending = "" if args.node_key.strip() else f" {cluster_actions.LENDING}"
+    terms = cluster_actions.join_terms(cluster) + lending
+    confirm(args, f"Have {agent.name} stake for a seat?", terms)
     return _done(await cluster_actions.join(owner, cluster, agent.id, args.node_key, args.endpoint))
 
 
@@ -257,7 +268,9 @@ def add(verbs: Verbs) -> None:
     example = "survey scout --node-key KEY --endpoint node.example:8081"
     verb = about_one("join", _join, "have an agent stake for a seat, within its limits", example)
     verb.add_argument("agent", metavar="AGENT")
-    verb.add_argument("--node-key", required=True, help="its HotPocket node's public key")
+    verb.add_argument(
+        "--node-key", default="", help="its node's public key; default: its Evernode's"
+    )
     verb.add_argument("--endpoint", default="", metavar="HOST:PORT", help="that node's user port")
     verb = about_one("leave", _leave, "have an agent leave, with its stake", "survey scout")
     verb.add_argument("agent", metavar="AGENT")

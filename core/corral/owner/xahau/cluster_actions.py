@@ -10,20 +10,39 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from corral.ledgers.interface import Progress, quietly
-from corral.model.clusters import Cluster, Member, Phase, Reading, clean_endpoint, parse_node_key
+from corral.model.clusters import (
+    NO_CONTRACT,
+    Cluster,
+    Member,
+    Phase,
+    Reading,
+    clean_endpoint,
+    parse_node_key,
+)
 from corral.model.errors import CorralError
 from corral.model.networks import XAH
 from corral.model.text import plural
+from corral.owner.audit.log import record
 from corral.owner.connection import REPLY_TIMEOUT
 from corral.owner.context import Owner, finishing
 from corral.owner.xahau import accounts
 from corral.owner.xahau.cluster_watching import client_for, reread
+from corral.protocol.seat import LendNode, OwnNode
 from corral.protocol.skills import MAX_RUN_SECONDS, RunSkill
 
 if TYPE_CHECKING:
     from corral.ledgers.xahau.account import Account
 
 FEE_ROOM = 200_000
+LENDING = (
+    "With no node key, it lends the cluster the node of its Evernode instance, for the rest of "
+    "the lease. The other members can then run code there, and so spend within its limits and "
+    "read its memory. Do this only with members that you trust."
+)
+_NOT_LENT = {
+    "no_node": "{} is not on an Evernode instance. Give the public key of its HotPocket node.",
+    "node_bound": "The node of {} serves another cluster. Move the agent to a new lease first.",
+}
 _AT_ONCE = 8  # a node queues ten transactions for one account
 _CATCH_UP = 8  # looks, for our node to reach the ledger that a daemon's has
 
@@ -116,6 +135,7 @@ async def cancel(owner: Owner, cluster: Cluster, progress: Progress = quietly) -
     if not reading.phase.ended:
         progress("Cancelling")
         await _invoke(main, txs.cancel(cluster.address))
+        record(owner, "membership", f"Cancelled the cluster {cluster.name}.")
     return await wind_up(owner, cluster, progress)
 
 
@@ -191,15 +211,34 @@ async def _member(owner: Owner, cluster: Cluster, agent_id: str) -> tuple[Cluste
     return cluster, next((each for each in reading.members if each.agent_id == agent_id), None)
 
 
+async def _lend(owner: Owner, cluster: Cluster, agent_id: str) -> OwnNode:
+    cluster, reading = await reread(owner, cluster)
+    if reading.terms.contract != NO_CONTRACT:
+        message = f"{cluster.name} has a contract of its own. Give the key of the node to run it."
+        raise CorralError("bad_node_key", message)
+    link, command = await owner.links.get(agent_id), LendNode(cluster.network, cluster.address)
+    try:
+        return await link.ask(command, OwnNode, owner.keys.need_owner())
+    except CorralError as error:
+        if error.code == "daemon_refused" and (code := error.detail.partition(":")[0]) in _NOT_LENT:
+            raise CorralError(code, _NOT_LENT[code].format(owner.agent(agent_id).name)) from None
+        raise
+
+
 @finishing
 async def join(
     owner: Owner, cluster: Cluster, agent_id: str, node_key: str, endpoint: str = ""
 ) -> Done:
-    """Asked again while a bid waits, it goes on with that bid."""
+    """Asked again while a bid waits, it goes on with that bid. For no `node_key`, see `LENDING`."""
     name = owner.agent(agent_id).name
+    if not node_key.strip():
+        own = await _lend(owner, cluster, agent_id)
+        record(owner, "membership", f"Lent its node to {cluster.name}.", agent_id)
+        node_key, endpoint = own.key, endpoint.strip() or own.endpoint
     node = {"node_key": parse_node_key(node_key), "endpoint": clean_endpoint(endpoint)}
     key = f"owner-{secrets.token_hex(8)}"
     said = await run_skill(owner, cluster, agent_id, "cluster.join", key=key, **node)
+    record(owner, "membership", f"Had it bid for a seat in {cluster.name}.", agent_id)
     state = said.get("state") if isinstance(said, dict) else None
     for _ in range(_CATCH_UP if state == "joined" else 1):
         cluster, member = await _member(owner, cluster, agent_id)
@@ -228,6 +267,8 @@ async def _pay_out(owner: Owner, cluster: Cluster, agent_id: str, skill: str) ->
     if not before:
         raise CorralError("not_member", f"{name} is not a member of {cluster.name}.")
     await run_skill(owner, cluster, agent_id, skill)
+    if skill == "cluster.leave":
+        record(owner, "membership", f"Had it leave {cluster.name}.", agent_id)
     for _ in range(_CATCH_UP):
         cluster, after = await _member(owner, cluster, agent_id)
         if not after:

@@ -10,6 +10,7 @@ from corral.model.clusters import Cluster, Kind, Phase, Terms, parse_hash
 from corral.model.errors import CorralError
 from corral.model.networks import XAH, Network
 from corral.model.text import parse_duration, parse_name, plural, quoted, roughly
+from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.xahau import accounts, cluster_actions, clusters
 from corral.owner.xahau.cluster_actions import FEE_ROOM, Done
@@ -134,6 +135,7 @@ async def found(owner: Owner, plan: Plan, progress: Progress = quietly) -> Done:
         cluster = (
             await cluster_actions.fund(owner, cluster, terms.budget - reading.escrow)
         ).cluster
+    record(owner, "membership", f"Founded the cluster {plan.name}.", address=plan.address)
     return Done(cluster, f"{plan.name} is open for bids at {plan.address}.")
 
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from corral.model.clusters import Alert, Cluster, Node, Reading
+from corral.model.clusters import Alert, Cluster, Member, Node, Reading, Run
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
 from corral.owner.networks import on_loopback
 from corral.owner.xahau import accounts, clusters
+from corral.protocol.seat import ReadSeat
 
 if TYPE_CHECKING:
     from corral.hotpocket.health import Probe
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _IDENTITIES = "cluster_identities/1"
 _ROUND_LEDGERS, _QUICKEST_ROUND, _SLOWEST_ROUND = 3, 0.5, 10
+_DAEMON_PATIENCE = 2
 
 
 async def client_for(owner: Owner, network: str | None) -> "Client":
@@ -65,18 +67,43 @@ def _endpoints(reading: Reading | None) -> list[tuple[str, str]]:
     return [(member.node_key, member.endpoint) for member in members if member.endpoint]
 
 
+async def _runs(owner: Owner, cluster: Cluster, reading: Reading | None) -> dict[str, Run]:
+    """What the owner's members say of their contracts, by account."""
+
+    async def ask(member: Member) -> Run:
+        try:
+            async with asyncio.timeout(_DAEMON_PATIENCE):
+                link = await owner.links.get(member.agent_id)
+                return await link.ask(ReadSeat(cluster.network, cluster.address), Run)
+        except (CorralError, TimeoutError):
+            return Run.UNKNOWN if member.run else Run.NONE
+
+    ours = [each for each in (reading.members if reading else ()) if each.agent_id]
+    said = await asyncio.gather(*map(ask, ours))
+    return {member.account: run for member, run in zip(ours, said, strict=True)}
+
+
 def keep(
-    owner: Owner, cluster: Cluster, reading: Reading, nodes: dict[str, Node] | None = None
+    owner: Owner,
+    cluster: Cluster,
+    reading: Reading,
+    nodes: dict[str, Node] | None = None,
+    runs: dict[str, Run] | None = None,
 ) -> Cluster:
-    """Store a reading. Without `nodes`, what they last said stands."""
+    """Store a reading. Without `nodes` or `runs`, what was last said stands."""
     with owner.store.writing(durable=False):
         current = clusters.stored(owner, cluster.network, cluster.address)
         before = (current or cluster).reading
         if nodes is None:
             nodes = {m.node_key: m.node for m in (before.members if before else ()) if m.node}
+        if runs is None:
+            runs = {each.account: each.run for each in (before.members if before else ())}
         if before and before.ledger > reading.ledger:  # someone else has read it meanwhile
             reading = before
-        members = tuple(replace(each, node=nodes.get(each.node_key)) for each in reading.members)
+        members = tuple(
+            replace(each, node=nodes.get(each.node_key), run=runs.get(each.account, Run.NONE))
+            for each in reading.members
+        )
         pace = owner.network(cluster.network).block_seconds
         reading = replace(reading, members=members)
         updated = clusters.with_reading(current or cluster, reading, time.time(), pace)
@@ -101,14 +128,16 @@ class Refresher:
         owner = self._owner
         try:
             probe, known = await self._probe(cluster), _endpoints(cluster.reading)
-            asking = asyncio.ensure_future(probe.ask(known))
+            asking = asyncio.gather(probe.ask(known), _runs(owner, cluster, cluster.reading))
             try:
                 reading = await read(owner, cluster.network, cluster.address)
             finally:
-                nodes = await asking
+                nodes, runs = await asking
             if (present := _endpoints(reading)) != known:
                 nodes = await probe.ask(present)
-            return keep(owner, cluster, reading, nodes)
+            if any(each.agent_id and each.account not in runs for each in reading.members):
+                runs = await _runs(owner, cluster, reading)
+            return keep(owner, cluster, reading, nodes, runs)
         except CorralError as error:
             current = clusters.stored(owner, cluster.network, cluster.address)
             troubled = replace(current or cluster, trouble=error.message)

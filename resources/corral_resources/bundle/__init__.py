@@ -1,0 +1,1 @@
+"""What runs on an Evernode instance beside the daemon. It uses the standard library alone."""
