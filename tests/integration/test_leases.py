@@ -7,7 +7,7 @@ from corral.hosts.leasing import LANDLORDS, Account
 from corral.hosts.loader import Prompts
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
-from corral.owner import alarms, approvals, fleet, wallets
+from corral.owner import alarms, approvals, fleet
 from corral.owner.context import Owner
 from corral.owner.deploy import deploying, upkeep
 from corral.owner.deploy import records as deploy_records
@@ -22,7 +22,7 @@ from corral.sandbox.world import PASSPHRASE
 from corral.sdk import Agent
 from support.akash import CHEAP, DEAR, KEY, running_akash
 from support.containers import IMAGE
-from support.evernode import evernode_world, evr
+from support.evernode import evernode_world
 from support.recovery import recover
 from support.world import PAYEE, until
 
@@ -226,10 +226,6 @@ async def test_an_agent_on_evernode_is_given_its_lease_to_renew(tmp_path, anvil)
     async with evernode_world(tmp_path, anvil) as (world, network):
         owner, evernode = world.owner, LANDLORDS["evernode"]
         silent, good = network.host("0.01", acquiring="keep"), network.host("0.012")
-        main = wallets.own_address(owner, world.xahau)
-        network.send(owner.keys.owner.xahau.key(), "TrustSet", LimitAmount=evr(10**6))
-        network.give(main, 50)
-        network.node.close()
         await markets.set_up(owner, evernode, Account(network=world.xahau.name))
         offers = await markets.offers(owner, evernode)
         assert [each.per_day for each in offers] == [Decimal("0.24"), Decimal("0.288")]

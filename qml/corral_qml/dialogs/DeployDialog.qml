@@ -67,7 +67,7 @@ Sheet {
         LeaseChoice {
             id: lease
             vm: dialog.vm
-            name: name.text
+            agentName: name.text
             onSubmitted: dialog.submit()
         }
         Field {

@@ -11,7 +11,7 @@ ColumnLayout {
     required property var vm
     readonly property var view: vm.view
     readonly property string landlord: view.landlord
-    property string name  // what was typed beside it, to come back to
+    property string agentName  // what was typed beside it, to come back to
     signal submitted
 
     function typed(): var {
@@ -37,7 +37,7 @@ ColumnLayout {
             }
             ActionButton {
                 text: `Set up ${choice.view.landlordLabel}`
-                onClicked: choice.vm.setUpLandlord(choice.name)
+                onClicked: choice.vm.setUpLandlord(choice.agentName)
             }
         }
     }
