@@ -23,6 +23,9 @@ from corral.owner.context import Owner
 
 _LONGEST_ROW = 2**20
 _SPACE = re.compile(r"[ \t\r\n]*")
+_FLAT = r'[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+"'
+# An object with at most flat objects in it, so that deep nesting never reaches the decoder.
+_ROW = re.compile(rf"\{{(?:{_FLAT}|\{{(?:{_FLAT})*+\}})*+\}}")
 
 
 def _csv(rows: Sequence[Sequence[object]]) -> bytes:
@@ -73,7 +76,7 @@ def verify(path: Path, owner: str = "") -> Verdict:
             checker.take(read(file))
     except OSError as error:
         raise CorralError("bad_file", f"{path} cannot be read: {error.strerror}.") from None
-    except (ValueError, TypeError, RecursionError, csv.Error):
+    except (ValueError, TypeError, csv.Error):
         where = f"after entry {checker.number}" if checker.number else "from its start"
         checker.fail(f"It is cut short or not in the form of an export, {where}.")
     return checker.verdict(owner)
@@ -99,15 +102,15 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _read_json(file: TextIO) -> Iterator[Entry]:
     for row in _array(file):
-        if not isinstance(row, dict) or row.keys() != set(Entry._fields):
+        if row.keys() != set(Entry._fields):
             raise ValueError
         details = msgspec.convert(row["details"], dict[str, str])
         row["details"] = msgspec.json.encode(details, order="sorted").decode()
         yield msgspec.convert([row[name] for name in Entry._fields], Entry)
 
 
-def _array(file: TextIO) -> Iterator[object]:
-    """The items of a JSON array of any length, however it is laid out."""
+def _array(file: TextIO) -> Iterator[dict[str, Any]]:
+    """The rows of a JSON array of any length, however it is laid out."""
     decoder = json.JSONDecoder(object_pairs_hook=_once_each)
     text, at, wanted = "", 0, "["
 
@@ -120,8 +123,7 @@ def _array(file: TextIO) -> Iterator[object]:
         mark = text[(at := skip(at)) : at + 1]
         if mark == "]" and wanted == "," and skip(at + 1) == len(text) and not file.read(1):
             return
-        if mark != wanted:
+        if mark != wanted or not (row := _ROW.match(text, skip(at + 1))):
             raise ValueError
-        item, at = decoder.raw_decode(text, skip(at + 1))
-        wanted = ","
-        yield item
+        at, wanted = row.end(), ","
+        yield decoder.decode(row[0])
