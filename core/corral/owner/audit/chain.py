@@ -48,5 +48,9 @@ def canonical(details: dict[str, object]) -> str:
     return json.encode(texts, order="sorted").decode()
 
 
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
 def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return moment(time.time())

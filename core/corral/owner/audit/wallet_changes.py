@@ -1,6 +1,7 @@
 """The owner's changes to a wallet, for the audit log and for reconciliation."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from corral.ledgers.xahau.addresses import parse_payee
 from corral.model.addresses import ZERO_ADDRESS
@@ -8,15 +9,18 @@ from corral.model.changes import (
     Arm,
     Change,
     Collect,
+    RaiseLimit,
+    SetAllowList,
     SetDevice,
     SetFeeBudget,
     SetLimit,
+    SetPayee,
     SetSigner,
     Thaw,
     Withdraw,
 )
 from corral.model.networks import XAHAU, Network
-from corral.owner.audit import tables
+from corral.owner.audit import chain, tables
 from corral.owner.audit.derived import asset_of, money
 from corral.owner.audit.log import record
 from corral.owner.context import Owner
@@ -37,7 +41,13 @@ def expect(owner: Owner, agent_id: str, network: Network, changes: Sequence[Chan
 
 
 def done(
-    owner: Owner, agent_id: str, network: Network, changes: Sequence[Change], tx: str = ""
+    owner: Owner,
+    agent_id: str,
+    network: Network,
+    changes: Sequence[Change],
+    tx: str = "",
+    *,
+    by: Literal["owner", "device"] = "owner",
 ) -> None:
     with owner.store.writing():
         for change in changes:
@@ -45,7 +55,7 @@ def done(
             details = {"network": network.name, "tx": tx}
             if isinstance(change, Withdraw) and change.amount is not None:
                 details |= money(network, change.asset, change.amount)
-            record(owner, kind, summary, agent_id, by="owner", **details)
+            record(owner, kind, summary, agent_id, by=by, **details)
 
 
 def _worded(network: Network, change: Change) -> tuple[str, str]:
@@ -54,6 +64,16 @@ def _worded(network: Network, change: Change) -> tuple[str, str]:
         case SetLimit(asset_id, limit):
             asset = asset_of(network, asset_id)
             return "limits", f"Set its {asset.symbol} limit: {limit.describe(asset)}."
+        case RaiseLimit(asset_id, per_payment, per_period, until):
+            asset = asset_of(network, asset_id)
+            terms = f"{asset.show(per_payment)} a payment, {asset.show(per_period)} a period"
+            return "limits", f"Raised its limit until {chain.moment(until)}: {terms}."
+        case SetAllowList(on):
+            return "limits", f"Turned its allow-list {'on' if on else 'off'}."
+        case SetPayee(listed=True):
+            return "limits", f"Put {change} on its allow-list."
+        case SetPayee():
+            return "limits", f"Took {change} off its allow-list."
         case SetFeeBudget(limit):
             return "limits", f"Set its fee budget: {limit.describe(coin)}."
         case SetSigner(signer):
