@@ -1,12 +1,18 @@
-"""Two asyncio idioms that both the owner's side and the daemon lean on."""
+"""The asyncio idioms that both the owner's side and the daemon lean on."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
+from types import ModuleType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+# One thread: two that enter a library with import cycles, as xrpl-py has, can deadlock.
+_importer = ThreadPoolExecutor(1, "importer")
+_imported: dict[str, ModuleType] = {}
 
 
 class Tasks:
@@ -55,3 +61,11 @@ async def nap(wake: asyncio.Event, seconds: float | None) -> bool:
     woken = wake.is_set()
     wake.clear()
     return woken
+
+
+async def imported(name: str) -> ModuleType:
+    """Import on a thread, so that the event loop goes on answering and painting."""
+    if name not in _imported:
+        loop = asyncio.get_running_loop()
+        _imported[name] = await loop.run_in_executor(_importer, import_module, name)
+    return _imported[name]

@@ -5,7 +5,6 @@ So it counts against the limits, and one that is refused goes back to the treasu
 """
 
 import asyncio
-import importlib
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from corral.model.errors import CorralError
 from corral.model.limits import DAY
 from corral.model.networks import XAH
 from corral.model.spends import IN_FLIGHT, Payment, State, spend_id
-from corral.tasks import Tasks, nap
+from corral.tasks import Tasks, imported, nap
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -58,7 +57,7 @@ def _drop(daemon: "Daemon", bid: Bid) -> None:
 
 async def look(daemon: "Daemon", address: str, network: str | None) -> tuple["Account", Reading]:
     identity = await daemon.xahau.identity(network)
-    await asyncio.to_thread(importlib.import_module, "corral.ledgers.xahau.cluster_hooks")
+    await imported("corral.ledgers.xahau.cluster_hooks")
     from corral.ledgers.xahau import cluster_hooks
     from corral.ledgers.xahau.addresses import parse_payee
 

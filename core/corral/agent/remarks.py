@@ -1,7 +1,6 @@
 """The daemon's memory on Xahau, and the beat that rides along with it."""
 
 import asyncio
-import importlib
 import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from corral.agent.skills.rate import Rate
 from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.networks import XAHAU
-from corral.tasks import Tasks, nap
+from corral.tasks import Tasks, imported, nap
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -55,7 +54,7 @@ class Remarks:
                 "their app next connects, unlocked.",
             )
         await loader.load(ledger=XAHAU)
-        await asyncio.to_thread(importlib.import_module, "corral.agent.remarks_scribe")
+        await imported("corral.agent.remarks_scribe")
         from corral.agent.remarks_scribe import Scribe
 
         return Scribe(self._daemon, identity, key, self._turn)

@@ -5,7 +5,6 @@ that names a hash runs the workspace's program with that hash, as the harness's 
 """
 
 import asyncio
-import importlib
 import os
 import time
 from contextlib import suppress
@@ -19,7 +18,7 @@ from corral.hotpocket.site import Site, Vote
 from corral.model.clusters import NO_CONTRACT, Member, Reading, Run
 from corral.model.errors import CorralError
 from corral.protocol.seat import OwnNode
-from corral.tasks import Tasks, nap
+from corral.tasks import Tasks, imported, nap
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -122,7 +121,7 @@ class Seat:
 
     async def _tend_node(self, where: Where, reading: Reading, seated: bool) -> bool:
         """Says whether the node still has a UNL to hand on."""
-        await asyncio.to_thread(importlib.import_module, "corral.hotpocket.voting")
+        await imported("corral.hotpocket.voting")
         from corral.hotpocket import voting
         from corral.hotpocket.health import Probe
 

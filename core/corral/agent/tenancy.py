@@ -4,7 +4,6 @@ Rent is a spend like any other: within the limits it goes out, and beyond them i
 """
 
 import asyncio
-import importlib
 import time
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from corral.ledgers.interface import Order
 from corral.model.errors import CorralError
 from corral.model.spends import IN_FLIGHT, Problem, Spend, State, Step
 from corral.protocol.tenancy import HoldUp, SetTenancy, TenancyView
-from corral.tasks import Tasks, nap
+from corral.tasks import Tasks, imported, nap
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -95,7 +94,7 @@ class Tenancy:
         if states := {spend.state for spend in spends.values()} - {State.SETTLED}:
             return HoldUp.APPROVAL if State.PENDING in states else None, True
         identity = await self._daemon.xahau.identity(terms.network)
-        await asyncio.to_thread(importlib.import_module, "corral.hosts.evernode.renewing")
+        await imported("corral.hosts.evernode.renewing")
         from corral.hosts.evernode.governor import Governor
         from corral.hosts.evernode.renewing import judge
 

@@ -1,7 +1,6 @@
 """This process's one connection to a relay, which carries all of its wires."""
 
 import asyncio
-import importlib
 import itertools
 import re
 import secrets
@@ -15,7 +14,7 @@ from corral.channel.nats_wire import CLOSE, OPEN, NatsWire
 from corral.channel.pool import Pool, Release
 from corral.model.errors import CorralError
 from corral.protocol.relays import Relay
-from corral.tasks import Tasks
+from corral.tasks import Tasks, imported
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
@@ -44,7 +43,7 @@ class Link:
 
     @classmethod
     async def connect(cls, relay: Relay) -> "Link":
-        await asyncio.to_thread(importlib.import_module, "corral.channel.nats_login")
+        await imported("corral.channel.nats_login")
         from corral.channel.nats_login import log_in
 
         self = cls()

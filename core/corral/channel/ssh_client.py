@@ -1,7 +1,5 @@
 """Logging in to a host the way that the owner's own `ssh` would."""
 
-import asyncio
-import importlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from urllib.parse import quote
 
 from corral.channel.carrier import HOST, bad_route
 from corral.model.errors import CorralError
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     import asyncssh
@@ -73,7 +72,7 @@ async def connect(
 
     Fails with unknown_host_key, host_key_changed, ssh_denied, ssh_config or unreachable.
     """
-    await asyncio.to_thread(importlib.import_module, "corral.channel.ssh_login")
+    await imported("corral.channel.ssh_login")
     from corral.channel.ssh_login import log_in
 
     return await log_in(target, trust)

@@ -1,7 +1,6 @@
 """One address at a node: the only reader of its topic, and the sender for all of its wires."""
 
 import asyncio
-import importlib
 import logging
 import math
 import time
@@ -13,7 +12,7 @@ from corral.channel.waku_allowance import allowance_at
 from corral.channel.waku_packet import NAME, Seal
 from corral.channel.waku_wire import WakuWire
 from corral.model.errors import CorralError
-from corral.tasks import Tasks, nap
+from corral.tasks import Tasks, imported, nap
 
 if TYPE_CHECKING:
     from corral.channel.waku_node import Node
@@ -40,7 +39,7 @@ class Link:
 
     @classmethod
     async def at(cls, url: str, address: bytes) -> "Link":
-        await asyncio.to_thread(importlib.import_module, "corral.channel.waku_node")
+        await imported("corral.channel.waku_node")
         from corral.channel.waku_node import Node
 
         return cls(url, Node(url), address)

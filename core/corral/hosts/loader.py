@@ -1,7 +1,5 @@
 """From what the owner typed to a host."""
 
-import asyncio
-import importlib
 import sys
 from collections.abc import Callable
 from contextlib import aclosing
@@ -16,6 +14,7 @@ from corral.hosts.linux import LinuxHost
 from corral.hosts.sandbox import SandboxHost, is_sandbox
 from corral.hosts.shells import LocalShell, SshShell
 from corral.model.errors import CorralError
+from corral.tasks import imported
 
 
 class Prompts(Struct, frozen=True):
@@ -37,7 +36,7 @@ class _Adapter(Protocol):
 async def _adapter(landlord: Landlord) -> _Adapter:
     """Each brings libraries that are slow to import."""
     name = f"corral.hosts.{landlord.name}"
-    return cast(_Adapter, await asyncio.to_thread(importlib.import_module, name))
+    return cast(_Adapter, await imported(name))
 
 
 async def open_market(landlord: Landlord, tenant: Tenant) -> Market:

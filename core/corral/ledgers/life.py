@@ -1,7 +1,6 @@
 """The pulse and restarts. An agent's first EVM wallet keeps them, or else its Xahau Remarks."""
 
 import asyncio
-import importlib
 import time
 from collections.abc import Awaitable, Callable
 from types import ModuleType
@@ -11,6 +10,7 @@ from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.life import Life
 from corral.model.networks import XAHAU, Network
+from corral.tasks import imported
 
 # Pushes one transaction on, and gives its hash once it is confirmed. Raises if it has failed.
 Landing = Callable[[], Awaitable[str | None]]
@@ -45,7 +45,7 @@ async def landed(landing: Landing, network: Network, turn: asyncio.Lock) -> str:
 
 async def _reader(network: Network) -> ModuleType:
     if network.ledger == XAHAU:
-        return await asyncio.to_thread(importlib.import_module, "corral.ledgers.xahau.remarks_life")
+        return await imported("corral.ledgers.xahau.remarks_life")
     await loader.load(signing=False)
     from corral.ledgers.evm import life
 

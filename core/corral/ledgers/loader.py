@@ -1,23 +1,17 @@
 """The way to the ledger adapters, whose libraries take most of a second to import."""
 
-import asyncio
-import importlib
 from pathlib import Path
 
 from corral.keys.evm import EvmKey
 from corral.ledgers.interface import Custody, Treasury
 from corral.model.networks import LEZ, XAHAU, Network
-
-_loaded: set[str] = set()
+from corral.tasks import imported
 
 
 async def load(*, signing: bool = True, ledger: str = "evm") -> None:
-    """Import on a thread, so that the event loop goes on answering and painting."""
     modules = [f"corral.ledgers.{ledger}.custody", f"corral.ledgers.{ledger}.treasury"]
     for module in [*modules, "corral.keys.eth"] if signing else modules:
-        if module not in _loaded:
-            await asyncio.to_thread(importlib.import_module, module)
-            _loaded.add(module)
+        await imported(module)
 
 
 async def open_treasury(network: Network, wallet: str, signer: EvmKey, home: Path) -> Treasury:

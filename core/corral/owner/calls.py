@@ -1,6 +1,5 @@
 """The owner's part in contract calls: the ABIs that cards decode by, and the side account."""
 
-import importlib
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -38,9 +37,9 @@ class SideAccount(Struct, frozen=True):
 async def load() -> None:
     """Import what reads a call, on a thread."""
     global _loaded
-    import asyncio  # the window paints its first frame without it
+    from corral.tasks import imported  # the window paints its first frame without asyncio
 
-    await asyncio.to_thread(importlib.import_module, "corral.ledgers.evm.calls_reading")
+    await imported("corral.ledgers.evm.calls_reading")
     _loaded = True
 
 

@@ -53,10 +53,9 @@ class Owner:
 
     async def start(self) -> None:
         """Keep the store current until `close`. Use cases work without this too."""
-        import asyncio
-        import importlib
+        from corral.tasks import imported
 
-        await asyncio.to_thread(importlib.import_module, "corral.owner.watcher")
+        await imported("corral.owner.watcher")
         from corral.owner.watcher import Watcher
 
         self._watcher = Watcher(self)

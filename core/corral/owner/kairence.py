@@ -1,7 +1,6 @@
 """Watching Kairence agents. It reads public data only, and needs no key."""
 
 import asyncio
-import importlib
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,6 +13,7 @@ from corral.model.errors import CorralError
 from corral.model.kairence import JournalEntry, JournalPage, Profile
 from corral.model.text import quoted
 from corral.owner.context import Owner
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.ledgers.evm.rpc import Rpc
@@ -51,7 +51,7 @@ async def _base(owner: Owner) -> AsyncIterator["Rpc"]:
     if owner.store.settings.demo:
         message = "The demo uses no public network. Open Corral itself to watch a Kairence agent."
         raise CorralError("demo", message)
-    await asyncio.to_thread(importlib.import_module, "corral.ledgers.evm.kairence")
+    await imported("corral.ledgers.evm.kairence")
     from corral.ledgers.evm.rpc import Rpc
 
     rpc = Rpc(owner.network("base"))

@@ -1,13 +1,13 @@
 """The demo's story of an identity: a registry is installed, an agent registers and remembers."""
 
 import asyncio
-import importlib
 from pathlib import Path
 
 from corral.ledgers.interface import Progress, quietly
 from corral.model.registry import Entry
 from corral.owner.context import Owner
 from corral.sdk import Agent
+from corral.tasks import imported
 
 VALUES = {
     "mission": "Find the cheapest reliable source of weather data, and report each morning.",
@@ -31,7 +31,7 @@ async def play(
     owner: Owner, agent_id: str, agent_home: Path, progress: Progress = quietly
 ) -> Entry:
     """For an unlocked owner, and an agent with a Xahau treasury whose daemon is in `agent_home`."""
-    await asyncio.to_thread(importlib.import_module, "corral.owner.xahau.registry")
+    await imported("corral.owner.xahau.registry")
     from corral.owner.xahau import accounts, registry
 
     network = accounts.treasury(owner, agent_id).network

@@ -1,8 +1,5 @@
 """An agent's public identity on Xahau, and the memory on its token. Neither needs its daemon."""
 
-import asyncio
-from importlib import import_module
-
 from PySide6.QtCore import QObject, Slot
 
 from corral.model.errors import CorralError
@@ -10,6 +7,7 @@ from corral.model.networks import XAH
 from corral.model.registry import Entry, Registry, Remembered, Status
 from corral.model.text import visible
 from corral.owner.xahau import accounts
+from corral.tasks import imported
 from corral_desktop import wording
 from corral_desktop.dialogs import registries
 from corral_desktop.session import Session
@@ -48,7 +46,7 @@ class Identity(Tab):
 
     async def _read(self) -> None:
         for module in ("corral.owner.xahau.registry", "corral.owner.xahau.remarks"):
-            await asyncio.to_thread(import_module, module)
+            await imported(module)
         from corral.owner.xahau import registry
 
         address = (await accounts.identity(self.owner, self.agent_id)).address

@@ -1,7 +1,6 @@
 """Making checkpoints, handing them out, and taking one in."""
 
 import asyncio
-import importlib
 import sys
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ from corral.protocol.memory import (
     WriteFile,
 )
 from corral.stores.folder import FolderStore
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -45,7 +45,7 @@ async def _fetch(daemon: "Daemon", command: FetchBlob) -> bytes | None:
 
 
 async def _offered(daemon: "Daemon") -> FolderStore:
-    await asyncio.to_thread(importlib.import_module, _ADOPTION)
+    await imported(_ADOPTION)
     from corral.agent.memory.adoption import offered
 
     return offered(daemon)
@@ -62,7 +62,7 @@ async def _offer(daemon: "Daemon", command: OfferPack) -> None:
 
 
 async def _adopt(daemon: "Daemon", command: Adopt) -> bool:
-    await asyncio.to_thread(importlib.import_module, _ADOPTION)
+    await imported(_ADOPTION)
     from corral.agent.memory.adoption import adopt
 
     return await adopt(daemon, command)

@@ -1,12 +1,11 @@
 """The key to the agent's memory on Xahau, and coming back with that memory alone."""
 
-import asyncio
-import importlib
 from typing import TYPE_CHECKING
 
 from corral.agent.commands.handler import Handlers
 from corral.model.errors import CorralError
 from corral.protocol.remarks import AdoptNothing, KeepRemarks
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -17,7 +16,7 @@ async def _keep(daemon: "Daemon", command: KeepRemarks) -> None:
 
 
 async def _adopt_nothing(daemon: "Daemon", command: AdoptNothing) -> bool:
-    adoption = await asyncio.to_thread(importlib.import_module, "corral.agent.memory.adoption")
+    adoption = await imported("corral.agent.memory.adoption")
     journal, mark = daemon.journal, f"{command.epoch}-ledger"
     async with daemon.adopting:
         adopted = journal.fact("adopted", str, "")

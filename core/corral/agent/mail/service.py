@@ -1,7 +1,6 @@
 """The agent's mail. While the agent has no name, nothing is imported, opened or run."""
 
 import asyncio
-import importlib
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import partial
@@ -12,7 +11,7 @@ from corral.agent.skills.rate import Rate
 from corral.hermes.archive import Message, Notice
 from corral.model.errors import CorralError
 from corral.protocol.mail import SetUpMail
-from corral.tasks import Tasks
+from corral.tasks import Tasks, imported
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -103,7 +102,7 @@ class Mail:
                 if not self._running:
                     raise CorralError("mail_waits", "Mail is not running yet. Try again shortly.")
                 for module in ("corral.keys.eth", "corral.agent.mail.upkeep"):
-                    await asyncio.to_thread(importlib.import_module, module)
+                    await imported(module)
                 from corral.agent.mail.upkeep import opened
 
                 opening = opened(self.given, self._daemon.home.state, self._heard)

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import importlib
 import logging
 import time
 from contextlib import aclosing, suppress
@@ -17,7 +16,7 @@ from corral.keys.evm import EvmKey
 from corral.keys.files import write_private
 from corral.model.errors import CorralError
 from corral.protocol.memory import KeepCheckpoints, Taken, Target, latest_targets
-from corral.tasks import Tasks
+from corral.tasks import Tasks, imported
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -80,7 +79,7 @@ class Memory:
                 self.start()
 
     async def share(self, recipients: tuple[str, ...]) -> None:
-        sealing = await asyncio.to_thread(importlib.import_module, "corral.backup.sealing")
+        sealing = await imported("corral.backup.sealing")
         if recipients:
             sealing.parse_recipients(recipients)
         self._journal.save_fact(READERS, recipients)
@@ -108,7 +107,7 @@ class Memory:
     async def _open(self) -> "Writer":
         if not self._settings or self._daemon.held:
             raise CorralError("no_checkpoints", "It has no key to seal checkpoints to yet.")
-        await asyncio.to_thread(importlib.import_module, "corral.backup.writer")
+        await imported("corral.backup.writer")
         from corral.backup.writer import Writer
 
         if not self._writer:
@@ -175,7 +174,7 @@ class Memory:
         return ""
 
     async def _watch_workspace(self) -> None:
-        remote = await asyncio.to_thread(importlib.import_module, "corral.backup.remote")
+        remote = await imported("corral.backup.remote")
         spawn, workspace = self._daemon.harness_user.spawn, self._daemon.home.workspace
         while True:
             with suppress(CorralError):  # the checkpoint that follows says what is wrong

@@ -1,7 +1,5 @@
 """Other contracts: reading them freely, and calling or deploying one if the owner says yes."""
 
-import asyncio
-import importlib
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta, field
@@ -22,6 +20,7 @@ from corral.model.networks import Network
 from corral.model.spends import IN_FLIGHT, MAX_CALL_BYTES, Payment, State, spend_id
 from corral.model.text import parse_reason
 from corral.protocol.messages import WalletSetup
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -92,7 +91,7 @@ async def loaded_wallet(daemon: "Daemon", network: str | None) -> WalletSetup:
     """The wallet, once what it takes to talk to contracts is imported."""
     wallet = daemon.spending.wallet(network)
     await daemon.spending.payer(wallet.network.name)
-    await asyncio.to_thread(importlib.import_module, "corral.ledgers.evm.queries")
+    await imported("corral.ledgers.evm.queries")
     return wallet
 
 

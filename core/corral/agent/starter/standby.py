@@ -4,7 +4,6 @@ It keeps no progress of its own: the wallet's signer and the daemon's state say 
 """
 
 import asyncio
-import importlib
 import logging
 from typing import TYPE_CHECKING, cast
 
@@ -15,7 +14,7 @@ from corral.ledgers.life import Living, landed
 from corral.model.errors import CorralError
 from corral.model.life import Life
 from corral.protocol.recovery import Reconcile, StandBy
-from corral.tasks import Tasks, nap
+from corral.tasks import Tasks, imported, nap
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -53,7 +52,7 @@ class Standby:
 
     async def fetcher(self) -> "Fetcher":
         await loader.load()
-        await asyncio.to_thread(importlib.import_module, "corral.agent.starter.fetching")
+        await imported("corral.agent.starter.fetching")
         from corral.agent.starter.fetching import Fetcher
 
         return Fetcher(self._daemon)

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import importlib
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, json
@@ -18,6 +17,7 @@ from corral.model.nesting import decode_shallow
 from corral.model.spends import IN_FLIGHT, Outcome, Payment, State, Step, follow, spend_id
 from corral.protocol.messages import WalletSetup
 from corral.protocol.work import TaskState
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.agent.daemon import Daemon
@@ -113,7 +113,7 @@ def refund_key(task: str) -> str:
 
 
 async def load_a2a() -> None:
-    await asyncio.to_thread(importlib.import_module, "corral.agent.work.a2a_wire")
+    await imported("corral.agent.work.a2a_wire")
 
 
 def wallet_on(daemon: "Daemon", chain_id: str) -> WalletSetup:

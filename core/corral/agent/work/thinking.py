@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import importlib
 import time
 from collections.abc import Callable
 
@@ -13,6 +12,7 @@ from corral.model.errors import CorralError
 from corral.model.text import quoted
 from corral.protocol.skills import parse_text
 from corral.protocol.work import SCRIPTED, Endpoint, Script, Thinking, Topic
+from corral.tasks import imported
 
 _CALLS_AT_ONCE = 4
 _WAKE = """\
@@ -71,7 +71,7 @@ class Thinker:
     async def _ask(self, thought: Thought) -> str:
         match self._chosen():
             case Endpoint() as endpoint:
-                await asyncio.to_thread(importlib.import_module, "corral.agent.work.endpoint")
+                await imported("corral.agent.work.endpoint")
                 from corral.agent.work.endpoint import complete
 
                 system = f"{thought.instructions}\n\n{thought.souls}".strip()

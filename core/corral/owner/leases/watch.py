@@ -1,7 +1,6 @@
 """While the window is open: renew what is due, end what was given up, and call the owner."""
 
 import asyncio
-import importlib
 from contextlib import suppress
 
 from corral.model.errors import CorralError
@@ -11,7 +10,7 @@ from corral.owner.context import Owner
 from corral.owner.deploy import records as deploy_records
 from corral.owner.leases import records
 from corral.owner.leases.records import Tenancy
-from corral.tasks import nap
+from corral.tasks import imported, nap
 
 _ROUND = 600.0  # seconds
 _RAISED = "lease_alarms"  # their keys, dismissed ones included
@@ -36,7 +35,7 @@ async def tend(owner: Owner) -> None:
 
 
 async def _tend(owner: Owner, tenancy: Tenancy) -> None:
-    await asyncio.to_thread(importlib.import_module, "corral.owner.leases.runway")
+    await imported("corral.owner.leases.runway")
     from corral.owner.leases import runway
 
     slot, agent = tenancy.slot, records.agent_in(owner, tenancy.slot)

@@ -4,9 +4,7 @@ Text is sealed by the words, so all but `is_set_up` need the vault unlocked. Goa
 messages are other people's text.
 """
 
-import asyncio
 import hashlib
-import importlib
 from collections.abc import Callable
 from contextlib import closing
 from weakref import WeakKeyDictionary
@@ -17,6 +15,7 @@ from corral.hermes.archive import Archive, Message, Thread
 from corral.ledgers import loader
 from corral.owner.context import Owner
 from corral.owner.mail import records
+from corral.tasks import imported
 
 _PURPOSE = "mail-view"
 _listeners: WeakKeyDictionary[Owner, list[Callable[[], None]]] = WeakKeyDictionary()
@@ -148,4 +147,4 @@ async def load() -> None:
     """Await it before importing `names`, `biomes` or `mail`, which would hold up the loop."""
     await loader.load()
     for module in ("names", "biomes", "messages"):
-        await asyncio.to_thread(importlib.import_module, f"{__package__}.{module}")
+        await imported(f"{__package__}.{module}")

@@ -1,7 +1,6 @@
 """Where an agent's checkpoints lie, and whose signature they must carry."""
 
 import asyncio
-import importlib
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -20,6 +19,7 @@ from corral.protocol.memory import FetchBlob
 from corral.stores.folder import FolderStore
 from corral.stores.interface import Store
 from corral.stores.spec import open_store
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.stores.arweave.store import ArweaveStore
@@ -55,7 +55,7 @@ def mirror(owner: Owner) -> FolderStore:
 
 async def arweave(owner: Owner, entry: book.Entry) -> "ArweaveStore":
     secret = owner.keys.need_owner().derive("arweave")
-    await asyncio.to_thread(importlib.import_module, "corral.stores.arweave.store")
+    await imported("corral.stores.arweave.store")
     from corral.stores.arweave.store import ArweaveStore
 
     assert entry.spec

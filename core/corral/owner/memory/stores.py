@@ -1,7 +1,6 @@
 """Adding and removing the stores that every agent's checkpoints go to."""
 
 import asyncio
-import importlib
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -20,6 +19,7 @@ from corral.owner.memory import fleet_record, health, nearness
 from corral.owner.memory.book import Entry, Logins
 from corral.owner.memory.records import MIRROR
 from corral.stores.access import check_access
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.owner.memory.archive import Quote
@@ -123,7 +123,7 @@ def parse_terms(budget: str, every: str) -> Terms:
 
 
 async def _quote(owner: Owner, entry: Entry) -> "Quote":
-    await asyncio.to_thread(importlib.import_module, "corral.owner.memory.copies")
+    await imported("corral.owner.memory.copies")
     from corral.owner.memory import archive
 
     return await archive.quote(owner, entry)

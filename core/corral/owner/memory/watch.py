@@ -1,7 +1,6 @@
 """For as long as the window is open: mirroring, alerts, thinning and the weekly drill."""
 
 import asyncio
-import importlib
 import logging
 import time
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from corral.owner.memory import health
 from corral.owner.memory.records import MIRROR
 from corral.owner.records import Agent
 from corral.owner.store import Change
-from corral.tasks import Tasks, nap
+from corral.tasks import Tasks, imported, nap
 
 _ROUND = 60.0
 _SETTLING = 5.0
@@ -38,7 +37,7 @@ def _logged() -> Iterator[None]:
 
 async def _load(*names: str) -> None:
     for name in names:
-        await asyncio.to_thread(importlib.import_module, f"{__package__}.{name}")
+        await imported(f"{__package__}.{name}")
 
 
 class _Watch:

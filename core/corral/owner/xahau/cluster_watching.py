@@ -1,7 +1,6 @@
 """Keeping what the store knows of each cluster current, from its ledger and from its nodes."""
 
 import asyncio
-import importlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +14,7 @@ from corral.owner.context import Owner
 from corral.owner.networks import on_loopback
 from corral.owner.xahau import accounts, clusters
 from corral.protocol.seat import ReadSeat
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.hotpocket.health import Probe
@@ -28,7 +28,7 @@ _DAEMON_PATIENCE = 2
 async def client_for(owner: Owner, network: str | None) -> "Client":
     """Also loads the slow modules that clusters need, off the event loop."""
     for module in ("corral.ledgers.xahau.cluster_hooks", "corral.hotpocket.health"):
-        await asyncio.to_thread(importlib.import_module, module)
+        await imported(module)
     return (await accounts.custody(owner, network)).client
 
 

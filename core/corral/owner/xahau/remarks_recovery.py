@@ -1,7 +1,5 @@
 """Recovery's dealings with Xahau: coming back from the ledger alone, and mending the Remarks."""
 
-import asyncio
-import importlib
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,6 +11,7 @@ from corral.owner.context import Owner
 from corral.owner.xahau import remarks_keys
 from corral.protocol.memory import TakeOver
 from corral.protocol.remarks import AdoptNothing
+from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.ledgers.xahau.remarks_format import Chunks, Remarks
@@ -31,7 +30,7 @@ async def _networks(owner: Owner, agent_id: str) -> list[str]:
     """The agent's on Xahau, whose client is loaded by then."""
     names = [wallet.network for wallet in owner.agent(agent_id).wallets]
     if found := [name for name in names if owner.network(name).ledger == XAHAU]:
-        await asyncio.to_thread(importlib.import_module, "corral.owner.xahau.remarks")
+        await imported("corral.owner.xahau.remarks")
     return found
 
 
