@@ -51,7 +51,7 @@ async def test_a_code_works_once_for_a_while_and_for_its_own_daemon(tmp_path, da
         assert await refusal(fleet.pair(owner, pairing_code(home, None, -1), "x")) == "code_expired"
         text = pairing_code(home, None)
         code = PairingCode.parse(text)
-        guessed = PairingCode(code.daemon_key, bytes(16), code.route).encode()
+        guessed = PairingCode(code.daemon_key, b"?" * 16, code.route).encode()
         assert await refusal(fleet.pair(owner, guessed, "x")) == "code_wrong"
         other_key = PairingCode(bytes(range(32)), code.secret, code.route).encode()
         assert await refusal(fleet.pair(owner, other_key, "x")) == "wrong_key"
