@@ -8,14 +8,17 @@ from vyper.compiler.input_bundle import FilesystemInputBundle
 from vyper.compiler.settings import Settings
 
 CONTRACTS = Path(__file__).parents[1] / "resources" / "corral_resources" / "contracts"
-NAMES = ("factory", "wallet", "side", "play_token", "inbox", "play_ens")
+NAMES = ("factory", "wallet", "side", "play_token", "inbox", "play_ens", "probe")
 BLUEPRINTS = ("wallet", "side")
+UNDEPLOYED = ("probe",)  # a node is handed their running code
 
 
 def compile_contract(source: Path, *, blueprint: bool = False) -> dict[str, object]:
     """London opcodes run on every EVM chain. Without metadata, a comment changes no address."""
     bundle = FilesystemInputBundle([source.parent])
     code = "blueprint_bytecode" if blueprint else "bytecode"
+    if source.stem in UNDEPLOYED:
+        code = "bytecode_runtime"
     output = compile_from_file_input(
         bundle.load_file(source.name),
         input_bundle=bundle,

@@ -12,6 +12,7 @@ from corral.model.networks import XAHAU, Network
 from corral.model.spends import Payment, State
 from corral.model.text import roughly, visible
 from corral.owner.memory.records import Received
+from corral.owner.payees.book import Book
 from corral.owner.records import Agent, AgentState, Request
 from corral_desktop.session import Session
 
@@ -140,12 +141,17 @@ def kind(payment: Payment) -> str:
     return "contract deployment" if payment.to == ZERO_ADDRESS else "contract call"
 
 
+def _to(session: Session, payment: Payment) -> str:
+    name = Book(session.owner).name_at(payment.to, payment.tag)
+    return f"To {visible(name) or short(payment.to)}"
+
+
 def gist(session: Session, request: Request) -> str:
     """One line on a request. An agent's reason may name an amount, so a lock hides it."""
     spend = request.reported
     what = kind(spend.payment).capitalize()
     if session.locked or not spend.reason:
-        return what or f"To {short(spend.payment.to)}"
+        return what or _to(session, spend.payment)
     if claim := claimed_payee(spend):
         return f"{what}, unverified: {visible(claim[1])}"
     reason = f"“{visible(' '.join(spend.reason[:200].split()))}”"
@@ -155,7 +161,7 @@ def gist(session: Session, request: Request) -> str:
 def gist_with_payee(session: Session, request: Request) -> str:
     """A web charge and a deployment go to no address that would tell the owner anything."""
     payment, line = request.reported.payment, gist(session, request)
-    payee = f"To {short(payment.to)}"
+    payee = _to(session, payment)
     if line == payee or is_draw(payment) or payment.to == ZERO_ADDRESS:
         return line
     return f"{payee} · {line}"

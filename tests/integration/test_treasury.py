@@ -7,10 +7,11 @@ from corral.keys.device import DeviceKeys
 from corral.keys.evm import EvmKey
 from corral.ledgers import loader
 from corral.ledgers.interface import Order, SetDeviceAccount, quietly
-from corral.model.changes import SetDevice, Thaw, Withdraw
+from corral.model.changes import RaiseLimit, SetAllowList, SetDevice, SetPayee, Thaw, Withdraw
 from corral.model.errors import CorralError
 from corral.model.limits import Cause
 from corral.model.networks import LEZ, XAHAU, Network
+from corral.model.simulations import Party
 from corral.model.spends import Outcome, Problem, Step
 from support.anvil import running_anvil
 from support.lez import running_lez
@@ -118,6 +119,49 @@ async def test_a_new_signer_takes_over_what_is_spent_and_no_approval(held, tmp_p
         assert await held.spent() == held.units(7)
     finally:
         await new.close()
+
+
+# No ledger could enforce these on LEZ.
+@pytest.mark.parametrize("held", ["evm", XAHAU], indirect=True)
+async def test_an_allow_list_and_a_raise_bind_the_signer(held):
+    custody, coin = held.custody, held.network.coin.id
+    friend, second, third, stranger = (held.payment(6) for _ in range(4))
+    listed = [SetPayee(each.to) for each in (friend, second, third)]
+    device = DeviceKeys.generate(held.keys, "laptop")
+    enrolment = device.evm.address, True, held.network.fee_float
+    account, on_xahau = held.account_of(device.evm), held.network.ledger == XAHAU
+    end = (await held.view()).time + 3600
+    await held.change(
+        *listed,
+        listed[0],
+        SetDeviceAccount(*enrolment, account) if on_xahau else SetDevice(*enrolment),
+        RaiseLimit(coin, held.units(7), held.units(20), end),
+    )
+    await custody.restrict(device, held.address, listed[:1], on=True)
+    assert set(await custody.listed(held.address)) == set(listed[1:])
+    view = await held.view()
+    raised = view.holdings[coin]
+    assert view.allow_list
+    assert (raised.limit, raised.raised_until) == (held.limit(7, 20).limit, end)
+    assert raised.unraised == held.limit(5, 12).limit
+
+    for off_list in (friend, stranger):
+        news = await held.pay(off_list)
+        assert (news.step, news.cause) == (Step.ASK, Cause.PAYEE)
+    foreseen = await custody.simulate(held.address, view.owner, stranger)
+    moved = {each.party: each.units for each in foreseen.movements}
+    assert moved == {Party.WALLET: -stranger.amount, Party.PAYEE: stranger.amount}
+    assert (await custody.simulate(held.address, view.owner, held.payment(5000))).passes is False
+    assert (await held.pay(await held.approved(stranger))).step is Step.SETTLE
+    assert [(await held.pay(each)).step for each in (second, third)] == [Step.SETTLE] * 2
+
+    await held.change(SetAllowList(False), RaiseLimit(coin, 0, 0, 0))
+    assert (await held.view()).holdings[coin].raised_until == 0
+    assert (await held.pay(held.payment(2))).cause is Cause.PER_PERIOD
+    await held.change(RaiseLimit(coin, 0, held.units(20), end))
+    assert (await held.pay(held.payment(2))).step is Step.SETTLE
+    await held.change(held.limit(5, 12))
+    assert (await held.pay(held.payment(2))).cause is Cause.PER_PERIOD
 
 
 # LEZ has no list of wallets or devices. test_lez.py has what stands in their place.

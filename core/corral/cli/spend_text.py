@@ -28,6 +28,10 @@ REFUSED = ("denied", "cancelled", "expired", "failed")
 
 
 def _payee(spend: Shown) -> str:
+    return f"{name}: {_address(spend)}" if (name := spend.get("payee")) else _address(spend)
+
+
+def _address(spend: Shown) -> str:
     if spend["x402"]:
         return f"{spend['x402']['payee']} (x402, unverified)"
     if spend["tag"] is not None:

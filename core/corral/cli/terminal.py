@@ -155,7 +155,8 @@ def run(parser: Parser, argv: Sequence[str]) -> int:
         print(json.dumps({"error": error.to_json()}))
     else:
         detail = f"\nIt said (unverified): {visible(error.detail)}" if error.detail else ""
-        note(f"error: {visible(error.message, lines=isinstance(error, _NotConfirmed))}{detail}")
+        lines = isinstance(error, _NotConfirmed) or error.code == "bad_rows"
+        note(f"error: {visible(error.message, lines=lines)}{detail}")
     return 2 if isinstance(error, UsageError) else 1
 
 

@@ -4,10 +4,34 @@ from msgspec import Struct
 
 from corral.model.limits import Limit
 
+MAX_PAYEES = 256  # on one wallet's allow-list
+
 
 class SetLimit(Struct, frozen=True):
     asset: str
     limit: Limit
+
+
+class RaiseLimit(Struct, frozen=True):
+    """Lift an asset's two amounts until `until` by the ledger's clock, or its next `SetLimit`."""
+
+    asset: str
+    per_payment: int
+    per_period: int
+    until: int
+
+
+class SetAllowList(Struct, frozen=True):
+    on: bool
+
+
+class SetPayee(Struct, frozen=True):
+    address: str
+    tag: int | None = None  # on Xahau, where each destination tag is a payee of its own
+    listed: bool = True
+
+    def __str__(self) -> str:
+        return self.address if self.tag is None else f"{self.address} (tag {self.tag})"
 
 
 class SetFeeBudget(Struct, frozen=True):
@@ -53,4 +77,16 @@ class Collect(Struct, frozen=True):
     asset: str
 
 
-Change = SetLimit | SetFeeBudget | SetSigner | SetDevice | Arm | Thaw | Withdraw | Collect
+Change = (
+    SetLimit
+    | RaiseLimit
+    | SetAllowList
+    | SetPayee
+    | SetFeeBudget
+    | SetSigner
+    | SetDevice
+    | Arm
+    | Thaw
+    | Withdraw
+    | Collect
+)

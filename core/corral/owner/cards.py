@@ -1,7 +1,6 @@
 """What the owner is shown before deciding. Built from the store alone, so it is instant."""
 
 import time
-from enum import IntEnum
 
 from msgspec import Struct
 
@@ -12,27 +11,17 @@ from corral.model.draws import claimed_payee, is_draw
 from corral.model.errors import CorralError
 from corral.model.limits import Cause, Holding
 from corral.model.networks import LEZ, LEZ_CAVEAT, XAHAU, Network
+from corral.model.simulations import Simulation
 from corral.model.spends import IN_FLIGHT, Payment, State
 from corral.model.text import format_duration, visible
 from corral.owner import calls
+from corral.owner.card_alerts import Alert, Severity, foreseen, look_alikes, unfamiliar
 from corral.owner.context import Owner
+from corral.owner.payees.book import Book
 from corral.owner.records import Agent, Request, Wallet
 
 APPROVAL_LIFETIME = 1800  # the longest that a signature stays usable
 _LIKE_WITHIN = 7 * 86400
-
-
-class Severity(IntEnum):
-    NOTE = 1
-    CAUTION = 2
-    SEVERE = 3  # has to be acknowledged
-
-
-class Alert(Struct, frozen=True):
-    severity: Severity
-    code: str
-    text: str
-    compare: str = ""  # the address that the payee resembles
 
 
 class _Action(Struct, frozen=True):
@@ -54,6 +43,8 @@ class Card(Struct, frozen=True, kw_only=True):
     reserved: int  # what the agent has on its way within its limits
     headline: str  # empty for a plain payment
     to_label: str  # what `payment.to` is; empty if it is not to be shown
+    payee_name: str  # from the address book
+    simulation: Simulation | None  # None: not tried yet
     rows: tuple[tuple[str, str], ...]  # labels and values, to be shown whole
     loading: bool  # a call that is not read yet: await `calls.load()` and ask again
     why: str
@@ -80,6 +71,28 @@ class Card(Struct, frozen=True, kw_only=True):
         return self.asset.show(balance - self.payment.amount)
 
     @property
+    def foresight(self) -> str:
+        simulation = self.simulation
+        if not simulation or simulation.passes is None:
+            return f"Not checked. {simulation.why}" if simulation else "Not checked"
+        if not simulation.passes:
+            return "It would fail."
+        changes = [
+            f"{each.party} {'+' if each.units > 0 else '-'}{asset.show(abs(each.units))}"
+            for each in simulation.movements
+            if self.network and (asset := self.network.asset_by_id(each.asset))
+        ]
+        return f"It would go through: {', '.join(changes) or 'no listed asset moves'}."
+
+    @property
+    def savable(self) -> bool:
+        """Whether `payment.to` is a payee that the address book could take, and lacks."""
+        payment, network = self.payment, self.network
+        if self.payee_name or not network or network.ledger == LEZ or is_draw(payment):
+            return False
+        return _fits(network, payment) and payment.to != ZERO_ADDRESS
+
+    @property
     def severe(self) -> list[Alert]:
         return [alert for alert in self.alerts if alert.severity is Severity.SEVERE]
 
@@ -102,7 +115,9 @@ class Card(Struct, frozen=True, kw_only=True):
         ]
 
 
-def card(owner: Owner, request: Request, *, instant: bool = False) -> Card:
+def card(
+    owner: Owner, request: Request, *, instant: bool = False, simulation: Simulation | None = None
+) -> Card:
     """Reading a call takes a slow import. With `instant`, the card says `loading` instead."""
     payment, agent = request.reported.payment, owner.agent(request.agent_id)
     wallet = agent.wallet(payment.network)
@@ -122,6 +137,7 @@ def card(owner: Owner, request: Request, *, instant: bool = False) -> Card:
     alerts = []
     if request.state is State.PENDING:
         alerts = [*action.alerts, *_alerts(owner, request, asset, holding)]
+        alerts += foreseen(simulation, payment, asset)
         if network and network.ledger == LEZ:
             alerts.append(Alert(Severity.NOTE, "daemon_enforced", LEZ_CAVEAT))
     obstacle = undecidable(request) or _obstacle(request, agent, network, holding)
@@ -137,6 +153,8 @@ def card(owner: Owner, request: Request, *, instant: bool = False) -> Card:
         reserved=reserved,
         headline=action.headline,
         to_label=action.to_label,
+        payee_name=Book(owner).name_at(payment.to, payment.tag),
+        simulation=simulation,
         rows=action.rows,
         loading=loading,
         why=_why(request, asset, holding),
@@ -175,7 +193,7 @@ def _draw(owner: Owner, request: Request) -> _Action:
     alerts, rows = [Alert(Severity.CAUTION, "x402", text)], []
     if claim := claimed_payee(request.reported):
         rows = [("Payee (unverified)", claim[0]), ("Site (unverified)", visible(claim[1]))]
-        alerts += _look_alikes(owner, claim[0], f"The payee {claim[0]}")
+        alerts += look_alikes(owner, claim[0], f"The payee {claim[0]}")
     return _Action("Pay a web charge (x402)", "Through", tuple(rows), tuple(alerts))
 
 
@@ -194,7 +212,7 @@ def _call(owner: Owner, payment: Payment, network: Network, wallet: Wallet) -> _
     alerts = [
         alert
         for each in dict.fromkeys(reading.addresses)
-        for alert in _look_alikes(owner, each, f"The argument {each}")
+        for alert in look_alikes(owner, each, f"The argument {each}")
     ]
     if reading.grants:
         text = (
@@ -233,7 +251,7 @@ def _why(request: Request, asset: Asset, holding: Holding | None) -> str:
         case Cause.COUNT:
             return "It has made as many payments as it may in a day without asking."
         case Cause.PAYEE:
-            return "The payee is not on its allow-list."
+            return "It is within its limits, but this payee is not on its allow-list."
     return "It was over its limits when it was asked."
 
 
@@ -242,24 +260,13 @@ def like_payments(owner: Owner, request: Request) -> list[Request]:
     return owner.store.like(request.reported.payment, time.time() - _LIKE_WITHIN)
 
 
-def _look_alikes(owner: Owner, address: str, subject: str) -> list[Alert]:
-    paid = owner.store.payees_like(address.lower())
-    twin = next((each for each in paid if each != address.lower()), None)
-    if not twin or paid.get(address.lower()):
-        return []
-    text = f"{subject} starts and ends like one that was paid before, but is another address."
-    if not twin.startswith("0x"):  # paid addresses are kept without their letter case
-        text += " The earlier one is shown in lower case."
-    return [Alert(Severity.SEVERE, "look_alike", text, twin)]
-
-
 def _alerts(owner: Owner, request: Request, asset: Asset, holding: Holding | None) -> list[Alert]:
     payment = request.reported.payment
     payee = payment.to.lower()
-    alerts = _look_alikes(owner, payee, "This payee")
+    alerts = look_alikes(owner, payment.to, "This payee")
     plain = payment.call is None and not is_draw(payment) and payee != ZERO_ADDRESS
-    if plain and not alerts and payee not in owner.store.payees_like(payee):
-        alerts.append(Alert(Severity.NOTE, "new_payee", "No agent of yours has paid this address."))
+    if plain and not alerts:
+        alerts += unfamiliar(owner, payment)
     like = like_payments(owner, request)
     if any(each.live for each in like):
         text = "Your approval of the same amount to this payee is still live. Both could be paid."

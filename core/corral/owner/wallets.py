@@ -20,6 +20,7 @@ from corral.owner import checking, fleet_record, lez
 from corral.owner.audit import wallet_changes
 from corral.owner.audit.log import record as audit
 from corral.owner.context import Owner, finishing
+from corral.owner.payees.book import Book, resolve
 from corral.owner.records import Wallet
 from corral.owner.xahau import accounts
 from corral.protocol.messages import Recheck
@@ -45,6 +46,7 @@ class Withdrawal(Struct, frozen=True):
     amount: int | None  # None: everything
     to: str
     tag: int | None = None
+    name: str = ""  # the payee's, in the address book
 
     @property
     def summary(self) -> str:
@@ -250,6 +252,20 @@ async def require_funds(owner: Owner, network: str, asset: Asset, units: int) ->
         )
 
 
+def payee(owner: Owner, wallet: Wallet, text: str, tag: int | None) -> tuple[str, int | None]:
+    """An address and tag that this wallet can pay, from an address or a payee's name."""
+    chain = owner.network(wallet.network)
+    if chain.ledger != LEZ:
+        text, tag = resolve(owner, chain, text, tag)
+    if chain.ledger == XAHAU:
+        return payees.payee(chain, text, tag, wallet.address)
+    if tag is not None:
+        raise CorralError("bad_tag", f"{chain.label} has no destination tags. Leave it out.")
+    if chain.ledger == LEZ:
+        return other_than(wallet.address, parse_lez_address(text)), None
+    return chain.payee(text, wallet.address), None
+
+
 async def plan_withdrawal(
     owner: Owner,
     agent_id: str,
@@ -264,21 +280,13 @@ async def plan_withdrawal(
     chain = (await owner.custody(wallet.network)).network
     known = chain.asset(asset)
     units = None if amount.strip().casefold() == "all" else known.parse(amount)
-    to = to.strip() or own_address(owner, chain)
-    if chain.ledger == XAHAU:
-        payee, tag = payees.payee(chain, to, tag, wallet.address)
-    elif tag is None and chain.ledger == LEZ:
-        payee = other_than(wallet.address, parse_lez_address(to))
-    elif tag is None:
-        payee = chain.payee(to, wallet.address)
-    else:
-        raise CorralError("bad_tag", f"{chain.label} has no destination tags. Leave it out.")
+    to, tag = payee(owner, wallet, to.strip() or own_address(owner, chain), tag)
     balance = (await checking.current_view(owner, agent_id, chain.name)).holdings[known.id].balance
     if balance is not None and balance < (units or 1):
         raise CorralError(
             "insufficient_funds", f"The wallet holds {known.show(balance)}. Nothing was moved."
         )
-    return Withdrawal(agent_id, wallet.network, known, units, payee, tag)
+    return Withdrawal(agent_id, wallet.network, known, units, to, tag, Book(owner).name_at(to, tag))
 
 
 @finishing

@@ -37,13 +37,14 @@ class Withdraw(Dialog):
         if self.session.locked:
             self.show(phrase="")
         plan = self._plan
-        own = plan and plan.to == self._own
+        whom = "your own address" if plan and plan.to == self._own else "this address"
+        whom = visible(plan.name) if plan and plan.name else whom
         tag = (
             "No destination tag" if not plan or plan.tag is None else f"Destination tag {plan.tag}"
         )
         self.show(
             summary=plan.summary if plan else "",
-            payee=f"To {'your own' if own else 'this'} address on {self._network.label}",
+            payee=f"To {whom} on {self._network.label}",
             to=wording.address(plan.to if plan else ""),
             tag=tag if self._network.ledger == XAHAU else "",
         )

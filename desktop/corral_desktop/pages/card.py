@@ -3,10 +3,13 @@
 from PySide6.QtCore import QObject, QTimer, Slot
 
 from corral.model.spends import IN_FLIGHT, State
-from corral.owner import calls, cards
+from corral.owner import calls, cards, simulating
+from corral.owner.card_alerts import Alert
+from corral.owner.payees.entries import Entry
 from corral.owner.records import Agent, Request
 from corral_desktop import wording
 from corral_desktop.pages import card_text
+from corral_desktop.pages.card_trial import Trial
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
 
@@ -19,9 +22,10 @@ class Card(ViewModel):
         self._card: cards.Card | None = None
         self._request: Request | None = None
         self._judged: object = None  # what the owner has had time to look at
-        self._acknowledged: list[cards.Alert] = []
+        self._acknowledged: list[Alert] = []
         self._unfolded = False
         self._loading = False
+        self._trial = Trial(session, self.refresh)
         self._armed = False
         self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
         self._arming.timeout.connect(self._arm)
@@ -43,7 +47,14 @@ class Card(ViewModel):
         request, session = self._request, self.session
         if request and request.agent_id not in session.agents:
             request = None
-        card = self._card = cards.card(self.owner, request, instant=True) if request else None
+        card = None
+        if request:
+            tried = self._trial.result(request)
+            card = cards.card(self.owner, request, instant=True, simulation=tried)
+        self._card = card
+        self._trial.follow(
+            card if card and not session.locked and simulating.possible(card) else None
+        )
         if card and card.loading and session.has_device and not self._loading:
             self._loading = True
             session.watch(self._load())
@@ -52,6 +63,7 @@ class Card(ViewModel):
             key,
             card.amount,
             card.rows,
+            card.payee_name,
             card.alerts,
             bool(card.obstacle),
             session.locked,
@@ -130,6 +142,14 @@ class Card(ViewModel):
 
         if self._card:
             forms.cancel(self.session, self._card)
+
+    @Slot()
+    def savePayee(self) -> None:
+        from corral_desktop.dialogs import payee_forms
+
+        if self._card:
+            payment = self._card.payment
+            payee_forms.save(self.session, Entry("", payment.to, payment.tag))
 
     @Slot(bool)
     def acknowledge(self, checked: bool) -> None:

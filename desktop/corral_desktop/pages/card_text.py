@@ -5,7 +5,8 @@ from corral.model.draws import is_draw
 from corral.model.networks import XAHAU
 from corral.model.spends import State
 from corral.model.text import visible
-from corral.owner.cards import Alert, Card, Severity
+from corral.owner.card_alerts import Alert, Severity
+from corral.owner.cards import Card
 from corral_desktop import wording
 from corral_desktop.session import Session
 
@@ -28,6 +29,9 @@ _BLANK: dict[str, object] = {
     **dict.fromkeys(("agent", "network", "status", "symbol", "tone", "verb", "amount"), ""),
     **dict.fromkeys(("outcome", "payee", "tag", "why", "fee", "after", "reason", "blocked"), ""),
     "headline": "",
+    "payeeName": "",
+    "savable": False,
+    "foresight": "",
     "budget": [],
     "warnings": [],
     "fields": [],
@@ -60,6 +64,8 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
         "stage": _STAGES.get(request.state, -1) if request.approval else -1,
         "outcome": _outcome(card, session.locked),
         "payee": card.to_label,
+        "payeeName": visible(card.payee_name),
+        "savable": card.savable and not session.locked,
         "to": wording.address(payment.to, unlike=twin),
         "tag": _tag(card),
     }
@@ -117,6 +123,7 @@ def _decision(card: Card) -> dict[str, object]:
         "why": card.why,
         "fee": f"At most {card.fee_cap}" if card.fee_cap else "Not checked",
         "after": after,
+        "foresight": card.foresight,
         "warnings": [
             {
                 "text": alert.text,

@@ -58,7 +58,7 @@ Sheet {
         Field {
             id: payee
             label: "To"
-            hint: dialog.view.shielded ? "Public/ and an account's id, or a shielded account's keys as lez:NPK:VPK." : "Leave it empty for your own address."
+            hint: dialog.view.shielded ? "Public/ and an account's id, or a shielded account's keys as lez:NPK:VPK." : "An address, or a payee's name. Leave it empty for your own address."
             placeholder: dialog.view.own
             mono: true
             onSubmitted: dialog.submit()

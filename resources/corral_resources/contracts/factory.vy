@@ -19,8 +19,8 @@ VERSION: public(constant(uint256)) = 1
 PAGE: constant(uint256) = 128
 MAX_ASSETS: constant(uint256) = 24
 MAX_RECORD: constant(uint256) = 4096
-# What Wallet.report returns at most: 13 words, and 7 for each asset.
-MAX_REPORT: constant(uint256) = 32 * (13 + 7 * MAX_ASSETS)
+# What Wallet.report returns at most: 13 words, and 8 for each asset.
+MAX_REPORT: constant(uint256) = 32 * (13 + 8 * MAX_ASSETS)
 
 CREATE_TYPE: constant(bytes32) = keccak256(
     "Create(address owner,bytes32 salt,Action[] actions,uint256 deadline)Action(uint8 kind,address asset,address account,uint256 amount,uint256 cap,uint256 time)"

@@ -24,6 +24,7 @@ interface Side:
 MAX_CALL: constant(uint256) = 24576
 MAX_ASSETS: constant(uint256) = 24
 MAX_IDS: constant(uint256) = 256
+MAX_PAYEES: constant(uint256) = 256
 # What `report` lets one token burn, so that it leaves gas for the rest.
 BALANCE_GAS: constant(uint256) = 200_000
 # The budget that fees are drawn from. No token lives at this address.
@@ -80,6 +81,7 @@ struct Holding:
     spent: uint256
     reserve: uint256
     raised_until: uint256
+    unraised: uint256  # the limit without its raise, packed as budget.limits has it
 
 struct Restart:
     starter: address
@@ -109,6 +111,9 @@ event Sent:
 event Frozen:
     by: address
 
+event Restricted:
+    by: address
+
 event SignerChanged:
     signer: address
     epoch: uint256
@@ -134,7 +139,9 @@ era: public(uint256)
 nonce: public(uint256)
 # id -> hash of the terms (192 bits; zero if cancelled) | block number (64)
 used: public(HashMap[bytes32, uint256])
-payees: public(HashMap[address, bool])
+# The allow-list, and where in it each payee stands, counted from one.
+listed: DynArray[address, MAX_PAYEES]
+places: HashMap[address, uint256]
 side: public(address)
 last_pulse: public(uint256)
 checkpoint: public(Bytes[256])
@@ -162,7 +169,7 @@ def __default__():
 def spend(id: bytes32, asset: address, amount: uint256, payee: address):
     mode: uint256 = self.mode
     assert convert(msg.sender, uint256) == mode & SIGNER, "signer"
-    assert mode & LISTED_ONLY == 0 or self.payees[payee], "not listed"
+    assert mode & LISTED_ONLY == 0 or self.places[payee] != 0, "not listed"
     self._consume(id, asset, amount, payee, empty(bytes32))
     budget.charge(asset, amount)
     self._pay(asset, amount, payee)
@@ -250,6 +257,16 @@ def cancel(id: bytes32):
 
 
 @external
+def restrict(dropped: DynArray[address, authority.MAX_ACTIONS], on: bool):
+    assert self._may_tighten(msg.sender), "not allowed"
+    if on:
+        self.mode |= LISTED_ONLY
+    for payee: address in dropped:
+        self._unlist(payee)
+    log Restricted(by=msg.sender)
+
+
+@external
 @view
 def may_tighten(who: address) -> bool:
     return self._may_tighten(who)
@@ -267,6 +284,17 @@ def _freeze():
         self.mode |= FROZEN
         self.era += 1
         log Frozen(by=msg.sender)
+
+
+@internal
+def _unlist(payee: address):
+    place: uint256 = self.places[payee]
+    if place != 0:
+        last: address = self.listed.pop()
+        if last != payee:
+            self.listed[place - 1] = last
+            self.places[last] = place
+        self.places[payee] = 0
 
 
 @internal
@@ -360,7 +388,11 @@ def _apply(action: authority.Action, who: address):
     elif action.kind == ALLOW_LIST:
         self.mode = self.mode | LISTED_ONLY if action.amount != 0 else self.mode & ~LISTED_ONLY
     elif action.kind == PAYEE:
-        self.payees[action.account] = action.amount != 0
+        if action.amount == 0:
+            self._unlist(action.account)
+        elif self.places[action.account] == 0:
+            self.listed.append(action.account)
+            self.places[action.account] = len(self.listed)
     elif action.kind == FREEZE:
         self._freeze()
     elif action.kind == UNFREEZE:
@@ -427,6 +459,18 @@ def _signer() -> address:
 
 @external
 @view
+def payees(payee: address) -> bool:
+    return self.places[payee] != 0
+
+
+@external
+@view
+def payee_list() -> DynArray[address, MAX_PAYEES]:
+    return self.listed
+
+
+@external
+@view
 def report(asked: DynArray[address, MAX_ASSETS]) -> (Status, DynArray[Holding, MAX_ASSETS]):
     holdings: DynArray[Holding, MAX_ASSETS] = []
     for asset: address in asked:
@@ -439,6 +483,7 @@ def report(asked: DynArray[address, MAX_ASSETS]) -> (Status, DynArray[Holding, M
                 spent=budget.spent(asset, limit.period),
                 reserve=self.reserved[asset],
                 raised_until=until if until > block.timestamp else 0,
+                unraised=budget.limits[asset],
             )
         )
     status: Status = Status(

@@ -14,18 +14,19 @@
 #define ISSUED_DECIMALS 8
 #define UNIX_2000 946684800
 #define EIGHTHS 9 // a payment counts through its own eighth of the period, and eight more
-#define PARTS 8   // of a record, and limits in one Invoke
+#define PARTS 8   // of a record, and limits or payees in one Invoke
+#define PAYEE 25  // bytes of Terms from `to` on: an account, with its tag or without one
 
 enum refusal {
     MALFORMED = 1, NOT_ALLOWED, FROZEN, USED, OVER_LIMIT, OVER_FEES, OVER_COUNT, VOID, UNFUNDED,
-    NOT_EMITTED, STALE,
+    NOT_EMITTED, STALE, NOT_LISTED,
 };
 enum status { SENT = 1, PAID, CANCELLED };
 
 typedef PACKED { u8 key[33], name[40]; } Signer;
 
 typedef PACKED {
-    u8 version, frozen;
+    u8 version, frozen, listed_only;
     u32 epoch, era, nonce, network, number;
     u8 owner[20], identity[20], keeper[20], approver[33], name[32];
     Signer signer;
@@ -37,6 +38,7 @@ typedef PACKED {
     Limit limit;
     u64 generation;                              // rises when the period changes
     PACKED { u64 until, amount; } spent[EIGHTHS + 1]; // the last is from before that change
+    PACKED { u64 per_payment, per_period, until; } raise;
 } Meter;
 
 typedef PACKED { u8 id[32], asset[40]; u64 amount; u8 to[20], tagged; u32 tag; u8 lease[32]; } Terms;
@@ -54,6 +56,8 @@ static Use use;
 static u8 self[20], sender[20], emitted[32];
 static u64 now;
 static const u8 zeros[40], fees[32] = {[31] = 'F'}, count[32] = {[31] = 'N'};
+// The allow-list has a namespace of its own, so that it can be read without every used id.
+static const u8 listing[32] = {[31] = 'A'};
 
 INLINE void keep(const void *value, u32 size, const void *key, u32 key_size) {
     NEED(state_set(value, size, key, key_size) >= 0, UNFUNDED);
@@ -78,7 +82,10 @@ INLINE u64 spent(void) {
 // `flight` is left describing this charge.
 INLINE void charge(const u8 *key, u64 amount, enum refusal refusal) {
     NEED(state(&meter, sizeof meter, key, 32) == sizeof meter, refusal);
-    NEED((amount <= meter.limit.per_payment) & (spent() + amount <= meter.limit.per_period),
+    u64 total = spent() + amount;
+    int raised = now < meter.raise.until;
+    NEED(((amount <= meter.limit.per_payment) | (raised & (amount <= meter.raise.per_payment))) &
+         ((total <= meter.limit.per_period) | (raised & (total <= meter.raise.per_period))),
             refusal);
     u64 eighth = now * 8 / meter.limit.period, at = eighth % EIGHTHS;
     u64 until = ((eighth + EIGHTHS) * meter.limit.period + 7) / 8;
@@ -148,6 +155,11 @@ INLINE int from_device(void) {
            SAME(account, sender, 20);
 }
 
+INLINE int is_listed(const u8 *payee) {
+    static u8 mark;
+    return state_foreign(&mark, 1, payee, PAYEE, listing, 32, self, 20) == 1;
+}
+
 // A payment, or with `fuel` a top-up of the identity's fees, which has no id.
 INLINE void pay(Terms *terms, int fuel) {
     static PACKED { u8 domain[16]; u32 network; u8 treasury[20]; Terms terms; Approval yes; }
@@ -170,6 +182,7 @@ INLINE void pay(Terms *terms, int fuel) {
             NEED(util_verify(&claim, sizeof claim - 64, claim.yes.signature, 64,
                                 config.approver, 33) == 1, NOT_ALLOWED);
         } else {
+            NEED(!config.listed_only | is_listed(terms->to), NOT_LISTED);
             // Each id locks a reserve, so their number has a limit of its own.
             charge(count, 1, OVER_COUNT);
             util_sha512h(key, 32, terms->asset, 40);
@@ -187,29 +200,54 @@ INLINE void pay(Terms *terms, int fuel) {
 }
 
 // What is spent stays spent. Under a new period it counts, as one sum, for a whole such period.
-INLINE void set_limit(const u8 *key, const Limit *limit) {
-    NEED((limit->period - 8 < 1ull << 32) & (limit->per_period <= MAX_UNITS), MALFORMED);
+// A raise has its end in the period's place, and setting the limit ends it too.
+INLINE void set_limit(const u8 *key, const Limit *limit, int raise) {
     int known = state(&meter, sizeof meter, key, 32) == sizeof meter;
-    if (!known | (limit->period != meter.limit.period)) {
-        meter.spent[EIGHTHS].amount = known ? spent() : 0;
-        meter.spent[EIGHTHS].until = now + limit->period + 1;
-        UNROLLED(i, EIGHTHS)
-            meter.spent[i].until = 0;
-        meter.generation++;
+    NEED((raise ? known : limit->period - 8 < 1ull << 32) & (limit->per_period <= MAX_UNITS),
+            MALFORMED);
+    if (raise) {
+        ASSIGN(meter.raise, *limit);
+    } else {
+        if (!known | (limit->period != meter.limit.period)) {
+            meter.spent[EIGHTHS].amount = known ? spent() : 0;
+            meter.spent[EIGHTHS].until = now + limit->period + 1;
+            UNROLLED(i, EIGHTHS)
+                meter.spent[i].until = 0;
+            meter.generation++;
+        }
+        ASSIGN(meter.limit, *limit);
+        meter.raise.until = 0;
     }
-    ASSIGN(meter.limit, *limit);
     keep(&meter, sizeof meter, key, 32);
+}
+
+// Whoever may freeze may narrow the allow-list. Only the owner widens it.
+INLINE void edit_list(int owner) {
+    static u8 name[2] = "A", edit[PAYEE + 1], on; // a payee, then whether it is listed
+    LOOP(i, PARTS, PARTS) {
+        name[1] = i;
+        if (otxn_param(edit, sizeof edit, name, 2) != sizeof edit) continue;
+        u32 listed = edit[PAYEE] != 0;
+        NEED(owner | !listed, NOT_ALLOWED);
+        if ((u32)is_listed(edit) != listed)
+            NEED(state_foreign_set(edit + PAYEE, listed, edit, PAYEE, listing, 32, self, 20) >= 0,
+                    UNFUNDED);
+    }
+    if (otxn_param(&on, 1, "only", 4) == 1) {
+        NEED(owner | (on != 0), NOT_ALLOWED);
+        config.listed_only = on != 0;
+    }
 }
 
 // All of the owner's changes in one Invoke happen, or none.
 INLINE void manage(void) {
-    static PACKED { u8 key[32]; Limit limit; } edit;
+    static PACKED { u8 key[32]; Limit limit; u8 raise; } edit;
     static PACKED { u32 epoch; Signer signer; } rotation;
     static u8 device[41] = "D", name[2], part[256];
     LOOP(i, PARTS, PARTS) {
         name[0] = 'L', name[1] = i;
         if (otxn_param(&edit, sizeof edit, name, 2) == sizeof edit)
-            set_limit(edit.key, &edit.limit);
+            set_limit(edit.key, &edit.limit, edit.raise);
         name[0] = 'R'; // a first byte, then the part; a part of no bytes is deleted
         i64 size = otxn_param(part, sizeof part, name, 2);
         if (size > 0) rewrite(part + 1, size - 1, name, 2);
@@ -223,12 +261,11 @@ INLINE void manage(void) {
     if (size >= 20) rewrite(device + 21, size - 20, device, 21);
     if (otxn_param(part, 1, "thaw", 4) == 1) config.frozen = 0;
     config.nonce++;
-    keep_config();
 }
 
 i64 hook(u32 reserved) {
     static Terms terms;
-    static u8 op; // Manage, Pay, Top up, Cancel or Freeze
+    static u8 op; // Manage, Pay, Top up, Cancel, Freeze or Narrow
     BEGIN();
     hook_account(self, 20);
     otxn_field(sender, 20, sfAccount);
@@ -245,8 +282,13 @@ i64 hook(u32 reserved) {
     int guardian = owner | from_device(), fuel = op == 'T';
 
     NEED(((op == 'M') & owner) | (((op == 'P') | fuel) & signer) |
-         ((op == 'C') & guardian) | ((op == 'F') & (guardian | signer)), NOT_ALLOWED);
+         (((op == 'C') | (op == 'N')) & guardian) | ((op == 'F') & (guardian | signer)),
+            NOT_ALLOWED);
     if (op == 'M') manage();
+    if ((op == 'M') | (op == 'N')) {
+        edit_list(owner);
+        keep_config();
+    }
     if ((op == 'P') | fuel) {
         NEED(otxn_param(&terms, sizeof terms, "terms", 5) == sizeof terms, MALFORMED);
         NEED(!fuel | (SAME(terms.to, config.identity, 20) & SAME(terms.asset, zeros, 40)),

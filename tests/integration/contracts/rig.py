@@ -266,7 +266,7 @@ class Wallet(Contract):
         return actions, deadline, sign(by, data)
 
     def holding(self, asset):
-        return Holding(*self.report([asset])[1][0])
+        return Holding(*self.report([asset])[1][0][:5])
 
     def frozen(self):
         return self.report([])[0][2]

@@ -18,7 +18,7 @@ def opcodes(program):
         position += 1 + (opcode - 0x5F if 0x60 <= opcode <= 0x7F else 0)
 
 
-@pytest.mark.parametrize("name", ["factory", "wallet", "side", "play_token"])
+@pytest.mark.parametrize("name", ["factory", "wallet", "side", "play_token", "probe"])
 def test_the_compiled_form_matches_the_source(name):
     committed = (CONTRACTS / f"{name}.json").read_text(encoding="utf-8")
     assert compiler()["compiled"](name) == committed, "Run packaging/compile_contracts.py"

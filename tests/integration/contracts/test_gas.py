@@ -52,7 +52,7 @@ def test_creation_stays_within_its_gas(factory, token):
     wallet = create_wallet(factory, 1, *limits, act("set_signer", account=SIGNER))
     print(f"\nfactory {gas(factory.receipt)}, wallet {gas(wallet.receipt)}")
     assert gas(factory.receipt) <= 5_500_000
-    assert gas(wallet.receipt) <= 4_200_000
+    assert gas(wallet.receipt) <= 4_400_000
 
 
 def test_a_survey_of_a_full_page_fits_in_one_call(chain, factory, world):

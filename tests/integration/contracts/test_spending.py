@@ -138,6 +138,15 @@ def test_the_allow_list_binds_the_signer_and_not_approvals(wallet, asset):
     wallet.do(act("allow_list"))
     wallet.pay(3, asset, 1)
 
+    wallet.do(*(act("payee", account=each, amount=1) for each in (PAYEE, STRANGER, SIGNER, PAYEE)))
+    with refused("not allowed"):
+        wallet.restrict([PAYEE], True, by=STRANGER)
+    wallet.restrict([PAYEE, OWNER], True, by=SIGNER)
+    wallet.restrict([SIGNER], False, by=SIGNER)
+    assert list(wallet.payee_list()) == [STRANGER]
+    with refused("not listed"):
+        wallet.pay(4, asset, 1)
+
 
 def test_a_raise_lapses_and_what_it_let_out_stays_spent(chain, wallet):
     wallet.do(act("raise_limit", asset=COIN, amount=300, cap=400, time=START + 100))
@@ -230,7 +239,7 @@ def test_no_function_takes_the_signer_past_its_limits(chain, factory, wallet, as
         },
         side: {"run": (asset, 0, SIGNER, b""), "collect": (asset,)},
     }
-    harmless = {"freeze", "cancel", "pulse"}
+    harmless = {"freeze", "cancel", "restrict", "pulse"}
     for contract, calls in attempts.items():
         functions = [entry for entry in contract.abi if entry["type"] == "function"]
         writers = {entry["name"] for entry in functions if entry["stateMutability"] != "view"}

@@ -15,7 +15,7 @@ from corral.ledgers.xahau import treasury_codec as hook
 from corral.ledgers.xahau.addresses import account_id
 from corral.ledgers.xahau.hooks import compiled_hook, set_hook
 from corral.ledgers.xahau.treasury_codec import Refusal
-from corral.model.changes import SetLimit
+from corral.model.changes import RaiseLimit, SetLimit, SetPayee
 from corral.model.errors import CorralError
 from corral.model.limits import DAY, Limit
 from corral.model.networks import issued
@@ -83,7 +83,7 @@ async def test_each_sender_can_do_only_its_own_part(bench):
     cancel = hook.invoke(at, "C", {b"id": bytes(32)})
     for tx in (hook.invoke(at, "M", raising), hook.invoke(at, "M", {b"config": config}), cancel):
         assert await bench.ask(tx) is Refusal.NOT_ALLOWED
-    for op in "MPTCF?":
+    for op in "MPTCFN?":
         tx = hook.invoke(at, op, {b"terms": hook.terms(terms), b"by": bytes(20)})
         assert await bench.ask(tx, bench.payee) is Refusal.NOT_ALLOWED
     # The right account under another key.
@@ -98,7 +98,7 @@ async def test_each_sender_can_do_only_its_own_part(bench):
     # The costs that the manual states: four things of its own, a limit and a trust line.
     assert (owned := (await bench.node.client.account(at)).owner_count) == 4 + 2
     assert await bench.pay(terms) is None
-    assert bench.last.fee < 6600
+    assert bench.last.fee < 8200
     assert (await bench.node.client.account(at)).owner_count == owned + 1
     assert await bench.pay(terms) is Refusal.USED
     assert await bench.pay(bench.payment("5.000001")) is Refusal.OVER_LIMIT
@@ -119,6 +119,34 @@ async def test_a_device_cannot_lock_the_balance_up_in_cancelled_ids(bench):
         assert await bench.ask(cancel, bench.payee) is expected
     assert await bench.ask(cancel, main) is None
     assert await bench.ask(hook.invoke(at, "F", {b"by": name}), bench.payee) is None
+
+
+async def test_only_the_owner_widens_the_allow_list_and_a_raise_lapses(bench):
+    held, at, name = bench.held, bench.held.address, bytes(20)
+    main, device = held.keys.xahau.key(), bench.issuer
+    tagged = SetPayee(bench.payee.address, 0)
+    end = (await held.view()).time + 3600
+    rules = hook.list_edits([tagged], True) | {b"device": name + account_id(device.address)}
+    rules |= hook.limit_edits({}, [RaiseLimit("XAH", 6 * XAH, 30 * XAH, end)])
+    assert await bench.ask(hook.invoke(at, "M", rules), main) is None
+    assert await held.custody.listed(at) == [tagged]
+    for other in (bench.payment(1), bench.payment(1, tag=1)):
+        assert await bench.pay(other) is Refusal.NOT_LISTED
+    for wider in (hook.list_edits([SetPayee(device.address)], None), hook.list_edits([], False)):
+        narrowing = hook.invoke(at, "N", wider | {b"by": name})
+        assert await bench.ask(narrowing, device) is Refusal.NOT_ALLOWED
+        assert await bench.ask(narrowing) is Refusal.NOT_ALLOWED
+    assert await bench.ask(hook.refuelling(at, bench.identity.address, XAH)) is None
+
+    assert await bench.pay(bench.payment("6.000001", tag=0)) is Refusal.OVER_LIMIT
+    assert await bench.pay(bench.payment(6, tag=0)) is None
+    bench.node.advance(3600)
+    await bench.node.close_ledger()
+    assert await bench.pay(bench.payment(6, tag=0)) is Refusal.OVER_LIMIT
+    assert await bench.pay(bench.payment(5, tag=0)) is None
+    assert await held.spent() == 11 * XAH
+    unlimited = hook.limit_edits({}, [RaiseLimit(bench.evr.id, 1, 1, end)])
+    assert await bench.ask(hook.invoke(at, "M", unlimited), main) is Refusal.MALFORMED
 
 
 async def test_an_approval_pays_exactly_what_was_signed(bench):

@@ -148,10 +148,13 @@ async def _withdraw(owner: Owner, args: Namespace) -> Result:
 
     agent = session.named(owner, args.agent)
     await _know_address(owner, owner.wallet(agent.id, args.network, args.asset).network)
+    if args.to:  # it may be a payee's name, and the book is checked against the owner's key
+        await session.unlock(owner)
     plan = await wallets.plan_withdrawal(
         owner, agent.id, args.network, args.amount, args.asset, args.to or "", args.tag
     )
     to = plan.to if plan.tag is None else f"{plan.to} (tag {plan.tag})"
+    to = f"{plan.name} at {to}" if plan.name else to
     await session.unlock(owner)
     confirm(args, f"Withdraw {plan.summary} from {agent.name} to {to}?")
     held = owner.wallet(agent.id, plan.network).view
@@ -229,7 +232,9 @@ def add(verbs: Verbs) -> None:
     verb.add_argument("agent", metavar="AGENT")
     verb.add_argument("amount", metavar="AMOUNT", help="or `all`")
     verb.add_argument("asset", metavar="ASSET")
-    verb.add_argument("to", metavar="TO", nargs="?", help="default: your own address")
+    verb.add_argument(
+        "to", metavar="TO", nargs="?", help="an address or a payee; default: your own"
+    )
     verb.add_argument("--tag", type=int, metavar="N", help="a destination tag, on Xahau")
     verb.add_argument("--network", help=_NETWORK_HELP)
 

@@ -4,6 +4,7 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from corral.cli import session, spend_text
@@ -13,6 +14,7 @@ from corral.model.errors import CorralError
 from corral.model.spends import State
 from corral.model.text import roughly
 from corral.owner.context import Owner
+from corral.owner.payees.book import Book
 from corral.owner.records import Agent, Request
 
 if TYPE_CHECKING:
@@ -21,11 +23,21 @@ if TYPE_CHECKING:
 
 def _shown(owner: Owner, requests: Sequence[Request]) -> list[dict[str, object]]:
     names = {agent.id: agent.name for agent in owner.store.agents()}
-    networks = owner.store.networks()
+    networks, name_at = owner.store.networks(), cache(Book(owner).name_at)
     return [
-        each.to_json(names[each.agent_id], networks.get(each.reported.payment.network))
+        each.to_json(names[each.agent_id], networks.get(payment.network))
+        | {"payee": name_at(payment.to, payment.tag) or None}
         for each in requests
+        for payment in (each.reported.payment,)
     ]
+
+
+async def _listed(owner: Owner, requests: Sequence[Request]) -> list[dict[str, object]]:
+    """A payee's name takes a key to check it by. It is not worth asking for the passphrase."""
+    named = Book(owner).mentions({each.reported.payment.to for each in requests})
+    if named and not await owner.keys.find_device() and session.given_passphrase() is not None:
+        await session.unlock(owner)
+    return _shown(owner, requests)
 
 
 async def _confirm(owner: Owner, agents: Sequence[Agent], *, live_only: bool = False) -> None:
@@ -48,7 +60,7 @@ async def _pending(owner: Owner, args: Namespace) -> Result:
     await _confirm(owner, agents, live_only=True)
     session.warn_unreachable(owner, agents)
     requests = owner.store.inbox(agents[0].id if args.agent else None)
-    return spend_text.many(_shown(owner, requests), "Nothing needs you.", deadlines=True)
+    return spend_text.many(await _listed(owner, requests), "Nothing needs you.", deadlines=True)
 
 
 async def _history(owner: Owner, args: Namespace) -> Result:
@@ -59,7 +71,7 @@ async def _history(owner: Owner, args: Namespace) -> Result:
     await _confirm(owner, agents)
     session.warn_unreachable(owner, agents)
     requests = owner.store.history(agents[0].id if args.agent else None, limit=args.limit or -1)
-    return spend_text.many(_shown(owner, requests), "No spends yet.")
+    return spend_text.many(await _listed(owner, requests), "No spends yet.")
 
 
 async def _find(owner: Owner, args: Namespace) -> Request:
@@ -82,12 +94,14 @@ def _describe(card: "Card") -> str:
             ("Agent", f"{card.agent.name}, on {where}"),
             ("Asks to", card.headline),
             ("Amount", card.amount),
+            ("Payee", card.payee_name),
             (card.to_label, card.to_label and " ".join(in_fours(card.payment.to)).strip()),
             ("Destination tag", None if card.payment.tag is None else str(card.payment.tag)),
             *card.rows,
             ("Why it asks", card.why),
             ("Fee at most", card.fee_cap),
             ("Balance after", card.balance_after or "not checked"),
+            ("Simulation", card.foresight),
             *(
                 (alert.severity.name.title(), f"{alert.text} {alert.compare}".strip())
                 for alert in card.alerts
@@ -99,7 +113,7 @@ def _describe(card: "Card") -> str:
 
 
 async def _approve(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import approvals, cards, checking
+    from corral.owner import approvals, cards, checking, simulating
 
     await session.unlock(owner)
     request = await _find(owner, args)
@@ -109,6 +123,7 @@ async def _approve(owner: Owner, args: Namespace) -> Result:
     card = cards.card(owner, request)
     if card.obstacle:
         raise card.obstacle
+    card = cards.card(owner, request, simulation=await simulating.simulate(owner, card))
     if card.severe and args.yes and not args.despite_warnings:
         message = (
             f"{card.severe[0].text} Nothing was signed. Check it, then add --despite-warnings."

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
-from corral.ledgers.evm import account, deployment, wallet_codec
+from corral.ledgers.evm import account, deployment, simulating, wallet_codec
 from corral.ledgers.evm.account import transact
 from corral.ledgers.evm.contracts import Function, Transaction, contract
 from corral.ledgers.evm.deployment import FACTORY
@@ -18,10 +18,11 @@ from corral.ledgers.evm.rpc import Fault, Quantity, Rpc, malformed, read
 from corral.ledgers.evm.wallet_codec import WALLET, checksummed
 from corral.ledgers.interface import Found, Progress, Standing
 from corral.model.amounts import Asset
-from corral.model.changes import Change, SetDevice, Withdraw
+from corral.model.changes import Change, SetDevice, SetPayee, Withdraw
 from corral.model.errors import CorralError
 from corral.model.limits import WalletView
 from corral.model.networks import Network
+from corral.model.simulations import Simulation
 from corral.model.spends import Approval, Payment
 
 _PAGE = 128  # wallets in one call to the factory
@@ -184,6 +185,17 @@ class EvmCustody:
 
     async def cancel(self, keys: OwnerKeys | DeviceKeys, wallet: str, payment: Payment) -> None:
         await self._transact(keys, WALLET.cancel(wallet, bytes.fromhex(payment.id)))
+
+    async def listed(self, wallet: str) -> list[SetPayee]:
+        return [SetPayee(checksummed(each)) for each in await self._read(WALLET.payee_list, wallet)]
+
+    async def restrict(
+        self, keys: OwnerKeys | DeviceKeys, wallet: str, dropped: Sequence[SetPayee], *, on: bool
+    ) -> None:
+        await self._transact(keys, WALLET.restrict(wallet, [each.address for each in dropped], on))
+
+    async def simulate(self, wallet: str, owner: str, payment: Payment) -> Simulation:
+        return await simulating.simulate(self._rpc, wallet, owner, payment)
 
     async def close(self) -> None:
         await self._rpc.close()

@@ -16,9 +16,12 @@ from corral.model.changes import (
     Arm,
     Change,
     Collect,
+    RaiseLimit,
+    SetAllowList,
     SetDevice,
     SetFeeBudget,
     SetLimit,
+    SetPayee,
     SetSigner,
     Thaw,
 )
@@ -41,6 +44,12 @@ def action(change: Change) -> Action:
     match change:
         case SetLimit(asset, limit):
             return 1, asset, ZERO_ADDRESS, limit.per_payment, limit.per_period, limit.period
+        case RaiseLimit(asset, per_payment, per_period, until):
+            return 2, asset, ZERO_ADDRESS, per_payment, per_period, until
+        case SetAllowList(on):
+            return 3, ZERO_ADDRESS, ZERO_ADDRESS, int(on), 0, 0
+        case SetPayee(address, _, listed):
+            return 4, ZERO_ADDRESS, address, int(listed), 0, 0
         case SetFeeBudget(limit):
             return action(SetLimit(_FEES, limit))
         case Thaw():
@@ -122,8 +131,11 @@ def read_view(network: Network, answer: Any) -> WalletView:
             spent=spent,
             reserve=reserve,
             raised_until=raised_until,
+            unraised=Limit(base >> 144, (base >> 32) % 2**112, base % 2**32)
+            if raised_until
+            else None,
         )
-        for balance, limit, spent, reserve, raised_until in rows
+        for balance, limit, spent, reserve, raised_until, base in rows
     )
     return WalletView(
         owner=checksummed(owner),

@@ -17,7 +17,7 @@ from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
 from corral.keys.xahau import local_key
 from corral.ledgers.interface import Found, Progress, SetDeviceAccount, SetRegularKey, Standing
-from corral.ledgers.xahau import ids, payees, rekeying, treasury_setup
+from corral.ledgers.xahau import foreseeing, ids, payees, rekeying, treasury_setup
 from corral.ledgers.xahau import treasury_codec as hook
 from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.addresses import account_id, parse_payee
@@ -29,9 +29,12 @@ from corral.ledgers.xahau.treasury_codec import Config
 from corral.model.amounts import Asset
 from corral.model.changes import (
     Change,
+    RaiseLimit,
+    SetAllowList,
     SetDevice,
     SetFeeBudget,
     SetLimit,
+    SetPayee,
     SetSigner,
     Thaw,
     Withdraw,
@@ -39,6 +42,7 @@ from corral.model.changes import (
 from corral.model.errors import CorralError
 from corral.model.limits import WalletView
 from corral.model.networks import XAH, Network, issued
+from corral.model.simulations import Simulation
 from corral.model.spends import Approval, Payment
 
 _PAGE = 8  # treasuries looked for, or frozen, at once; a node queues ten for one account
@@ -115,6 +119,12 @@ class XahauCustody:
     async def knows_device(self, factory: str, device: str) -> bool:
         return bool(await (await self._ledger()).state(factory, hook.device_key(device)))
 
+    async def listed(self, wallet: str) -> list[SetPayee]:
+        return await (await self._ledger()).listed(wallet)
+
+    async def simulate(self, wallet: str, owner: str, payment: Payment) -> Simulation:
+        return await foreseeing.foresee(await self._ledger(), wallet, payment)
+
     async def require_payable(self, asset_id: str, units: int, to: str, tag: int | None) -> None:
         if problem := await (await self._ledger()).objection(asset_id, units, to, tag):
             raise CorralError(problem.value, f"Nothing was signed. {problem.text}")
@@ -181,7 +191,7 @@ class XahauCustody:
     async def change(
         self, keys: OwnerKeys, wallet: str, changes: Sequence[Change], progress: Progress
     ) -> str:
-        """Limits, a new signer and a thaw take effect together. The rest go one by one."""
+        """Limits, payees, a new signer and a thaw take effect together; the rest, one by one."""
         config = await (await self._ledger()).known_config(wallet)
         if (key := keys.xahau.treasury(config.number)).address != wallet:
             raise CorralError("other_owner", "Other words own that treasury. Nothing was changed.")
@@ -215,7 +225,7 @@ class XahauCustody:
     async def _manage(self, keys: OwnerKeys, wallet: str, parameters: dict[bytes, bytes]) -> str:
         main, ledger = self.account(keys.xahau.key()), await self._ledger()
         states = (ledger.state(wallet, key) for key in hook.new_entries(parameters))
-        new = (await asyncio.gather(*states)).count(None)
+        new = (await asyncio.gather(*states)).count(None) + hook.new_payees(parameters)
         await treasury_setup.make_room(main, ledger, wallet, new)
         return await main.do(hook.invoke(wallet, "M", parameters))
 
@@ -275,6 +285,13 @@ class XahauCustody:
         account, by = self._guardian(keys)
         await account.do(hook.invoke(wallet, "C", by | {b"id": bytes.fromhex(payment.id)}))
 
+    async def restrict(
+        self, keys: OwnerKeys | DeviceKeys, wallet: str, dropped: Sequence[SetPayee], *, on: bool
+    ) -> None:
+        account, by = self._guardian(keys)
+        edits = hook.list_edits([replace(each, listed=False) for each in dropped], on or None)
+        await account.do(hook.invoke(wallet, "N", by | edits))
+
     async def close(self) -> None:
         for account in self._accounts.values():
             account.close()
@@ -292,11 +309,18 @@ def _in_place(signer: SetSigner, config: Config) -> bool:
 def _rules(changes: Sequence[Change]) -> tuple[dict[bytes, bytes], SetSigner | None]:
     """The parameters of the one Invoke that changes a treasury's rules, and its new signer."""
     parameters: dict[bytes, bytes] = {}
-    limits, signer = {}, None
+    limits, raises, listed, on, signer = {}, list[RaiseLimit](), [], None, None
     for change in changes:
         match change:
             case SetLimit():
                 limits[hook.meter_key(change.asset)] = change.limit
+                raises = [each for each in raises if each.asset != change.asset]
+            case RaiseLimit():
+                raises.append(change)
+            case SetAllowList():
+                on = change.on
+            case SetPayee():
+                listed.append(change)
             case SetFeeBudget():
                 limits |= {hook.FEES: change.limit, hook.COUNT: hook.UNASKED}
             case SetSigner():
@@ -304,4 +328,4 @@ def _rules(changes: Sequence[Change]) -> tuple[dict[bytes, bytes], SetSigner | N
                 signer = change
             case Thaw():
                 parameters[b"thaw"] = b"\1"
-    return parameters | hook.limit_edits(limits), signer
+    return parameters | hook.limit_edits(limits, raises) | hook.list_edits(listed, on), signer

@@ -6,22 +6,26 @@ from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, NamedTuple, Self
 
+from msgspec.structs import replace
+
 from corral.ledgers.interface import Standing
 from corral.ledgers.xahau import ids, remarks
 from corral.ledgers.xahau import treasury_codec as hook
 from corral.ledgers.xahau.client import Client, Server
 from corral.ledgers.xahau.treasury_codec import Config, Status, Use
+from corral.model.changes import SetPayee
 from corral.model.errors import CorralError
 from corral.model.limits import Holding, WalletView
 from corral.model.networks import ISSUED_DECIMALS, XAH
 from corral.model.spends import Entry, Outcome, Payment, Problem
 
 Fields = dict[str, Any]
+EMISSION_FEE = 20_000  # more than an emitted payment costs, unless its payee has a dear Hook
 _REQUIRES_TAG = 0x20000
 
 
 @contextmanager
-def _understood() -> Iterator[None]:
+def understood() -> Iterator[None]:
     try:
         yield
     except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
@@ -34,6 +38,10 @@ def unknown_treasury() -> CorralError:
     return CorralError(
         "node_error", "The node knows no such treasury. Check that it serves the right network."
     )
+
+
+def total(payments: Sequence[Payment], asset: str) -> int:
+    return sum(payment.amount for payment in payments if payment.asset == asset)
 
 
 class Line(NamedTuple):
@@ -68,7 +76,7 @@ class Ledger:
         """An account's drops less its reserves. Fees can take this below zero."""
         if not (root := await self.account(address)):
             return 0
-        with _understood():
+        with understood():
             owned = int(root["OwnerCount"])
             return int(root["Balance"]) - self.account_reserve - self.entry_reserve * owned
 
@@ -79,7 +87,7 @@ class Ledger:
         currency, _, issuer = asset_id.rpartition(".")
         if not (line := await self.entry(ids.trust_line_id(address, issuer, currency))):
             return None
-        with _understood():
+        with understood():
             low = line["LowLimit"]["issuer"] == address
             held = Decimal(line["Balance"]["value"]) * (1 if low else -1)
             room = Decimal(line["LowLimit" if low else "HighLimit"]["value"]) - held
@@ -107,11 +115,25 @@ class Ledger:
         balance, meter = await asyncio.gather(
             self.balance(treasury, asset_id), self.meter(treasury, hook.meter_key(asset_id))
         )
-        return Holding(balance=balance, limit=meter.limit, spent=meter.spent)
+        return replace(meter, balance=balance)
 
     async def meter(self, treasury: str, key: bytes) -> Holding:
-        limit, spent = hook.read_meter(await self.state(treasury, key), self.time)
-        return Holding(balance=None, limit=limit, spent=spent)
+        return hook.read_meter(await self.state(treasury, key), self.time)
+
+    def short(self, payments: Sequence[Payment], held: int, coin: int) -> bool:
+        """Whether the last of these finds too little, of its asset or of XAH, after the others."""
+        asset = payments[-1].asset
+        # Each takes a reserve for its id and one while on its way, and a node wants one spare.
+        overhead = len(payments) * (2 * self.entry_reserve + EMISSION_FEE) + self.entry_reserve
+        return total(payments, asset) > held or total(payments, XAH.id) + overhead > coin
+
+    async def is_listed(self, treasury: str, payment: Payment) -> bool:
+        key = hook.payee_key(payment.to, payment.tag)
+        return bool(await self._client.hook_state(treasury, hook.LISTING, key, self.index))
+
+    async def listed(self, treasury: str) -> list[SetPayee]:
+        keys = await self._client.namespace(treasury, hook.LISTING, self.index)
+        return list(map(hook.read_payee, keys))
 
     async def last_pulse(self, identity: str) -> int:
         entries = await asyncio.gather(*map(self.entry, remarks.places(identity)))
@@ -133,7 +155,7 @@ class Ledger:
             owner=config.owner,
             signer="0x" + config.signer.decode("ascii", "replace"),
             frozen=config.frozen,
-            allow_list=False,
+            allow_list=config.listed_only,
             epoch=config.epoch,
             era=config.era,
             nonce=config.nonce,
@@ -184,7 +206,7 @@ class Ledger:
         if not (root := await self.account(to)):
             opens = asset_id == XAH.id and units >= self.account_reserve
             return None if opens else Problem.BELOW_RESERVE
-        with _understood():
+        with understood():
             if tag is None and root.get("Flags", 0) & _REQUIRES_TAG:
                 return Problem.TAG_NEEDED
         if asset_id == XAH.id or asset_id.endswith("." + to):

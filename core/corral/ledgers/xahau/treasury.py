@@ -11,17 +11,21 @@ from corral.ledgers.xahau import ids
 from corral.ledgers.xahau import treasury_codec as hook
 from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.client import Client
-from corral.ledgers.xahau.reading import Ledger, unknown_treasury
+from corral.ledgers.xahau.reading import EMISSION_FEE, Ledger, total, unknown_treasury
 from corral.ledgers.xahau.sender import Sending, State
 from corral.ledgers.xahau.treasury_codec import Refusal, Status, Use
 from corral.model.errors import CorralError
 from corral.model.limits import Cause, WalletView
-from corral.model.networks import XAH, Network
+from corral.model.networks import Network
 from corral.model.spends import Outcome, Payment, Problem, Step
 
 _CHORE = "treasury/chore"
 _HOLD_UPS = {"unfunded_account": Problem.FEES, "fee_too_high": Problem.FEE_CAP}
-_EMISSION_FEE = 20_000  # more than an emitted payment costs, unless its payee has a dear Hook
+_ASKS: dict[Refusal | None, Cause] = {
+    Refusal.OVER_LIMIT: Cause.PER_PERIOD,
+    Refusal.OVER_COUNT: Cause.COUNT,
+    Refusal.NOT_LISTED: Cause.PAYEE,
+}
 _REFUSALS: dict[Refusal | None, Problem] = {
     Refusal.FROZEN: Problem.FROZEN,
     Refusal.OVER_FEES: Problem.FEES,
@@ -90,16 +94,14 @@ class XahauTreasury:
         unasked = [each.payment for each, used in states if not used and not each.approval]
         unpaid = [each.payment for each, used in states if not used or used.status == Status.SENT]
         if not approval:
-            cause = holding.cause(payment.amount, _total(unasked, payment.asset))
+            if config.listed_only and not await ledger.is_listed(at, payment):
+                return News(Step.ASK, cause=Cause.PAYEE)
+            cause = holding.cause(payment.amount, total(unasked, payment.asset))
             if cause or count.cause(1, len(unasked)):
                 return News(Step.ASK, cause=cause or Cause.COUNT)
-        unpaid.append(payment)
-        # Each takes a reserve for its id and one while on its way, and a node wants one spare.
-        overhead = len(unpaid) * (2 * ledger.entry_reserve + _EMISSION_FEE) + ledger.entry_reserve
-        short = _total(unpaid, payment.asset) > (holding.balance or 0)
-        if short or _total(unpaid, XAH.id) + overhead > coin:
+        if ledger.short([*unpaid, payment], holding.balance or 0, coin):
             return News(Step.FAIL, problem=Problem.FUNDS)
-        return News(problem=Problem.FEES) if fees.left < _EMISSION_FEE else None
+        return News(problem=Problem.FEES) if fees.left < EMISSION_FEE else None
 
     async def send(self, order: Order) -> News:
         identity = await self.identity()
@@ -141,10 +143,9 @@ class XahauTreasury:
         if sending.outcome.ledger > ledger.index:
             return News()  # this node is behind the one that had the Invoke
         refusal = hook.refusal(sending.outcome, self.address)
-        if refusal in (Refusal.OVER_LIMIT, Refusal.OVER_COUNT):
+        if refusal in _ASKS:
             self.forget(order)
-            over_count = refusal == Refusal.OVER_COUNT
-            return News(Step.ASK, cause=Cause.COUNT if over_count else Cause.PER_PERIOD)
+            return News(Step.ASK, cause=_ASKS[refusal])
         # Where the Hook refused nothing, its payment failed and gave the id back.
         return News(Step.FAIL, sending.hash, _REFUSALS.get(refusal, Problem.REJECTED), final=final)
 
@@ -194,10 +195,6 @@ class XahauTreasury:
 
 def _label(order: Order) -> str:
     return f"treasury/{order.payment.id}"
-
-
-def _total(payments: Sequence[Payment], asset: str) -> int:
-    return sum(payment.amount for payment in payments if payment.asset == asset)
 
 
 def _on_the_way(sending: Sending) -> News:

@@ -1,7 +1,7 @@
 """The treasury Hook's state and requests, as bytes. hooks/treasury.c is the other half."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from enum import IntEnum
 from typing import Any, NamedTuple, Self
@@ -11,20 +11,25 @@ from corral.ledgers.xahau.hooks import hook_parameters
 from corral.ledgers.xahau.ids import currency_id, sha512_half
 from corral.ledgers.xahau.outcomes import Outcome
 from corral.ledgers.xahau.signing import Key
+from corral.model.changes import RaiseLimit, SetPayee
 from corral.model.errors import CorralError
-from corral.model.limits import DAY, Limit
+from corral.model.limits import DAY, Holding, Limit
 from corral.model.networks import ISSUED_DECIMALS, XAH, XAHAU_MAX_UNITS
 from corral.model.spends import Approval, Payment
 
 VERSION = 1
 NAMESPACE = bytes(32)
+LISTING = b"A".rjust(32, b"\0")  # the allow-list's namespace
 CONFIG, FEES, COUNT = b"C", b"F", b"N"
-PARTS, PART_BYTES = 8, 255  # of a record; one Invoke also changes this many limits at most
+PARTS, PART_BYTES = 8, 255  # of a record; one Invoke also changes this many limits, or payees
 UNASKED = Limit(1, 500, DAY)  # payments without approval: each locks a reserve for its id
 NO_KEY = b"\xff" * 33  # no signature has it; zeros are what an emitted transaction carries
 
-_CONFIG = struct.Struct("<B?5I20s20s20s33s32s33s40s")
-_METER = struct.Struct("<24Q")
+_CONFIG = struct.Struct("<B??5I20s20s20s33s32s33s40s")
+_METER = struct.Struct("<27Q")
+_PAYEE = struct.Struct("<20s?I")
+_EDIT = struct.Struct("<32s3Q?")
+_MOST_PARAMETERS = 16
 _USE = struct.Struct("<BI32s32s")
 _TERMS = struct.Struct("<32s40sQ20s?I32s")
 _LAPSE = struct.Struct("<QI")
@@ -44,6 +49,7 @@ class Refusal(IntEnum):
     UNFUNDED = 9
     NOT_EMITTED = 10
     STALE = 11
+    NOT_LISTED = 12
 
 
 class Status(IntEnum):
@@ -80,20 +86,22 @@ class Config(NamedTuple):
     epoch: int = 0
     era: int = 0
     nonce: int = 0
+    listed_only: bool = False
 
     @classmethod
     def read(cls, data: bytes) -> Self:
-        version, frozen, epoch, era, nonce, network, number, *rest = _unpack(_CONFIG, data)
+        version, frozen, only, epoch, era, nonce, network, number, *rest = _unpack(_CONFIG, data)
         if version != VERSION:
             raise _foreign()
         owner, identity, keeper = map(address_of, rest[:3])
         approver, name, key, signer = rest[3:]
-        changing = key, signer, frozen, epoch, era, nonce
+        changing = key, signer, frozen, epoch, era, nonce, only
         return cls(network, number, owner, identity, keeper, approver, name, *changing)
 
     def pack(self) -> bytes:
         return _CONFIG.pack(
-            *(VERSION, self.frozen, self.epoch, self.era, self.nonce, self.network, self.number),
+            *(VERSION, self.frozen, self.listed_only),
+            *(self.epoch, self.era, self.nonce, self.network, self.number),
             *map(account_id, (self.owner, self.identity, self.keeper)),
             *(self.approver, self.name, self.key, self.signer),
         )
@@ -112,13 +120,17 @@ class Use(NamedTuple):
         return cls(*_unpack(_USE, data))
 
 
-def read_meter(data: bytes | None, now: int) -> tuple[Limit, int]:
-    """The limit, and what counts as spent."""
+def read_meter(data: bytes | None, now: int) -> Holding:
+    """Without its balance."""
     if data is None:
-        return Limit(), 0
-    per_payment, per_period, period, _, *slots = _unpack(_METER, data)
-    pairs = zip(slots[::2], slots[1::2], strict=True)
-    return Limit(per_payment, per_period, period), sum(n for until, n in pairs if now < until)
+        return Holding(balance=None, limit=Limit(), spent=0)
+    per_payment, per_period, period, _, *slots, up_payment, up_period, end = _unpack(_METER, data)
+    spent = sum(n for until, n in zip(slots[::2], slots[1::2], strict=True) if now < until)
+    limit = Limit(per_payment, per_period, period)
+    if now >= end:
+        return Holding(balance=None, limit=limit, spent=spent)
+    raised = Limit(max(per_payment, up_payment), max(per_period, up_period), period)
+    return Holding(balance=None, limit=raised, spent=spent, raised_until=end, unraised=limit)
 
 
 def _asset(asset_id: str) -> bytes:
@@ -147,6 +159,15 @@ def use_key(spend_id: str) -> bytes:
 
 def device_key(device: str) -> bytes:
     return b"D" + bytes.fromhex(device[2:])
+
+
+def payee_key(address: str, tag: int | None) -> bytes:
+    return _PAYEE.pack(account_id(address), tag is not None, tag or 0)
+
+
+def read_payee(key: bytes) -> SetPayee:
+    account, tagged, tag = _unpack(_PAYEE, key[-_PAYEE.size :])
+    return SetPayee(address_of(account), tag if tagged else None)
 
 
 def record_key(part: int) -> bytes:
@@ -179,6 +200,8 @@ def approve(
 def invoke(treasury: str | None, op: str, parameters: Mapping[bytes, bytes]) -> dict[str, Any]:
     """Without a treasury, the one that sends it."""
     named = {b"op": op.encode(), **parameters}
+    if len(named) > _MOST_PARAMETERS:
+        raise _too_many()
     return {
         "TransactionType": "Invoke",
         **({"Destination": treasury} if treasury else {}),
@@ -199,18 +222,36 @@ def refuelling(treasury: str, identity: str, drops: int) -> dict[str, Any]:
     return invoke(treasury, "T", {b"terms": terms(payment)})
 
 
-def limit_edits(limits: Mapping[bytes, Limit]) -> dict[bytes, bytes]:
-    """Parameters of the owner's Invoke, from limits by their meter's key."""
-    if len(limits) > PARTS:
+def _too_many() -> CorralError:
+    return CorralError("too_many_changes", "Xahau takes fewer changes at a time. Split them up.")
+
+
+def list_edits(payees: Sequence[SetPayee], on: bool | None) -> dict[bytes, bytes]:
+    """With `on` None, the allow-list stays on or off."""
+    if len(payees) > PARTS:
+        raise _too_many()
+    edits = {
+        b"A" + bytes([n]): payee_key(each.address, each.tag) + bytes([each.listed])
+        for n, each in enumerate(payees)
+    }
+    return edits if on is None else edits | {b"only": bytes([on])}
+
+
+def limit_edits(
+    limits: Mapping[bytes, Limit], raises: Sequence[RaiseLimit] = ()
+) -> dict[bytes, bytes]:
+    """Parameters of the owner's Invoke, from limits by their meter's key. Raises come last."""
+    edits = [(key, e.per_payment, e.per_period, e.period, False) for key, e in limits.items()]
+    edits += [(meter_key(e.asset), e.per_payment, e.per_period, e.until, True) for e in raises]
+    if len(edits) > PARTS:
         raise CorralError(
             "too_many_limits", f"Xahau takes {PARTS} limits at a time. Set the rest afterwards."
         )
-    if any(limit.per_period > XAHAU_MAX_UNITS for limit in limits.values()):
+    if any(max(edit[1:3]) > XAHAU_MAX_UNITS for edit in edits):
         raise CorralError("bad_limit", "That limit is more than Xahau can count. Lower it.")
     return {
-        b"L" + bytes([n]): key.rjust(32, b"\0")
-        + struct.pack("<3Q", limit.per_payment, limit.per_period, limit.period)
-        for n, (key, limit) in enumerate(limits.items())
+        b"L" + bytes([n]): _EDIT.pack(key.rjust(32, b"\0"), *terms)
+        for n, (key, *terms) in enumerate(edits)
     }
 
 
@@ -232,6 +273,11 @@ def new_entries(parameters: Mapping[bytes, bytes]) -> list[bytes]:
     keys += [name for name, value in parameters.items() if name[:1] == b"R" and value[1:]]
     device = parameters.get(b"device", b"")
     return [*keys, b"D" + device[:20]] if device[20:] else keys
+
+
+def new_payees(parameters: Mapping[bytes, bytes]) -> int:
+    """How many entries the owner's Invoke adds to the allow-list, at most."""
+    return sum(value[-1] for name, value in parameters.items() if name[:1] == b"A")
 
 
 def refusal(outcome: Outcome, treasury: str) -> Refusal | None:

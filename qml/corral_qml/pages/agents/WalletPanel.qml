@@ -121,6 +121,13 @@ Panel {
             onClicked: panel.vm.withdraw(panel.wallet.network)
         }
         ActionButton {
+            visible: panel.wallet.listable ?? false
+            text: panel.wallet.listedOnly ? "Allow-list: on" : "Allow-list"
+            flat: true
+            tone: "accent"
+            onClicked: panel.vm.allowList(panel.wallet.network)
+        }
+        ActionButton {
             visible: panel.wallet.makesCalls
             text: "Side account"
             flat: true

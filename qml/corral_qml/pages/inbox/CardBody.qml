@@ -56,8 +56,25 @@ ColumnLayout {
         visible: body.view.payee !== ""
         spacing: 0
 
-        Caption {
-            text: body.view.payee
+        RowLayout {
+            Caption {
+                text: body.view.payee
+            }
+            ActionButton {
+                implicitHeight: 24
+                horizontalPadding: 6
+                visible: body.view.savable
+                flat: true
+                tone: "accent"
+                text: "Save payee"
+                onClicked: body.vm.savePayee()
+            }
+        }
+        Paragraph {
+            text: body.view.payeeName
+            size: Theme.heading
+            strong: true
+            color: Theme.text
         }
         Address {
             value: body.view.to
@@ -111,6 +128,11 @@ ColumnLayout {
             label: "Balance afterwards"
             text: body.view.after
         }
+    }
+    Fact {
+        visible: text !== ""
+        label: "Simulation, by your own node"
+        text: body.view.foresight
     }
     ColumnLayout {
         visible: warnings.count > 0

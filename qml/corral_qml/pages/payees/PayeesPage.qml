@@ -1,5 +1,119 @@
+pragma ComponentBehavior: Bound
 import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
 
-Item {
+FocusScope {
+    id: page
+
     required property var vm
+    readonly property var view: vm.view
+    readonly property bool filled: view.readable && view.count > 0
+
+    focus: true
+
+    RowLayout {
+        anchors.fill: parent
+        visible: page.filled
+        spacing: 0
+
+        ListPane {
+            title: "Payees"
+            beside: ActionButton {
+                implicitHeight: 32
+                horizontalPadding: 10
+                text: "Add"
+                symbol: "plus"
+                enabled: !page.view.locked
+                Accessible.name: "Add a payee"
+                onClicked: page.vm.add()
+            }
+
+            Input {
+                Layout.fillWidth: true
+                Layout.leftMargin: Theme.m
+                Layout.rightMargin: Theme.m
+                Layout.bottomMargin: Theme.s
+                placeholderText: `Search ${page.view.total} by name, address or tag`
+                maximumLength: 200
+                Accessible.name: "Search payees"
+                onTextEdited: page.vm.search(text)
+                onSubmitted: list.forceActiveFocus()
+                Keys.onDownPressed: list.forceActiveFocus()
+            }
+            RowList {
+                id: list
+                label: "Payees"
+                focus: true
+                model: page.vm.rows
+                selected: page.view.selected
+                delegate: ListRow {}
+                onPicked: key => page.vm.select(key)
+                onOpened: detail.forceActiveFocus(Qt.TabFocusReason)
+                onAtYEndChanged: if (atYEnd) Qt.callLater(page.vm.more)
+            }
+            RowLayout {
+                Layout.margins: Theme.m
+                Layout.fillHeight: false
+                spacing: Theme.s
+
+                ActionButton {
+                    Layout.fillWidth: true
+                    text: "Import"
+                    symbol: "upload"
+                    enabled: !page.view.locked
+                    onClicked: page.vm.importFile()
+                }
+                ActionButton {
+                    Layout.fillWidth: true
+                    text: "Export"
+                    symbol: "download"
+                    enabled: !page.view.locked
+                    onClicked: page.vm.exportFile()
+                }
+            }
+        }
+        Empty {
+            Layout.fillWidth: true
+            Layout.fillHeight: true
+            visible: page.view.selected === ""
+            symbol: "search"
+            title: "No payee matches"
+            text: "Try fewer words."
+        }
+        PayeeDetail {
+            id: detail
+            visible: page.view.selected !== ""
+            vm: page.vm
+            Keys.onEscapePressed: list.forceActiveFocus()
+        }
+    }
+    Loader {
+        anchors.fill: parent
+        active: !page.filled
+        sourceComponent: Empty {
+            symbol: "book-user"
+            title: page.view.count ? "Unlock to see your payees" : "No payees yet"
+            text: "Save those whom your agents pay. Cards then show their names, and warn you of an address that only looks like theirs."
+
+            RowLayout {
+                Layout.alignment: Qt.AlignHCenter
+                enabled: !page.view.locked
+                spacing: Theme.s
+
+                ActionButton {
+                    text: "Add a payee"
+                    symbol: "plus"
+                    filled: true
+                    onClicked: page.vm.add()
+                }
+                ActionButton {
+                    text: "Import"
+                    symbol: "upload"
+                    onClicked: page.vm.importFile()
+                }
+            }
+        }
+    }
 }

@@ -1,0 +1,1 @@
+"""The address book, and the allow-lists that ledgers enforce."""

@@ -1,0 +1,70 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import ".."
+import "../controls"
+
+Sheet {
+    id: dialog
+
+    readonly property int additions: view.additions
+    readonly property bool idle: view.known && !view.busy
+
+    function add(): void {
+        if (idle && payee.text.trim())
+            vm.add(payee.text, tag.text);
+    }
+
+    width: 620
+    title: view.title
+    dismissal: "Done"
+    onOpened: view.locked ? takeButton() : payee.take()
+    onAdditionsChanged: payee.text = tag.text = ""
+
+    beside: ActionButton {
+        text: !dialog.view.known ? "Check again" : dialog.view.on ? "Turn the list off" : "Turn the list on"
+        symbol: !dialog.view.known ? "refresh-cw" : dialog.view.on ? "shield-off" : "shield-check"
+        enabled: !dialog.view.busy && dialog.view.progress === "" && !(dialog.view.on && dialog.view.locked)
+        onClicked: dialog.view.known ? dialog.vm.toggle() : dialog.vm.reload()
+    }
+
+    Notice {
+        text: dialog.view.text
+        tone: dialog.view.on ? "ok" : "muted"
+        symbol: dialog.view.on ? "shield-check" : "shield-off"
+    }
+    Paragraph {
+        text: dialog.view.effect + (dialog.view.locked ? " Unlock to add a payee or to turn it off." : "")
+    }
+    RowLayout {
+        visible: !dialog.view.locked
+        spacing: Theme.s
+
+        Field {
+            id: payee
+            label: "Payee's name or address"
+            onSubmitted: dialog.add()
+        }
+        Field {
+            id: tag
+            Layout.fillWidth: false
+            Layout.preferredWidth: 130
+            visible: dialog.view.tagged
+            label: "Destination tag"
+            onSubmitted: dialog.add()
+        }
+        ActionButton {
+            Layout.alignment: Qt.AlignBottom
+            text: "Add"
+            symbol: "plus"
+            enabled: dialog.idle && payee.text.trim() !== ""
+            onClicked: dialog.add()
+        }
+    }
+    Entries {
+        ours: true
+        enabled: dialog.idle
+        items: dialog.view.entries
+        onActed: (action, key) => dialog.vm.act(action, key)
+    }
+}
