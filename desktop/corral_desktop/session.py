@@ -43,6 +43,7 @@ class Session(QObject):
         self.locked = True
         self.has_device = False  # enough to hear from daemons, deny and freeze
         self.by_keyring = False
+        self.watcher = False  # this computer has joined without the words
         self.address = ""
         self.closing = False
         self._in_hand: set[Task[None]] = set()
@@ -64,8 +65,8 @@ class Session(QObject):
         import asyncio
 
         vault = self.owner.keys.vault
-        sealing, self.address = await asyncio.to_thread(
-            lambda: (vault.sealing, vault.owner_address)
+        sealing, self.address, self.watcher = await asyncio.to_thread(
+            lambda: (vault.sealing, vault.owner_address, not vault.has_words)
         )
         self.by_keyring = sealing == "keyring"
         self.keysChanged.emit()
@@ -109,7 +110,7 @@ class Session(QObject):
 
     def _keys_changed(self) -> None:
         keys, was_locked = self.owner.keys, self.locked
-        self.locked, self.has_device = not keys.unlocked, keys.device is not None
+        self.locked, self.has_device = not keys.opened, keys.device is not None
         if self.locked != was_locked:
             self.lockChanged.emit()
         self.keysChanged.emit()
