@@ -9,7 +9,6 @@ from typing import Protocol
 from corral import __version__
 from corral.agent.admission import Admission
 from corral.agent.bidding import Bidding
-from corral.agent.brakes import Brakes
 from corral.agent.harness_socket import serve_harness
 from corral.agent.home import Home
 from corral.agent.journal import Journal
@@ -67,13 +66,12 @@ class Daemon:
         self.work = Work(self)
         self.tenancy = Tenancy(self)
         self.seat = Seat(self)
-        self.brakes = Brakes(self)
         self.nudging = Nudging(self)
         # What a daemon that is held does not start.
         self.services: tuple[Service, ...] = (
             *(self.charges, self.supervisor, self.memory, self.remarks),
             *(self.mail, self.work, Bidding(self)),
-            *(self.tenancy, self.seat, self.brakes, self.nudging),
+            *(self.tenancy, self.seat, self.nudging),
         )
         self.skills = Registry(self, BUILT_IN)
         self.name = journal.fact("name", str, "")
@@ -119,6 +117,12 @@ class Daemon:
             checkpoint=self.memory.pointer,
             checkpoint_fault=self.memory.fault,
             held=self.held,
+            revoked=tuple(sorted(self.admission.revoked)),
+            roster=self.journal.fact("roster_edition", int, 0),
+            nudges=self.nudging.setting.changed,
+            nudge_fault=self.nudging.fault,
+            brakes=self.spending.braking.signed,
+            trip=self.spending.braking.trip,
         )
 
     def configure(self, command: Configure) -> None:

@@ -52,6 +52,7 @@ class Journal:
     def __init__(self, state: Path) -> None:
         self.database = Database(state / "journal.db", _MIGRATIONS)
         self.listeners: set[Callable[[], None]] = set()
+        self.record_listeners: set[Callable[[Record], None]] = set()
         self.open = {each.id: each for each in self._records("WHERE open ORDER BY number")}
         self._epoch = self.fact("epoch", int, 1)
 
@@ -97,6 +98,8 @@ class Journal:
             self.open[record.id] = record
         else:
             self.open.pop(record.id, None)
+        for listener in self.record_listeners:
+            listener(record)
         self._tell()
 
     def _append(self, body: EventBody) -> None:

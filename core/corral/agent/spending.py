@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from corral.agent.brakes import Braking
 from corral.agent.journal import Journal, Record
 from corral.agent.payer import Payer, freezing
 from corral.keys.evm import EvmKey
@@ -44,6 +45,7 @@ class Spending:
         self._payers: dict[str, tuple[Payer, asyncio.Task[None]]] = {}
         self._opening = asyncio.Lock()
         self.wallets = journal.fact("wallets", dict[str, WalletSetup], {})
+        self.braking = Braking(journal, self.freeze)
 
     def start(self) -> None:
         self._tasks.spawn(self._open_payers())
@@ -173,11 +175,14 @@ class Spending:
     async def _assess(self, payer: Payer, payment: Payment, ahead: list[Order]) -> News:
         try:
             news = await payer.treasury.assess(Order(payment), ahead) or News()
+            if not news.step:
+                await self.braking.check(payer.treasury, payment)
         except CorralError as error:
             raise CorralError(
                 error.code, f"Nothing was paid. {error.message}", error.detail
             ) from None
-        if news.step in (None, Step.ASK) and payment.network in freezing(self._journal):
+        stopped = self.braking.trip or payment.network in freezing(self._journal)
+        if stopped and news.step in (None, Step.ASK):
             return News(Step.FAIL, problem=Problem.FROZEN)
         return news
 
@@ -244,7 +249,7 @@ class Spending:
 
     @property
     def frozen(self) -> bool:
-        return bool(freezing(self._journal))
+        return bool(self.braking.trip or freezing(self._journal))
 
     def freeze(self) -> None:
         """Stop at once, and freeze each wallet on its ledger from the signer's own float."""
@@ -252,6 +257,7 @@ class Spending:
         self.recheck()
 
     async def unfreeze(self) -> None:
+        self.braking.release()
         self._journal.save_fact("freezing", set())
         for payer, _ in list(self._payers.values()):
             async with payer.working:  # a freeze that is being sent goes before the owner's thaw

@@ -1,9 +1,11 @@
 """Limits, and a wallet as its ledger reports it."""
 
 import re
+from collections import deque
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from corral.model.amounts import Asset
 from corral.model.errors import CorralError
@@ -64,12 +66,48 @@ class Limit(Struct, frozen=True):
             return f"every {count} {unit}"
         return "an hour" if unit == "hour" else f"a {unit}"
 
+    def cause(self, amount: int, spent: int) -> Cause | None:
+        """Why this amount needs the owner, if it does."""
+        if not self.per_payment:
+            return Cause.NO_LIMIT
+        if amount > self.per_payment:
+            return Cause.PER_PAYMENT
+        return Cause.PER_PERIOD if amount > max(0, self.per_period - spent) else None
+
+    def looser_than(self, other: "Limit") -> bool:
+        return bool(self.per_payment) and (
+            self.per_payment > other.per_payment
+            or self.per_period > other.per_period
+            or self.per_period * other.period > other.per_period * self.period
+        )
+
     def describe(self, asset: Asset) -> str:
         if not self.per_payment:
             return "always asks"
         return (
             f"{asset.show(self.per_payment)} a payment, {asset.show(self.per_period)} {self.span}"
         )
+
+
+class Window:
+    """What counts as spent, as the wallet contract reckons it. Times must not go back.
+
+    A payment counts in its own eighth of the period and in the next eight.
+    """
+
+    def __init__(self, period: int) -> None:
+        self._period = period
+        self._payments: deque[tuple[int, int]] = deque()
+        self._spent = 0
+
+    def spent(self, time: int) -> int:
+        while self._payments and self._payments[0][0] < time * 8 // self._period - 8:
+            self._spent -= self._payments.popleft()[1]
+        return self._spent
+
+    def charge(self, time: int, amount: int) -> None:
+        self._payments.append((time * 8 // self._period, amount))
+        self._spent += amount
 
 
 class Holding(Struct, frozen=True, kw_only=True):
@@ -80,6 +118,19 @@ class Holding(Struct, frozen=True, kw_only=True):
     spent: int  # within the rolling period, without approval
     reserve: int = 0  # kept for a restart; no payment can touch it
     raised_until: int = 0
+    unraised: Limit | None = None  # during a raise: what holds again once it lapses
+
+    @property
+    def usual(self) -> Limit:
+        """Start every edit from this, or a raise would be made permanent."""
+        return self.unraised or self.limit
+
+    def raised(self, per_payment: int, per_period: int, until: int) -> "Holding":
+        """A raise never lowers either amount."""
+        usual = self.usual
+        amounts = max(usual.per_payment, per_payment), max(usual.per_period, per_period)
+        limit = Limit(*amounts, usual.period)
+        return replace(self, limit=limit, unraised=usual, raised_until=until)
 
     @property
     def left(self) -> int:
@@ -90,12 +141,7 @@ class Holding(Struct, frozen=True, kw_only=True):
         return None if self.balance is None else max(0, self.balance - self.reserve)
 
     def cause(self, amount: int, in_flight: int = 0) -> Cause | None:
-        """Why this amount needs the owner, if it does."""
-        if not self.limit.per_payment:
-            return Cause.NO_LIMIT
-        if amount > self.limit.per_payment:
-            return Cause.PER_PAYMENT
-        return Cause.PER_PERIOD if amount + in_flight > self.left else None
+        return self.limit.cause(amount, self.spent + in_flight)
 
     def to_json(self, asset: Asset) -> dict[str, object]:
         return {
@@ -106,6 +152,7 @@ class Holding(Struct, frozen=True, kw_only=True):
             "period": self.limit.period,
             "spent": asset.plain(self.spent),
             "left": asset.plain(self.left),
+            "raised_until": self.raised_until or None,
         }
 
 

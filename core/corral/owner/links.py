@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from corral.channel.relays import extra_patience
 from corral.model.errors import CorralError
 from corral.model.spends import IN_FLIGHT, State
-from corral.owner import intake, relay_book
+from corral.owner import intake, nudge_book, relay_book
 from corral.owner.connection import Connection
 from corral.owner.keyholder import KeyHolder
+from corral.owner.policy import brake_book
 from corral.owner.records import Agent, Link
 from corral.owner.store import Store
 from corral.owner.xahau import remarks_keys
@@ -214,7 +215,9 @@ class Links:
         )
         if configure.digest != connection.info.configuration:
             await connection.call(configure, keys)
+        await brake_book.hand_over(self._store, keys, agent_id, connection)
         await remarks_keys.hand_over(self._store, keys, agent, connection)
+        await nudge_book.hand_over(self._store, keys, agent, connection)
         if not connection.info.memory:
             from corral.owner.memory import (
                 book as memory_book,  # slow to import, and needed once for a daemon

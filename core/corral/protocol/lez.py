@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from corral.model.changes import RaiseLimit
 from corral.model.limits import Limit, WalletView
 from corral.model.networks import Network
 from corral.model.spends import Address, Approval, Entry, Payment, Problem, SpendId
@@ -46,6 +47,7 @@ class ChangeLez(LezCommand, frozen=True):
     limit: Limit | None = None
     signer: tuple[Address, Count] | None = None
     thaw: bool = False
+    lift: RaiseLimit | None = None
 
 
 class WithdrawLez(LezCommand, frozen=True):

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Raw, Struct, json
 
+from corral.model.brakes import SignedBrakes, Trip
 from corral.model.networks import Network
 from corral.model.spends import Address, Approval, Payment, Spend, SpendId, Time
 from corral.model.text import MAX_REASON
@@ -40,6 +41,12 @@ class DaemonInfo(Struct, frozen=True, kw_only=True):
     checkpoint: PointerBytes = b""  # its latest
     checkpoint_fault: Short = ""  # the code of the error that its last try ended in
     held: bool = False  # it has adopted a checkpoint, and waits for `Release`
+    revoked: tuple[Short, ...] = ()  # the devices that it shuts out
+    roster: Count = 0  # the edition that it carries
+    nudges: Count = 0  # when the `SetNudges` that it follows was made
+    nudge_fault: Short = ""  # why its last nudge failed
+    brakes: SignedBrakes = SignedBrakes()
+    trip: Trip | None = None  # the brake that holds it until `Unfreeze`
 
 
 class Hello(Struct, frozen=True):

@@ -1,5 +1,7 @@
 """The limits editor: one asset, with what holds now beside what will."""
 
+import time
+
 from PySide6.QtCore import Slot
 
 from corral.model.amounts import Asset
@@ -7,7 +9,9 @@ from corral.model.errors import CorralError
 from corral.model.limits import Limit
 from corral.model.text import format_duration, visible
 from corral.owner import wallets
+from corral.owner.policy import replaying
 from corral_desktop import wording
+from corral_desktop.dialogs import policy
 from corral_desktop.dialogs.base import Dialog
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
@@ -27,7 +31,10 @@ class EditLimit(Dialog):
         asset = self._asset = self.owner.network(network).asset(asset_id)
         view = self.owner.wallet(agent_id, network).view
         assert view, "the button is disabled until the limits are known"
-        before = self._before = self._after = view.holdings[asset.id].limit
+        self._holding = view.holdings[asset.id]
+        self._history: list[replaying.Past] | None = None
+        before = self._holding.usual
+        self._after: Limit | None = None
         typed = {
             "payment": asset.plain(before.per_payment),
             "total": asset.plain(before.per_period),
@@ -40,6 +47,17 @@ class EditLimit(Dialog):
             before=self._describe(before),
         )
         self.edit(**typed)
+        self._recalling = session.watch(self._recall())
+
+    async def _recall(self) -> None:
+        self._history = await replaying.recall(
+            self.owner, self._agent_id, self._network, self._asset
+        )
+        self._assess()
+
+    def retire(self) -> None:
+        self._recalling.cancel()
+        super().retire()
 
     def _describe(self, limit: Limit) -> str:
         return (
@@ -48,28 +66,42 @@ class EditLimit(Dialog):
 
     @Slot(str, str, str)
     def edit(self, payment: str, total: str, period: str) -> None:
-        before = self._before
         self.report()
         try:
-            after = self._after = typed_limit(self._asset, payment, total, period)
+            self._after = typed_limit(self._asset, payment, total, period)
         except CorralError as error:
+            self._after = None
             self.show(after=wording.UNKNOWN, problem=error.message, effect="", changed=False)
+            self.show(replay="")
+        self._assess()
+
+    def _assess(self) -> None:
+        if not (after := self._after):
             return
-        looser = after.per_payment and (
-            after.per_payment > before.per_payment
-            or after.per_period > before.per_period
-            or after.per_period * before.period > before.per_period * after.period
-        )
+        before, summary = self._holding.usual, "Reading last week's spends…"
+        effects = ["This lets it spend more without asking you."] * after.looser_than(before)
+        if self._history is not None:
+            replay = replaying.replay(self._history, self._asset, after, time.time())
+            summary = replay.summary
+            effects.append(replay.warning)
+        if self._holding.raised_until:
+            effects.append("Setting the limits ends the raise that holds now.")
         self.show(
             after=self._describe(after),
             problem="",
-            effect="This lets it spend more without asking you." if looser else "",
+            replay=summary,
+            effect=" ".join(filter(None, effects)),
             changed=after != before,
         )
 
+    @Slot(str, str)
+    def raiseForAWhile(self, payment: str, total: str) -> None:
+        where = self.session.agents[self._agent_id], self._network, self._asset, self._holding
+        policy.raise_limit(self.session, *where, payment, total)
+
     @Slot()
     def submit(self) -> None:
-        limits = {self._asset.id: self._after}
+        limits = {self._asset.id: self._after} if self._after else {}
 
         async def work(progress: Progress) -> None:
             await wallets.set_limits(self.owner, self._agent_id, self._network, limits, progress)

@@ -11,6 +11,7 @@ from corral.model.errors import CorralError
 from corral.model.limits import Holding
 from corral.model.text import visible
 from corral.owner import checking
+from corral.owner.bulk.queue import is_held
 from corral.owner.deploy import records as deploy_records
 from corral.owner.records import Agent, Request, Wallet
 from corral.owner.recovery import records as recovery_records
@@ -21,6 +22,7 @@ from corral_desktop.dialogs.funding import FundWallet
 from corral_desktop.dialogs.limits import EditLimit
 from corral_desktop.dialogs.request import Inspect
 from corral_desktop.dialogs.withdraw import Withdraw
+from corral_desktop.pages.policy import AgentPolicy
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Tab
@@ -46,17 +48,13 @@ _IN_SIGHT = 6  # as many as fit the narrowest window; the rest are under More
 _HISTORY_PAGE = 100
 
 
-def is_held(agent: Agent) -> bool:
-    """Whether there is anything for Unfreeze to undo."""
-    return agent.frozen or agent.freeze_queued or agent.info.frozen
-
-
 class AgentDetail(ViewModel):
     tabChanged = Signal()
 
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(session, parent)
         self.agent_id = ""
+        self._policy = AgentPolicy(session, self)
         self._tab, self._on_screen = next(iter(TABS)), False
         self._tabs: dict[tuple[str, str], Tab] = {}
         self._current: Tab | None = None
@@ -85,7 +83,11 @@ class AgentDetail(ViewModel):
     def _get_history(self) -> QObject:
         return self._history
 
+    def _get_policy(self) -> QObject:
+        return self._policy
+
     history = Property(QObject, _get_history, constant=True)
+    policy = Property(QObject, _get_policy, constant=True)
 
     @property
     def _agent(self) -> Agent:
@@ -103,6 +105,7 @@ class AgentDetail(ViewModel):
         if self.agent_id not in self.session.agents:
             return
         agent, deployment = self._agent, deploy_records.of_agent(self.owner, self.agent_id)
+        self._policy.present(agent)
         facts = {
             "Reached at": agent.route,
             "Signer": agent.info.signer,
@@ -150,6 +153,8 @@ class AgentDetail(ViewModel):
             "label": network.label,
             "testnet": network.testnet,
             "caveat": network.caveat,
+            "listable": network.ledger != "lez",
+            "listedOnly": bool(wallet.view and wallet.view.allow_list),
             "makesCalls": network.ledger == "evm",
             "address": wording.address(wallet.address),
             "age": _age(wallet),
@@ -290,6 +295,12 @@ class AgentDetail(ViewModel):
     @Slot(str)
     def withdraw(self, network: str) -> None:
         Withdraw(self.session, self.agent_id, network).open()
+
+    @Slot(str)
+    def allowList(self, network: str) -> None:
+        from corral_desktop.dialogs.allow_list import AllowList
+
+        AllowList(self.session, self.agent_id, network).open()
 
     @Slot(str, str)
     def editLimit(self, network: str, asset: str) -> None:

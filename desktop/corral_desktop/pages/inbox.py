@@ -1,7 +1,7 @@
 """Every agent's requests by deadline, and which of them is on the card."""
 
 import time
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from PySide6.QtCore import Property, QObject, Signal, Slot
 
@@ -11,13 +11,17 @@ from corral.owner.records import Agent, Request
 from corral_desktop import wording
 from corral_desktop.pages.alerts import Alerts
 from corral_desktop.pages.card import Card
+from corral_desktop.pages.duplicates import Undecided
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 
 
 class Inbox(ViewModel):
-    """A decided request stays for as long as it is selected, so that its outcome can be read."""
+    """A decided request stays for as long as it is selected, so that its outcome can be read.
+
+    Duplicates share one row: that of the selected one, or else of the most urgent.
+    """
 
     arrived = Signal(str)
     waitingChanged = Signal(int)
@@ -29,8 +33,13 @@ class Inbox(ViewModel):
         self.alerts.changed.connect(self._on_alerts)
         self._rows = Rows[Request](self, lambda request: request.reported.deadline, self._row)
         requests = {wording.key(request): request for request in self.store.inbox()}
-        self._rows.reset(requests)
-        self._pending = {key for key, request in requests.items() if not request.live}
+        self._undecided = Undecided()
+        self._pending = self._undecided.all
+        for key, request in requests.items():
+            if not request.live:
+                self._undecided.put(key, request)
+        hidden = {key for group in self._undecided.groups.values() for key in list(group)[1:]}
+        self._rows.reset({key: each for key, each in requests.items() if key not in hidden})
         self._selected = ""
         self._heard = max((agent.link.seen for agent in session.agents.values()), default=0)
         self._up = {agent.id for agent in session.agents.values() if agent.link.up}
@@ -66,8 +75,13 @@ class Inbox(ViewModel):
             checked = f"In touch with {plural(len(self._up), 'agent')}. Last checked just now."
         else:
             checked = f"Last checked {wording.ago(self._heard)}." if self._heard else ""
+        like, theirs = map(len, self._others())
+        times = f"It has asked for this {like} times. Approving pays one of them."
         self.show(
             selected=self._selected,
+            duplicates=times if like > 1 else "",
+            denyDuplicates=f"Deny these {like}" if like > 1 else "",
+            denyAgent=f"Deny all {theirs} of this agent" if theirs > max(like, 1) else "",
             summary=f"{len(self._pending)} waiting" if self._pending else "",
             hasAlerts=bool(self.alerts.all),
             hasNext=len(self._pending) > (self._selected in self._pending),
@@ -81,7 +95,7 @@ class Inbox(ViewModel):
 
     def headline(self, keys: list[str]) -> str:
         """For a notification of these arrivals; empty if none of them waits any more."""
-        requests = [self._rows[key] for key in keys if key in self._pending]
+        requests = [self._pending[key] for key in keys if key in self._pending]
         if len(requests) != 1:
             return f"{len(requests)} requests need you" if requests else ""
         name = self._name(requests[0])
@@ -97,15 +111,44 @@ class Inbox(ViewModel):
         before, self._selected = self._selected, key
         if before != key and before in self._rows and not self._rows[before].in_inbox:
             self._rows.discard(before)
+        for each in (before, key):
+            if each in self._pending:
+                self._regroup(self._pending[each])
         self.card.present(self._rows[key] if key else None)
         self.refresh()
 
     @Slot()
     def next(self) -> None:
         """The most urgent other request that waits, or else any that is still live."""
-        wanted = self._pending - {self._selected}
-        found = (key for key in self._rows if key in wanted or not wanted)
-        self.select(next((key for key in found if self._rows[key].in_inbox), ""))
+        others = (key for key in self._rows if key in self._pending and key != self._selected)
+        like = (wording.key(request) for request in self._others()[0])
+        found = chain(others, (key for key in like if key != self._selected))
+        waiting = (key for key in found if self._pending[key].in_inbox)
+        rest = (key for key in self._rows if self._rows[key].in_inbox)
+        self.select(next(chain(waiting, rest), ""))
+
+    def _others(self) -> tuple[list[Request], list[Request]]:
+        """What waits on the selected request's terms, and all that its agent waits for."""
+        if self._selected not in self._rows:
+            return [], []
+        request = self._rows[self._selected]
+        like = self._undecided.like(request) if self._selected in self._pending else {}
+        return list(like.values()), list(self._undecided.agents.get(request.agent_id, {}).values())
+
+    @Slot()
+    def denyDuplicates(self) -> None:
+        self._deny(self._others()[0], "duplicates")
+
+    @Slot()
+    def denyAgent(self) -> None:
+        self._deny(self._others()[1], "requests")
+
+    def _deny(self, requests: list[Request], noun: str) -> None:
+        from corral_desktop.dialogs.policy import deny_many
+
+        if requests:
+            what = f"{len(requests)} {noun} of {self._name(requests[0])}"
+            deny_many(self.session, requests, what)
 
     @Slot()
     def addAgent(self) -> None:
@@ -119,22 +162,39 @@ class Inbox(ViewModel):
 
     def _row(self, request: Request) -> Row:
         amount, gist = wording.amount(self.session, request), wording.gist(self.session, request)
+        if wording.key(request) in self._pending and (n := len(self._undecided.like(request))) > 1:
+            amount = f"{n} \N{MULTIPLICATION SIGN} {amount}"
         return Row(self._name(request), amount, gist, *wording.request_mark(request))
 
     def _on_request(self, request: Request) -> None:
-        key = wording.key(request)
-        if request.in_inbox or key == self._selected:
+        key, waits = wording.key(request), request.state is State.PENDING
+        waited = key in self._pending
+        if waits:
+            self._undecided.put(key, request)
+        elif request.live or key == self._selected:
             self._rows.put(key, request)
         else:
             self._rows.discard(key)
-        if (request.state is State.PENDING) != (key in self._pending):
-            self._pending ^= {key}
+        if not waits:
+            self._undecided.discard(key)
+        if waits or waited:
+            self._regroup(request)
+        if waits != waited:
             self.waitingChanged.emit(self.waiting)
             if key in self._pending:
                 self.arrived.emit(key)
         if not self._selected and request.in_inbox:
             self.select(key)
         self.refresh_soon()
+
+    def _regroup(self, request: Request) -> None:
+        if not (group := self._undecided.like(request)):
+            return
+        first = min(group, key=lambda key: (key != self._selected, group[key].reported.deadline))
+        for key in group:
+            if key != first:
+                self._rows.discard(key)
+        self._rows.put(first, group[first])
 
     def _on_alerts(self) -> None:
         self.card.disarm()  # it has moved
@@ -152,7 +212,8 @@ class Inbox(ViewModel):
         self._down.discard(agent_id)
         for key in [key for key in self._rows if self._rows[key].agent_id == agent_id]:
             self._rows.discard(key)
-            self._pending.discard(key)
+        for key in list(self._undecided.agents.get(agent_id, ())):
+            self._undecided.discard(key)
         self.waitingChanged.emit(self.waiting)
         if self._selected not in self._rows:
             self.next()
@@ -161,7 +222,9 @@ class Inbox(ViewModel):
     def _on_tick(self) -> None:
         # A request runs out whether or not its daemon is there to say so.
         now, requests = time.time(), (self._rows[key] for key in self._rows)
-        for request in list(takewhile(lambda each: each.reported.deadline < now, requests)):
+        # Only behind the selected request can a more urgent duplicate be hidden.
+        hidden = [each for each in self._others()[0] if each.reported.deadline < now]
+        for request in [*takewhile(lambda each: each.reported.deadline < now, requests), *hidden]:
             self._on_request(request)
         self._rows.reword()
         self.refresh()

@@ -11,6 +11,14 @@ Sheet {
     ready: view.changed
     onOpened: fields.take()
     onSubmitted: vm.submit()
+    beside: ActionButton {
+        text: "Raise for a while"
+        symbol: "timer"
+        flat: true
+        tone: "accent"
+        enabled: !dialog.view.busy
+        onClicked: dialog.vm.raiseForAWhile(fields.payment, fields.total)
+    }
 
     Paragraph {
         text: "What it may spend without asking you. The period rolls, and what it has already spent still counts. Zero means that it always asks."
@@ -41,6 +49,13 @@ Sheet {
                 label: "After"
                 text: dialog.view.after
             }
+        }
+        Divider {
+            visible: dialog.view.replay !== ""
+        }
+        Paragraph {
+            text: dialog.view.replay
+            size: Theme.small
         }
     }
     Notice {

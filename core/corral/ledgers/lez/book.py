@@ -14,6 +14,7 @@ from corral.database import Database
 from corral.keys.device import verify
 from corral.ledgers.interface import News, Order
 from corral.ledgers.lez.program import Purse
+from corral.model.changes import RaiseLimit
 from corral.model.limits import Holding, Limit
 from corral.model.spends import Payment, Problem, Step
 
@@ -52,6 +53,7 @@ class Rules(Struct, frozen=True, kw_only=True):
     era: int = 0
     frozen: bool = False
     limit: Limit = Limit()
+    lift: RaiseLimit | None = None
     purses: dict[str, Purse] = field(default_factory=dict)
     attempt: Attempt | None = None
     # From a takeover until the next look: what the owner says was paid since the checkpoint.
@@ -125,7 +127,10 @@ class Book:
             and (line.ended is None or line.news.step in (Step.SETTLE, Step.LOSE))
         )
         balance = sum(purse.balance for purse in rules.purses.values())
-        return Holding(balance=balance, limit=rules.limit, spent=spent)
+        holding = Holding(balance=balance, limit=rules.limit, spent=spent)
+        if (lift := rules.lift) and time.time() < lift.until:
+            return holding.raised(lift.per_payment, lift.per_period, lift.until)
+        return holding
 
     def unpromised(self) -> int:
         promised = sum(line.order.payment.amount for line in self.open())
@@ -203,6 +208,7 @@ class Book:
         for line in self.open():
             self.tell(line.id, UNTRACEABLE)
         era = self.rules.era + 1
+        self.amend(lift=None)
         self.amend(
             attempt=None, frozen=True, era=era, blind_era=era, limit=Limit(), unaccounted=True
         )

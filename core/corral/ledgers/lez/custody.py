@@ -16,6 +16,7 @@ from corral.model.addresses import is_lez
 from corral.model.amounts import Asset
 from corral.model.changes import (
     Change,
+    RaiseLimit,
     SetDevice,
     SetFeeBudget,
     SetLimit,
@@ -145,6 +146,8 @@ class LezCustody:
             match change:
                 case SetLimit():
                     command = replace(command, limit=change.limit)
+                case RaiseLimit():
+                    command = replace(command, lift=change)
                 case SetSigner():
                     command = replace(command, signer=(change.signer, change.epoch))
                 case Thaw():

@@ -11,6 +11,7 @@ from corral.ledgers.interface import News, Order
 from corral.ledgers.lez.book import UNTRACEABLE, Book, Line
 from corral.ledgers.lez.program import WalletProgram
 from corral.ledgers.lez.prover import Prover
+from corral.model.changes import RaiseLimit
 from corral.model.errors import CorralError
 from corral.model.limits import Holding, Limit, WalletView
 from corral.model.networks import LEZ_COIN, Network
@@ -167,8 +168,10 @@ class LezTreasury:
                 book.write(Line(order=order, cancelled=True))
         book.amend(learnt=learnt)
         if last := command.last:
-            limit, era = last.holdings[LEZ_COIN.id].limit, max(last.era, rules.era)
-            book.amend(limit=limit, era=era, frozen=last.frozen or rules.frozen)
+            held, era = last.holdings[LEZ_COIN.id], max(last.era, rules.era)
+            amounts = held.limit.per_payment, held.limit.per_period
+            book.amend(lift=RaiseLimit(LEZ_COIN.id, *amounts, held.raised_until))
+            book.amend(limit=held.usual, era=era, frozen=last.frozen or rules.frozen)
 
     def _change(self, command: ChangeLez) -> None:
         book, rules = self._book, self._book.rules
@@ -178,7 +181,9 @@ class LezTreasury:
                 raise CorralError("lez_stale", "The signer has been changed since.")
             book.amend(signer=signer, epoch=epoch + 1, era=rules.era + 1)
         if command.limit:
-            book.amend(limit=command.limit)
+            book.amend(limit=command.limit, lift=None)
+        if command.lift:
+            book.amend(lift=command.lift)
         if command.thaw:
             for line in book.open():  # what the freeze stopped stays stopped
                 if book.stopped(line, self._signer):

@@ -79,6 +79,8 @@ def of_agent(old: Agent, new: Agent) -> Iterator[tuple[str, str, str]]:
     """Kind, who says so and summary. It shows what a daemon or another laptop did, too."""
     if old.daemon_key != new.daemon_key:
         yield "recovery", "app", f"Follows its new daemon, whose signer is {new.info.signer}."
+    if (trip := new.info.trip) and trip != old.info.trip:
+        yield "brakes", "agent", f"Its {trip.brake.label.lower()} brake tripped: {trip.why}."
     for wallet in new.wallets:
         before = old.wallet(wallet.network)
         if not (before and before.view and wallet.view):

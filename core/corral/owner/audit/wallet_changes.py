@@ -64,6 +64,8 @@ def _worded(network: Network, change: Change) -> tuple[str, str]:
         case SetLimit(asset_id, limit):
             asset = asset_of(network, asset_id)
             return "limits", f"Set its {asset.symbol} limit: {limit.describe(asset)}."
+        case RaiseLimit(asset_id, until=0):
+            return "limits", f"Ended the raise of its {asset_of(network, asset_id).symbol} limit."
         case RaiseLimit(asset_id, per_payment, per_period, until):
             asset = asset_of(network, asset_id)
             terms = f"{asset.show(per_payment)} a payment, {asset.show(per_period)} a period"

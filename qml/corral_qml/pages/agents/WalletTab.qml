@@ -19,6 +19,34 @@ Scroll {
         tone: "accent"
         symbol: "snowflake"
     }
+    Notice {
+        text: tab.vm.policy.view.tripped
+        tone: "danger"
+    }
+    Slots {
+        id: raises
+        items: tab.vm.policy.view.raises
+    }
+    Repeater {
+        model: raises.count
+
+        Notice {
+            id: notice
+            required property int index
+            readonly property var lift: raises.seen[index]
+
+            text: lift.text
+            symbol: "timer"
+
+            ActionButton {
+                implicitHeight: 28
+                text: "End it now"
+                enabled: !tab.view.locked
+                Accessible.name: `End the ${notice.lift.symbol} raise now`
+                onClicked: tab.vm.policy.endRaise(notice.lift.network, notice.lift.asset)
+            }
+        }
+    }
     TaskStatus {
         view: tab.view
     }
@@ -34,6 +62,10 @@ Scroll {
             vm: tab.vm
             wallet: wallets.seen[index]
         }
+    }
+    BrakesPanel {
+        visible: wallets.count > 0
+        vm: tab.vm.policy
     }
     Paragraph {
         visible: tab.view.wallets.length === 0

@@ -43,6 +43,9 @@ FocusScope {
                 onPicked: key => page.vm.select(key)
                 onOpened: card.take()
             }
+            Triage {
+                vm: page.vm
+            }
         }
         Item {
             Layout.fillWidth: true

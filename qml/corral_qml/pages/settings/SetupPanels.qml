@@ -12,6 +12,9 @@ ColumnLayout {
 
     spacing: Theme.l
 
+    PolicyPanels {
+        vm: panels.vm.policy
+    }
     Panel {
         title: "Stores"
 

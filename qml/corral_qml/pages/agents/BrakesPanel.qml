@@ -1,0 +1,44 @@
+import QtQuick
+import QtQuick.Layouts
+import "../.."
+import "../../controls"
+
+Panel {
+    id: panel
+
+    required property var vm
+
+    title: "Brakes and templates"
+
+    Paragraph {
+        text: "Its daemon freezes it at any of these, even while Corral is shut."
+        size: Theme.small
+    }
+    Facts {
+        columns: 3
+        items: panel.vm.view.brakes
+    }
+    Notice {
+        text: panel.vm.view.queued
+    }
+    Flow {
+        Layout.fillWidth: true
+        enabled: !panel.vm.view.locked
+        spacing: Theme.s
+
+        ActionButton {
+            text: "Change brakes"
+            onClicked: panel.vm.editBrakes()
+        }
+        ActionButton {
+            text: "Apply a template"
+            onClicked: panel.vm.applyTemplate()
+        }
+        ActionButton {
+            text: "Save as a template"
+            flat: true
+            tone: "accent"
+            onClicked: panel.vm.saveTemplate()
+        }
+    }
+}
