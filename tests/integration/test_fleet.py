@@ -119,7 +119,9 @@ async def test_the_words_alone_find_the_fleet_and_revoke_the_lost_laptop(tmp_pat
         assert world.balance() == 500 * USDC
 
         connection = await lost.links.get(agent.id)
-        assert await devices.revoke(owner, lost.keys.device.id[:8]) == []
+        await devices.ask_around(owner)
+        heard, troubles = await devices.revoke(owner, devices.find(owner, lost.keys.device.id[:8]))
+        assert (heard.acknowledged, heard.queued, troubles) == (1, [], [])
     await until(lambda: connection.ended)
     assert await refusal(lost.links.get(agent.id)) == "device_revoked"
     lost.keys.lock()

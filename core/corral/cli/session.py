@@ -3,7 +3,9 @@
 import os
 from argparse import Namespace
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from corral.cli.terminal import Handler, Result, interactive, note
 from corral.model.errors import CorralError
@@ -11,6 +13,9 @@ from corral.model.text import quoted
 from corral.owner.context import Owner
 from corral.owner.home import default_home
 from corral.owner.records import Agent
+
+if TYPE_CHECKING:
+    from corral.keys.vault import Vault
 
 _PATIENCE = 6  # seconds for daemons to answer before a list is printed without them
 
@@ -22,13 +27,34 @@ def with_owner(verb: Callable[[Owner, Namespace], Awaitable[Result]]) -> Handler
         async def main() -> Result:
             owner = Owner(default_home())
             try:
-                return await verb(owner, args)
+                await _hear_other_devices(owner)
+                result = await verb(owner, args)
+                await _tell_other_devices(owner)
+                return result
             finally:
                 await owner.close()
 
         return asyncio.run(main())
 
     return handler
+
+
+async def _hear_other_devices(owner: Owner) -> None:
+    """First, so that a computer that joined also acts on the agents that were added since."""
+    if owner.store.fact("joined", bool, False) and not owner.store.watched_elsewhere:
+        from corral.owner import roster
+
+        with suppress(CorralError):  # the verb says so, if it needs the keys too
+            await device(owner)
+            await roster.collect(owner, dial=True)
+
+
+async def _tell_other_devices(owner: Owner) -> None:
+    if owner.store.fact("devices", dict[str, object], {}) and owner.keys.unlocked:
+        from corral.owner import devices
+
+        with suppress(CorralError):  # it stays queued, and `corral device list` shows that
+            await devices.sync(owner)
 
 
 def read_text(path: str, what: str) -> str:
@@ -48,8 +74,8 @@ def given_passphrase(variable: str = "CORRAL_PASSPHRASE_FILE") -> str | None:
     return read_text(path, variable).rstrip("\r\n") if path else None
 
 
-def current_passphrase(owner: Owner) -> str | None:
-    if owner.keys.vault.sealing == "keyring":
+def current_passphrase(owner: Owner, vault: "Vault | None" = None) -> str | None:
+    if (vault or owner.keys.vault).sealing == "keyring":
         return None
     if (passphrase := given_passphrase()) is not None:
         return passphrase
@@ -65,7 +91,7 @@ def current_passphrase(owner: Owner) -> str | None:
 
 
 async def unlock(owner: Owner) -> None:
-    if not owner.keys.unlocked:
+    if not owner.keys.opened:
         await owner.keys.unlock(current_passphrase(owner))
 
 

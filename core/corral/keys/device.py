@@ -30,6 +30,7 @@ class Certificate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     issued: int
     version: Literal[1] = 1
+    succeeds: bytes = b""  # `OwnerKeys.succession`, after a move to new words
 
     @property
     def id(self) -> str:
@@ -46,19 +47,28 @@ class DeviceKeys:
         self.id = _noise_public(noise_secret).hex()
 
     @classmethod
+    def uncertified(cls) -> "DeviceKeys":
+        return cls(X25519PrivateKey.generate().private_bytes_raw(), EvmKey.generate(), b"")
+
+    @classmethod
     def generate(cls, owner: "OwnerKeys", name: str) -> "DeviceKeys":
-        noise_secret = X25519PrivateKey.generate().private_bytes_raw()
-        evm = EvmKey.generate()
-        body = msgspec.json.encode(
-            Certificate(
-                authority=owner.authority_public,
-                noise_key=_noise_public(noise_secret),
-                evm_address=evm.address,
-                name=name[:_MAX_NAME],
-                issued=int(time.time()),
-            )
+        new = cls.uncertified()
+        new.certificate = certify(owner, bytes.fromhex(new.id), new.evm.address, name)
+        return new
+
+
+def certify(owner: "OwnerKeys", noise_key: bytes, evm_address: str, name: str) -> bytes:
+    body = msgspec.json.encode(
+        Certificate(
+            authority=owner.authority_public,
+            noise_key=noise_key,
+            evm_address=evm_address,
+            name=name[:_MAX_NAME],
+            issued=int(time.time()),
+            succeeds=owner.succession,
         )
-        return cls(noise_secret, evm, owner.sign_certificate(body) + body)
+    )
+    return owner.sign_certificate(body) + body
 
 
 def read_certificate(data: bytes) -> Certificate:

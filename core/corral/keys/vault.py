@@ -2,6 +2,7 @@
 
 The words are sealed by a key from the passphrase or from the OS keyring. The device keys are
 sealed by a key derived from the words, of which the keyring, where there is one, keeps a copy.
+A watcher's vault has no words: there that key is random, and is sealed in their place.
 """
 
 import hashlib
@@ -16,8 +17,8 @@ import msgspec
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 from msgspec.structs import replace
 
-from corral.keys import box, os_keyring, vault_file
-from corral.keys.device import DeviceKeys
+from corral.keys import box, lineage, os_keyring, vault_file
+from corral.keys.device import DeviceKeys, certify, read_certificate
 from corral.keys.evm import EvmKey
 from corral.keys.files import write_private
 from corral.keys.os_keyring import Entry
@@ -53,6 +54,10 @@ class Vault:
         """For display and lookups. Only `unlock` proves that nobody has rewritten it."""
         return self._load().owner
 
+    @property
+    def has_words(self) -> bool:
+        return self._load().has_words
+
     def create(
         self, words: str, passphrase: str | None, *, cheap: bool = False, use_keyring: bool = True
     ) -> OwnerKeys:
@@ -70,12 +75,30 @@ class Vault:
             self._save(owner, _new_device(owner), passphrase, cost, use_keyring, overwrite=False)
         return owner
 
-    def unlock(self, passphrase: str | None) -> tuple[OwnerKeys, DeviceKeys]:
+    def keep_device(self, device: DeviceKeys, owner_address: str, passphrase: str | None) -> None:
+        """Make this a watcher's vault. It never takes the place of one that may hold words."""
+        _check_new(passphrase, use_keyring=True)
+        with self._writing():
+            old = self._load() if self.exists else None
+            overwrite = bool(old and not old.has_words)
+            self._save(owner_address, device, passphrase, FULL_COST, True, overwrite=overwrite)
+            self._discard(old.entry if old else None)
+
+    def destroy(self) -> None:
+        """Remove a watcher's vault, and its entry in the keyring."""
+        with self._writing():
+            if not (vault := self._load()).has_words:
+                self.path.unlink()
+                self._discard(vault.entry)
+
+    def unlock(self, passphrase: str | None) -> tuple[OwnerKeys | None, DeviceKeys]:
+        """A watcher's vault gives no owner's keys."""
         vault = self._load()
-        owner, device = _open(vault, passphrase)
+        owner, device, key = _open(vault, passphrase)
+        if owner:
+            lineage.load(self.path.parent, owner)
         if self._entry_lost and vault.entry and vault.sealing == "passphrase":
             self._entry_lost = False
-            key = _device_key(owner, vault.device_salt)
             with suppress(CorralError):
                 os_keyring.store(vault.entry.name, key, needed=False, backend=vault.entry.backend)
         return owner, device
@@ -103,12 +126,27 @@ class Vault:
         with self._writing():
             vault = self._load()
             _check_new(new, vault.use_keyring)
-            owner, device = _open(vault, old)
-            self._save(owner, device, new, vault.cost, vault.use_keyring)
+            owner, device, _ = _open(vault, old)
+            self._save(owner or vault.owner, device, new, vault.cost, vault.use_keyring)
             self._discard(vault.entry)
 
-    def reseal(self, words: str, passphrase: str | None) -> OwnerKeys:
-        """Seal the vault anew from the words, keeping the old file and, if intact, the device."""
+    def move(self, new: OwnerKeys, passphrase: str | None) -> None:
+        """Put new words in place of the present ones, and have them certify this device."""
+        with self._writing():
+            vault = self._load()
+            _, device, _ = _open(vault, passphrase)
+            name = read_certificate(device.certificate).name
+            device.certificate = certify(new, bytes.fromhex(device.id), device.evm.address, name)
+            self._save(new, device, passphrase, vault.cost, vault.use_keyring)
+            self._discard(vault.entry)
+
+    def reseal(
+        self, words: str, passphrase: str | None, held: DeviceKeys | None = None
+    ) -> OwnerKeys:
+        """Seal the vault anew from the words, keeping the old file and, if intact, the device.
+
+        The words do not open a watcher's device keys, so those are kept only if `held`.
+        """
         owner = _owner(words)
         with self._writing():
             data = vault_file.read(self.path)
@@ -128,6 +166,8 @@ class Vault:
                     f"{remains.owner}. Nothing was changed. Enter the vault's own words.",
                 )
             device = _open_device(_device_key(owner, remains.device_salt), remains.device, address)
+            if held and read_certificate(held.certificate).authority == owner.authority_public:
+                device = device or held
             stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
             write_private(self.path.with_name(f"vault-{stamp}.old"), self.path.read_bytes())
             # Nothing vouches for the old file's cost, so it is not carried over.
@@ -158,7 +198,7 @@ class Vault:
 
     def _save(
         self,
-        owner: OwnerKeys,
+        owner: OwnerKeys | str,
         device: DeviceKeys,
         passphrase: str | None,
         cost: Cost,
@@ -166,9 +206,17 @@ class Vault:
         *,
         overwrite: bool = True,
     ) -> None:
-        """Each save has a keyring entry of its own, so the old file opens until it is replaced."""
+        """Each save has a keyring entry of its own, so the old file opens until it is replaced.
+
+        For a watcher, `owner` is only the address.
+        """
         salt, device_salt = os.urandom(16), os.urandom(16).hex()
-        device_key = _device_key(owner, device_salt)
+        if isinstance(owner, str):
+            address, device_key = owner, os.urandom(_KEY)
+            content = device_key
+        else:
+            address, device_key = owner.evm.address, _device_key(owner, device_salt)
+            content = owner.words.encode()
         name = self._entry_prefix() + os.urandom(8).hex()
         entry = None
         if passphrase is None:
@@ -179,7 +227,6 @@ class Vault:
             if use_keyring:
                 with suppress(CorralError):
                     entry = os_keyring.store(name, device_key, needed=False)
-        address = owner.evm.address
         secrets = msgspec.json.encode((device.noise_secret, device.evm.secret, device.certificate))
         vault = VaultFile(
             version=1,
@@ -191,8 +238,9 @@ class Vault:
             entry=entry,
             device_salt=device_salt,
             device=box.seal(device_key, secrets, address.encode()),
+            has_words=not isinstance(owner, str),
         )
-        vault = replace(vault, words=box.seal(words_key, owner.words.encode(), vault.header))
+        vault = replace(vault, words=box.seal(words_key, content, vault.header))
         write_private(self.path, vault_file.encode(vault), replace=overwrite)
 
     def _entry_prefix(self) -> str:
@@ -249,7 +297,8 @@ def _stretch(passphrase: str, salt: bytes, cost: Cost) -> bytes:
         ) from None
 
 
-def _open(vault: VaultFile, passphrase: str | None) -> tuple[OwnerKeys, DeviceKeys]:
+def _open(vault: VaultFile, passphrase: str | None) -> tuple[OwnerKeys | None, DeviceKeys, bytes]:
+    """The owner's keys if it has the words, the device's, and the key that seals those."""
     if vault.sealing == "keyring" and vault.entry:
         key = (os_keyring.fetch(vault.entry, needed=True) or b"")[_KEY:]
         refusal = CorralError(
@@ -268,11 +317,12 @@ def _open(vault: VaultFile, passphrase: str | None) -> tuple[OwnerKeys, DeviceKe
     words = box.unseal(key, vault.words, vault.header) if len(key) == _KEY else None
     if words is None:
         raise refusal
-    owner = OwnerKeys(words.decode())
-    device = _open_device(_device_key(owner, vault.device_salt), vault.device, vault.owner)
+    owner = OwnerKeys(words.decode()) if vault.has_words else None
+    device_key = _device_key(owner, vault.device_salt) if owner else words
+    device = _open_device(device_key, vault.device, vault.owner)
     if device is None:
         raise vault_file.damaged()
-    return owner, device
+    return owner, device, device_key
 
 
 def _device_key(owner: OwnerKeys, device_salt: str) -> bytes:

@@ -39,6 +39,7 @@ class VaultFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     entry: Entry | None
     device_salt: str
     device: bytes
+    has_words: bool = True  # if not, `words` seals the key to `device` in their place
     words: bytes = b""
     checksum: str = ""
 

@@ -39,8 +39,8 @@ _REFUSALS = {
     "for a new one.",
     "other_owner": "That daemon belongs to another owner's 24 words. Start a daemon in a new "
     "home, or restore those words.",
-    "device_revoked": "This device has been revoked. Restore your 24 words into a new "
-    "CORRAL_HOME to certify a new one.",
+    "device_revoked": "This device has been revoked. To use this computer again, join or restore "
+    "in a new CORRAL_HOME.",
     "unknown_request": "The daemon has no such request. Nothing was paid.",
     "request_expired": "That request has expired. Nothing was paid; the agent can ask again.",
     "already_decided": "That request has already been decided. See the history.",

@@ -9,6 +9,11 @@ from corral.keys.owner import OwnerKeys
 from corral.keys.vault import Vault
 from corral.model.errors import CorralError
 
+WATCHER = (
+    "This computer does not hold your 24 words. It can watch, deny and freeze; for anything "
+    "else, use the one that has them."
+)
+
 
 class KeyHolder:
     def __init__(self, home: Path) -> None:
@@ -16,6 +21,8 @@ class KeyHolder:
         self.owner: OwnerKeys | None = None
         # Stays at hand while locked, so that requests still arrive.
         self.device: DeviceKeys | None = None
+        # Whether the vault has been opened. A watcher's then still gives no owner's keys.
+        self.opened = False
         self.listeners: list[Callable[[], None]] = []
 
     @property
@@ -28,6 +35,8 @@ class KeyHolder:
 
     def need_owner(self) -> OwnerKeys:
         if not self.owner:
+            if self.exists and not self.vault.has_words:
+                raise CorralError("no_words", WATCHER)
             raise self._locked()
         return self.owner
 
@@ -57,14 +66,22 @@ class KeyHolder:
         await self.unlock(passphrase)
 
     async def unlock(self, passphrase: str | None) -> None:
-        self._hold(*await asyncio.to_thread(self.vault.unlock, passphrase))
+        keys = await asyncio.to_thread(self.vault.unlock, passphrase)
+        self.opened = True
+        self._hold(*keys)
+
+    async def join(self, device: DeviceKeys, owner_address: str, passphrase: str | None) -> None:
+        await asyncio.to_thread(self.vault.keep_device, device, owner_address, passphrase)
+        self.opened = True
+        self._hold(None, device)
 
     async def reseal(self, words: str, passphrase: str | None) -> None:
-        await asyncio.to_thread(self.vault.reseal, words, passphrase)
+        await asyncio.to_thread(self.vault.reseal, words, passphrase, self.device)
         await self.unlock(passphrase)
 
     async def change_passphrase(self, old: str | None, new: str | None) -> None:
         await asyncio.to_thread(self.vault.change_passphrase, old, new)
 
     def lock(self) -> None:
+        self.opened = False
         self._hold(None, self.device)

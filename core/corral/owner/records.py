@@ -93,6 +93,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     rhythm: Rhythm = Rhythm()
     place: Place | None = None  # None: it was paired by hand
     starter: Starter | None = None
+    tags: tuple[str, ...] = ()
 
     def wallet(self, network: str) -> Wallet | None:
         return next((wallet for wallet in self.wallets if wallet.network == network), None)
@@ -171,6 +172,7 @@ class Request(Struct, frozen=True, kw_only=True):
     reported: Spend
     approval: Approval | None = None
     withheld: bool = False  # the owner has asked to cancel it, so it is never sent again
+    lost: bool = False  # another device's denial reached the daemon before `approval` did
     lapsed: State | None = None  # the ledger says that `approval` can no longer be used
     entry: Entry | None = None  # from the owner's own node, once it has its confirmations
     decided_at: int = 0  # the ledger's time when `entry` or `lapsed` was first seen
@@ -186,9 +188,17 @@ class Request(Struct, frozen=True, kw_only=True):
         return self.approval is not None and self.lapsed is None and self.entry is None
 
     @property
+    def overruled(self) -> bool:
+        """Denied elsewhere, while the approval that was signed here could still be used."""
+        denied = self.live and self.reported.state is State.DENIED
+        return denied and (self.lost or not self.withheld)
+
+    @property
     def state(self) -> State:
         """The ledger's word outranks the daemon's."""
         said = self.reported.state
+        if self.lost and (self.entry.outcome is Outcome.CANCELLED if self.entry else self.lapsed):
+            return State.DENIED  # as on the device that won
         if self.entry:
             return _DECIDED[self.entry.outcome]
         if self.lapsed:

@@ -86,14 +86,21 @@ async def fee_account(owner: Owner, network: str) -> FeeAccount:
     )
 
 
-async def device_upkeep(owner: Owner, custody: Custody, factory: str | None) -> list[Change]:
-    """What it takes for this device to be able to freeze the whole fleet on its own."""
+async def device_upkeep(
+    owner: Owner, custody: Custody, factory: str | None, other: tuple[str, str] | None = None
+) -> list[Change]:
+    """What it takes for this device to be able to freeze the whole fleet on its own.
+
+    Or for an `other`, given by its addresses on EVM networks and on Xahau.
+    """
     network, device = custody.network, owner.keys.need_device().evm.address
     if network.ledger == LEZ:
         return []
     fleet = sum(1 for agent in owner.store.agents() if agent.wallet(network.name))
     wanted = network.fee_float + fleet * network.fee_cap // 4
     account = device_address(owner, network)
+    if other:
+        device, account = other[0], other[network.ledger == XAHAU]
     short = wanted - await custody.balance(account)
     spare = await custody.balance(own_address(owner, network)) - network.fee_cap
     gift = short if wanted // 2 < short <= spare else 0

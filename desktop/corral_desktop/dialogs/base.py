@@ -26,9 +26,28 @@ class Question(NamedTuple):
     facts: tuple[dict[str, str], ...] = ()
 
 
-class Dialog(ViewModel):
-    source: ClassVar[str]  # its QML file
+class Picking(ViewModel):
+    """Has fields that take a path."""
+
     picked = Signal(str, str)  # a field's label, and a path for it
+
+    @Slot(str, str)
+    def browse(self, kind: str, label: str) -> None:
+        picker = self._picker = QFileDialog(None, label)
+        picker.setWindowModality(Qt.WindowModality.ApplicationModal)
+        if kind == "save":
+            picker.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+            picker.setOption(QFileDialog.Option.DontConfirmOverwrite)
+        else:
+            modes = QFileDialog.FileMode
+            picker.setFileMode(modes.Directory if kind == "folder" else modes.ExistingFile)
+        picker.fileSelected.connect(lambda path: self.picked.emit(label, path))
+        self.destroyed.connect(picker.deleteLater)
+        picker.show()
+
+
+class Dialog(Picking):
+    source: ClassVar[str]  # its QML file
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -66,20 +85,6 @@ class Dialog(ViewModel):
     @Slot()
     def decline(self) -> None:
         self._answers.put_nowait(None)
-
-    @Slot(str, str)
-    def browse(self, kind: str, label: str) -> None:
-        picker = self._picker = QFileDialog(None, label)
-        picker.setWindowModality(Qt.WindowModality.ApplicationModal)
-        if kind == "save":
-            picker.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-            picker.setOption(QFileDialog.Option.DontConfirmOverwrite)
-        else:
-            modes = QFileDialog.FileMode
-            picker.setFileMode(modes.Directory if kind == "folder" else modes.ExistingFile)
-        picker.fileSelected.connect(lambda path: self.picked.emit(label, path))
-        self.destroyed.connect(picker.deleteLater)
-        picker.show()
 
     def open(self) -> None:
         self.refresh()

@@ -56,6 +56,7 @@ class Reseal(Dialog):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self.show(watcher=session.watcher)
         offer_keyring(self)
 
     @Slot(str, str, str, bool)

@@ -6,13 +6,11 @@ from PySide6.QtCore import Slot
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
-from corral.owner import devices
 from corral.owner.doctor import examining
 from corral.owner.doctor.findings import Level
 from corral_desktop import wording
-from corral_desktop.dialogs.base import Dialog, Question
+from corral_desktop.dialogs.base import Dialog
 from corral_desktop.session import Session
-from corral_desktop.viewmodel import Progress
 
 _LEVELS = {
     Level.OK: ("Fine", "ok"),
@@ -70,37 +68,3 @@ class Doctor(Listing):
                 for each in findings
             ],
         )
-
-
-class Devices(Listing):
-    async def read(self) -> None:
-        known, revoked = await devices.known(self.owner), devices.revoked(self.owner)
-        self._names = {each.id: visible(each.name) for each in known}
-        badges = dict.fromkeys(revoked, "Revoked") | {known[0].id: "This device"}
-        self.show(
-            text="This one, and each other that a reachable agent has met.",
-            entries=[
-                wording.entry(
-                    self._names[each.id],
-                    f"{each.id[:12]} · added {wording.moment(each.issued)}",
-                    key=each.id,
-                    badge=badges.get(each.id, ""),
-                    # A revoked one too: its ledgers may have failed to hear it.
-                    actions=() if each is known[0] else ("Revoke",),
-                )
-                for each in known
-            ],
-        )
-
-    @Slot(str, str)
-    def act(self, _action: str, device_id: str) -> None:
-        async def work(progress: Progress) -> str | None:
-            name = self._names[device_id]
-            text = "It is shut out of every agent and wallet, for a fee on each network."
-            if not await self.confirm(Question(f"Revoke {name}?", text, "Revoke", tone="danger")):
-                return None
-            unheard = visible(", ".join(await devices.revoke(self.owner, device_id, progress)))
-            await self.read()
-            return f"{name} is revoked." + (f" Yet to hear of it: {unheard}." if unheard else "")
-
-        self.run(work)

@@ -78,7 +78,7 @@ class Card(ViewModel):
         self._can_approve = bool(
             card
             and self._armed
-            and not (card.obstacle or session.locked or work.busy)
+            and not (card.obstacle or session.locked or session.watcher or work.busy)
             and severe in ([], self._acknowledged)
         )
         self.show(

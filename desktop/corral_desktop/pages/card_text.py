@@ -25,6 +25,7 @@ _SHIELDED = {
     State.SENT: "Its daemon says that it is sent, and waits for a block.",
     State.SETTLED: "Paid, says its daemon. Nobody else can see a shielded payment.",
 }
+_WATCHING = "Approve is off: this computer does not hold your 24 words. Use the one that does."
 _BLANK: dict[str, object] = {
     **dict.fromkeys(("agent", "network", "status", "symbol", "tone", "verb", "amount"), ""),
     **dict.fromkeys(("outcome", "payee", "tag", "why", "fee", "after", "reason", "blocked"), ""),
@@ -69,14 +70,16 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
         "to": wording.address(payment.to, unlike=twin),
         "tag": _tag(card),
     }
+    watching = {"blocked": _WATCHING} if session.watcher and pending else {}
     if session.locked:
-        return text | {"blocked": "Unlock to see the amount and to approve." if pending else ""}
+        unlock = "Unlock to see the amount and to approve." if pending else ""
+        return text | {"blocked": unlock} | watching
     text["reason"] = visible(request.reported.reason, lines=True)
     text["rows"] = [{"label": visible(k), "text": visible(v, lines=True)} for k, v in card.rows]
     if unfolded:
         tx = [("transaction", request.reported.tx)] if request.reported.tx else []
         text["fields"] = [{"label": k, "text": v} for k, v in (*card.signed_fields, *tx)]
-    return text | _decision(card) if pending else text
+    return text | _decision(card) | watching if pending else text
 
 
 def _tag(card: Card) -> str:

@@ -1,17 +1,19 @@
-"""Appearance, security, networks, stores, relays and ABIs."""
+"""Appearance, security, devices, nudges, networks, stores, relays and ABIs."""
 
 from msgspec.structs import replace
-from PySide6.QtCore import Slot
+from PySide6.QtCore import Property, QObject, Slot
 
 from corral import __version__
 from corral.model.errors import CorralError
 from corral.model.networks import PRESETS, XAHAU, Network, node_host
 from corral.model.text import format_duration, plural, visible
-from corral.owner import calls, relays
+from corral.owner import calls, login, relays
+from corral.owner.records import Agent
 from corral_desktop import wording
-from corral_desktop.dialogs import network_forms, setup_forms, stores
+from corral_desktop.dialogs import network_forms, nudges, setup_forms, stores
 from corral_desktop.dialogs.funding import FundFees
-from corral_desktop.dialogs.keys import ChangePassphrase
+from corral_desktop.dialogs.keys import ChangePassphrase, Reseal
+from corral_desktop.pages.policy import FleetPolicy
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 
@@ -22,6 +24,7 @@ _DELAYS = {60, 300, 600, 1800, 3600}
 class Settings(ViewModel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self._policy = FleetPolicy(session, self)
         self.show(
             themes=[wording.option(*theme) for theme in _THEMES.items()],
             about=f"Corral {__version__}. Its data is in {self.owner.home}",
@@ -29,23 +32,34 @@ class Settings(ViewModel):
         session.settingsChanged.connect(self.refresh)
         session.keysChanged.connect(self.refresh)
         session.dialogClosed.connect(self.refresh_soon)
+        self._nudging = {a.id: (a.info.nudges, a.info.nudge_fault) for a in session.agents.values()}
+        session.agentChanged.connect(self._agent_changed)
         self.refresh()
+
+    def _get_policy(self) -> QObject:
+        return self._policy
+
+    policy = Property(QObject, _get_policy, constant=True)
 
     def refresh(self) -> None:
         settings = self.store.settings
         delays = sorted(_DELAYS | {settings.auto_lock} - {0})
+        sealed = "this device's keys" if self.session.watcher else "your 24 words"
         self.show(
             theme=settings.theme,
             demo=settings.demo,
             notifications=settings.notifications,
+            atLogin=login.starts_at_login(self.owner),
             delays=[
                 *(wording.option(str(delay), format_duration(delay)) for delay in delays),
                 wording.option("0", "Never"),
             ],
             delay="0" if settings.demo else str(settings.auto_lock),
-            sealing="There is none: the system keyring holds the key to your words."
+            sealing=f"There is none: the system keyring holds the key to {sealed}."
             if self.session.by_keyring
-            else "It seals your 24 words on this computer.",
+            else f"It seals {sealed} on this computer.",
+            watcher=self.session.watcher,
+            nudges=nudges.entries(self.session),
             address=wording.address(self.session.address),
             networks=[_network(network) for network in self.session.networks()],
             stores=stores.entries(self.session),
@@ -119,9 +133,40 @@ class Settings(ViewModel):
 
     @Slot()
     def devices(self) -> None:
-        from corral_desktop.dialogs.listings import Devices
+        from corral_desktop.dialogs.devices import Devices
 
         Devices(self.session, "Devices").open()
+
+    @Slot()
+    def addDevice(self) -> None:
+        from corral_desktop.dialogs import devices
+
+        devices.add(self.session)
+
+    @Slot()
+    def updateDevices(self) -> None:
+        from corral_desktop.dialogs import devices
+
+        devices.update(self.session)
+
+    @Slot()
+    def addWords(self) -> None:
+        Reseal(self.session).open()
+
+    @Slot()
+    def setNudges(self) -> None:
+        nudges.set_up(self.session)
+
+    @Slot(str, str)
+    def actOnNudges(self, action: str, agent_id: str) -> None:
+        nudges.act(self.session, action, agent_id)
+
+    @Slot(object)
+    def _agent_changed(self, agent: Agent) -> None:
+        nudging = agent.info.nudges, agent.info.nudge_fault
+        if self._nudging.get(agent.id) != nudging:
+            self._nudging[agent.id] = nudging
+            self.refresh_soon()
 
     @Slot()
     def doctor(self) -> None:
@@ -141,6 +186,12 @@ class Settings(ViewModel):
     def setNotifications(self, wanted: bool) -> None:
         self._save(notifications=wanted)
 
+    @Slot(bool)
+    def setAtLogin(self, wanted: bool) -> None:
+        with self.reporting():
+            login.start_at_login(self.owner, wanted)
+        self.refresh()
+
     @Slot(str)
     def setAutoLock(self, seconds: str) -> None:
         self._save(auto_lock=int(seconds))
@@ -148,6 +199,12 @@ class Settings(ViewModel):
     @Slot()
     def changePassphrase(self) -> None:
         ChangePassphrase(self.session).open()
+
+    @Slot()
+    def newWords(self) -> None:
+        from corral_desktop.dialogs.rekey import Rekey
+
+        Rekey(self.session).open()
 
     @Slot()
     def addNetwork(self) -> None:

@@ -1,31 +1,43 @@
-"""First run: new keys, restored keys, or the demo."""
+"""First run: new keys, restored keys, joining as a second computer, or the demo."""
 
 import asyncio
+import platform
 import subprocess
 import sys
 import time
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Slot
 from PySide6.QtGui import QGuiApplication
 
 from corral.keys import words
 from corral.model.errors import CorralError
+from corral.model.text import plural
+from corral_desktop.dialogs.base import Picking
 from corral_desktop.dialogs.keys import new_passphrase, offer_keyring
 from corral_desktop.session import Session
-from corral_desktop.viewmodel import Progress, ViewModel
+from corral_desktop.viewmodel import Progress
+
+if TYPE_CHECKING:
+    from corral.owner.joining import Invitation
 
 _CREATE = {"Words": "Write down", "Quiz": "Check", "Seal": "Protect"}
 _RESTORE = {"Restore": "Enter words", "Seal": "Protect"}
+_JOIN = {"Name": "Protect", "Code": "Exchange", "Compare": "Check"}
 _DEMO_PATIENCE = 20
 
 
-class Welcome(ViewModel):
+class Welcome(Picking):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._route, self._at = _CREATE, -1
         self._fresh = self._words = ""
         self._asked: list[int] = []
-        self.show(keyring=False, words=[], asked=[])
+        self._passphrase: str | None = None
+        self._invitation: Invitation | None = None
+        self.show(keyring=False, words=[], asked=[], name=platform.node())
         self._move(0)
 
     def _move(self, by: int) -> None:
@@ -39,7 +51,7 @@ class Welcome(ViewModel):
             done=self._at,
             step=step,
         )
-        if step == "Seal":
+        if step in ("Seal", "Name"):
             offer_keyring(self)
 
     @Slot()
@@ -90,6 +102,52 @@ class Welcome(ViewModel):
             await self.session.read_vault()
 
         self.run(work, "Sealing your keys")
+
+    @Slot()
+    def join(self) -> None:
+        self._route = _JOIN
+        self._move(1)
+
+    @Slot(str, str, str, bool)
+    def apply(self, name: str, passphrase: str, repeated: str, by_keyring: bool) -> None:
+        async def work(_progress: Progress) -> None:
+            self._passphrase = new_passphrase(passphrase, repeated, by_keyring)
+            await asyncio.to_thread(import_module, "corral.owner.joining")
+            from corral.owner import joining
+
+            applicant = await joining.apply(self.owner, name, self._passphrase)
+            self.show(name=applicant.name, code=applicant.code, check=applicant.check)
+            self._move(1)
+
+        self.run(work, "Making this computer's keys")
+
+    @Slot(str)
+    def openInvitation(self, text: str) -> None:
+        async def work(_progress: Progress) -> None:
+            from corral.owner import joining
+
+            if not text.strip():
+                raise CorralError("bad_file", "Choose the file that your other computer wrote.")
+            file = Path(text.strip()).expanduser()
+            invitation = await joining.read_invitation(self.owner, file, self._passphrase)
+            self._invitation, fleet = invitation, invitation.fleet
+            about = f"The invitation lists {plural(len(fleet.agents), 'agent')} of {fleet.address}."
+            self.show(fleet=about, fleetCheck=invitation.check)
+            self._move(1)
+
+        self.run(work, "Opening the invitation")
+
+    @Slot()
+    def accept(self) -> None:
+        async def work(_progress: Progress) -> None:
+            from corral.owner import joining
+
+            if self._invitation:
+                await joining.accept(self.owner, self._invitation, self._passphrase)
+                self._passphrase = self._invitation = None
+                await self.session.read_vault()
+
+        self.run(work, "Joining")
 
     @Slot()
     def demo(self) -> None:

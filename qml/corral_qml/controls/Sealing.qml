@@ -7,6 +7,7 @@ ColumnLayout {
     id: sealing
 
     property bool keyringOffered: false
+    property string keyringRisk: "approve payments"
     readonly property bool byKeyring: keyringOffered && keyring.checked
     property alias passphrase: first.text
     property alias repeated: second.text
@@ -36,6 +37,6 @@ ColumnLayout {
     Check {
         id: keyring
         visible: sealing.keyringOffered
-        text: "Use the system keyring instead. Whoever is logged in as you can then approve payments."
+        text: `Use the system keyring instead. Whoever is logged in as you can then ${sealing.keyringRisk}.`
     }
 }

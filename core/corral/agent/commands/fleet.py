@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from corral.agent.commands.handler import Handlers
+from corral.protocol.devices import FetchRoster, KeepRoster
 from corral.protocol.messages import (
     Approve,
     Configure,
@@ -45,6 +46,18 @@ async def _list_devices(daemon: "Daemon", _: ListDevices) -> list[bytes]:
     return list(daemon.admission.devices.values())
 
 
+async def _keep_roster(daemon: "Daemon", command: KeepRoster) -> None:
+    journal = daemon.journal
+    with journal.database.transaction():
+        if command.edition > journal.fact("roster_edition", int, 0):
+            journal.save_fact("roster", command.sealed)
+            journal.save_fact("roster_edition", command.edition)
+
+
+async def _fetch_roster(daemon: "Daemon", _: FetchRoster) -> bytes:
+    return daemon.journal.fact("roster", bytes, b"")
+
+
 HANDLERS: Handlers = {
     Approve: _approve,
     Deny: _deny,
@@ -53,4 +66,6 @@ HANDLERS: Handlers = {
     Recheck: _recheck,
     Configure: _configure,
     ListDevices: _list_devices,
+    KeepRoster: _keep_roster,
+    FetchRoster: _fetch_roster,
 }

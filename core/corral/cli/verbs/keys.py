@@ -1,8 +1,7 @@
-"""init, passphrase, device."""
+"""init, passphrase."""
 
 import os
 import sys
-import time
 from argparse import Namespace
 from pathlib import Path
 
@@ -12,11 +11,9 @@ from corral.cli.terminal import (
     UsageError,
     Verbs,
     ask,
-    confirm,
     interactive,
     note,
     progress,
-    table,
 )
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
@@ -24,7 +21,7 @@ from corral.owner.context import Owner
 _CLEAR_SCREEN = "\x1b[2J\x1b[3J\x1b[H"
 
 
-def _new_passphrase(args: Namespace, variable: str) -> str | None:
+def new_passphrase(args: Namespace, variable: str) -> str | None:
     """None stands for the keyring."""
     from getpass import getpass
 
@@ -46,7 +43,7 @@ def _new_passphrase(args: Namespace, variable: str) -> str | None:
             note("Those two differ.")
 
 
-def _typed_words(args: Namespace) -> str:
+def typed_words(args: Namespace) -> str:
     from getpass import getpass
 
     from corral.keys.words import parse_words
@@ -63,7 +60,7 @@ def _typed_words(args: Namespace) -> str:
     return parse_words(text)
 
 
-def _teach(words: str) -> None:
+def teach(words: str) -> None:
     """Show the words, then check from a clear screen that they were written down."""
     from corral.keys.words import check_quiz, quiz
 
@@ -97,8 +94,8 @@ async def _init(owner: Owner, args: Namespace) -> Result:
         )
     if not args.restore and args.words_file and os.path.lexists(args.words_file):
         raise UsageError("That file exists. Name a new one, or add --restore to use its words.")
-    words = _typed_words(args) if args.restore else new_words()
-    passphrase = _new_passphrase(args, "CORRAL_PASSPHRASE_FILE")
+    words = typed_words(args) if args.restore else new_words()
+    passphrase = new_passphrase(args, "CORRAL_PASSPHRASE_FILE")
     step = (
         "Next, `corral discover` finds your agents." if args.restore else "Next: `corral account`."
     )
@@ -107,7 +104,7 @@ async def _init(owner: Owner, args: Namespace) -> Result:
         write_private(written, words.encode() + b"\n", replace=False)
         step = f"Copy the words in {written} to paper, then delete that file. {step}"
     elif not args.restore:
-        _teach(words)
+        teach(words)
     progress("Sealing the vault")
     try:
         await owner.keys.create(words, passphrase)
@@ -122,41 +119,14 @@ async def _init(owner: Owner, args: Namespace) -> Result:
 async def _passphrase(owner: Owner, args: Namespace) -> Result:
     variable = "CORRAL_NEW_PASSPHRASE_FILE"
     if args.from_words or args.words_file:
-        await owner.keys.reseal(_typed_words(args), _new_passphrase(args, variable))
+        await owner.keys.find_device()  # a watcher's keys are kept only if they are at hand
+        await owner.keys.reseal(typed_words(args), new_passphrase(args, variable))
     else:
         old = session.current_passphrase(owner)
         await owner.keys.unlock(old)
-        await owner.keys.change_passphrase(old, _new_passphrase(args, variable))
+        await owner.keys.change_passphrase(old, new_passphrase(args, variable))
     by = "the system keyring" if args.keyring else "the new passphrase"
     return Result({"sealing": owner.keys.vault.sealing}, f"The vault is now sealed by {by}.")
-
-
-async def _devices(owner: Owner, _args: Namespace) -> Result:
-    from corral.owner import devices
-
-    await session.device(owner)
-    known, revoked = await devices.known(owner), devices.revoked(owner)
-    rows = [
-        {
-            "id": device.id,
-            "name": device.name,
-            "added": time.strftime("%Y-%m-%d", time.gmtime(device.issued)),
-            "state": "revoked" if device.id in revoked else "this one" if not at else "active",
-        }
-        for at, device in enumerate(known)
-    ]
-    lines = [(row["id"][:8], row["name"], row["added"], row["state"]) for row in rows]
-    return Result(rows, table(["ID", "NAME", "ADDED", "STATE"], lines))
-
-
-async def _revoke(owner: Owner, args: Namespace) -> Result:
-    from corral.owner import devices
-
-    await session.unlock(owner)
-    confirm(args, "Revoke that device for good?")
-    unheard = await devices.revoke(owner, args.id, progress)
-    queued = f" Yet to hear of it: {', '.join(unheard)}." if unheard else ""
-    return Result({"queued_for": unheard}, f"Revoked.{queued}")
 
 
 def add(verbs: Verbs) -> None:
@@ -181,11 +151,3 @@ def add(verbs: Verbs) -> None:
     change.description = "Change how the vault is sealed. Scripts set CORRAL_NEW_PASSPHRASE_FILE."
     for verb in (init, change):
         verb.add_argument("--keyring", action="store_true", help="seal by the system keyring alone")
-
-    device = verbs.group("device", "list your computers, or revoke one")
-    device.add(
-        "list", run(_devices), "list the devices that your agents know", "corral device list"
-    )
-    summary = "shut a device out of every daemon and wallet"
-    verb = device.add("revoke", run(_revoke), summary, "corral device revoke 9c1f02ab")
-    verb.add_argument("id", metavar="ID")

@@ -116,6 +116,7 @@ async def _approve(owner: Owner, args: Namespace) -> Result:
     from corral.owner import approvals, cards, checking, simulating
 
     await session.unlock(owner)
+    owner.keys.need_owner()  # a watcher is told before it is asked to confirm
     request = await _find(owner, args)
     if refusal := cards.undecidable(request):
         raise refusal

@@ -42,6 +42,15 @@ Scroll {
             checked: page.view.notifications
             onToggled: page.vm.setNotifications(checked)
         }
+        Check {
+            text: "Start when I log in, in the tray and locked."
+            enabled: !page.view.demo
+            checked: page.view.atLogin
+            onToggled: {
+                page.vm.setAtLogin(checked);
+                checked = Qt.binding(() => page.view.atLogin);
+            }
+        }
         Divider {}
         Setting {
             label: "Doctor"
@@ -83,13 +92,13 @@ Scroll {
         }
         Divider {}
         Setting {
-            label: "Devices"
-            text: "The computers that your 24 words have let in."
+            label: "Recovery words"
+            text: "If someone may have seen them, move the whole fleet to new ones."
 
             ActionButton {
-                text: "Show devices"
-                enabled: !page.view.locked
-                onClicked: page.vm.devices()
+                text: "Move to new words"
+                enabled: !page.view.locked && !page.view.watcher
+                onClicked: page.vm.newWords()
             }
         }
         Divider {}
@@ -103,6 +112,9 @@ Scroll {
             value: page.view.address
             what: "Your address"
         }
+    }
+    AwayPanel {
+        vm: page.vm
     }
     Panel {
         title: "Networks"

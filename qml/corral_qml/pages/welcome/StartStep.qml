@@ -45,6 +45,13 @@ ColumnLayout {
         onClicked: step.vm.restore()
     }
     Option {
+        text: "Join as a second computer"
+        explanation: "Watch, deny and freeze from here, without your words."
+        symbol: "laptop"
+        onClicked: step.vm.join()
+    }
+    Option {
+        visible: Qt.platform.os !== "windows"
         text: "Try the demo"
         explanation: "Scripted agents and play money, in a window of their own."
         symbol: "play"

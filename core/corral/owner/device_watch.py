@@ -1,0 +1,58 @@
+"""Keeps the owner's computers in step for as long as the window is open."""
+
+import asyncio
+import importlib
+import time
+from contextlib import suppress
+
+from corral.model.errors import CorralError
+from corral.owner import device_book, nudge_book
+from corral.owner.context import Owner
+from corral.owner.records import Agent, Request
+from corral.owner.store import AgentRemoved, Change, NetworksChanged, Touched
+from corral.tasks import nap
+
+_BATCH, _RETRY = 1, 120
+
+
+async def watch(owner: Owner) -> None:
+    wake = asyncio.Event()
+    shapes: dict[str, int] = {}
+
+    def changed(change: Change) -> None:
+        match change:
+            case Agent():
+                wallets = tuple(wallet.address for wallet in change.wallets)
+                shape = change.name, change.site, wallets, change.link.up, change.info.roster
+                if shapes.get(change.id) != hash(shape):
+                    shapes[change.id] = hash(shape)
+                    wake.set()
+            case AgentRemoved() | NetworksChanged() | Touched(device_book.TOPIC | nudge_book.TOPIC):
+                wake.set()
+            case Request(overruled=True, withheld=False):
+                wake.set()
+
+    for module in ("devices", "approvals"):
+        await asyncio.to_thread(importlib.import_module, f"corral.owner.{module}")
+    from corral.owner import approvals, devices
+
+    unsubscribe = owner.store.subscribe(changed)
+    owner.keys.listeners.append(wake.set)
+    try:
+        settle_at = 0.0
+        while True:
+            await asyncio.sleep(_BATCH)
+            wake.clear()
+            unfinished = False
+            if owner.in_hand:  # which may be doing just this
+                continue
+            with suppress(CorralError):
+                if owner.keys.device:
+                    unfinished = not await approvals.void_overruled(owner)
+                    await devices.share(owner)
+                    if time.monotonic() >= settle_at and await devices.settle(owner):
+                        settle_at = time.monotonic() + _RETRY
+            await nap(wake, _RETRY if unfinished or time.monotonic() < settle_at else None)
+    finally:
+        unsubscribe()
+        owner.keys.listeners.remove(wake.set)

@@ -1,0 +1,29 @@
+import QtQuick
+import "../../controls"
+
+Step {
+    id: step
+
+    title: "Send this code to your other computer"
+    text: "There, open Settings and choose “Add a computer”. The code is no secret."
+    action: "Continue"
+    onSubmitted: vm.openInvitation(file.text)
+    Component.onCompleted: file.take()
+
+    Output {
+        text: step.view.code
+        maximum: 110
+    }
+    CheckValue {
+        label: "It must show this check value"
+        value: step.view.check
+    }
+    Field {
+        id: file
+        label: "Invitation"
+        hint: "The file that your other computer then writes."
+        browse: "file"
+        vm: step.vm
+        onSubmitted: step.submitted()
+    }
+}
