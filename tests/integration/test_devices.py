@@ -26,7 +26,7 @@ from corral.owner.context import Owner
 from corral.protocol.devices import KeepRoster
 from corral.protocol.messages import Approve, Unfreeze
 from corral.sandbox.daemons import DaemonProcess
-from support.world import USDC, run, until
+from support.world import USDC, playground, run, until
 
 PASSPHRASE = "second laptop"
 
@@ -207,3 +207,24 @@ async def test_two_laptops_agree_on_one_outcome(tmp_path, world, monkeypatch):
             await on_both(request, State.DENIED if denied else State.SETTLED)
             paid += 0 if denied else amount
         assert world.balance() == paid * USDC
+
+
+async def test_open_windows_keep_in_step_and_a_watcher_freezes_on_xahau_too(tmp_path, anvil):
+    async with (
+        playground(tmp_path, anvil, xahau=True) as world,
+        joined(world.owner, tmp_path / "second") as second,
+    ):
+        first, agent_id = world.owner, world.agent().id
+        await first.start()
+        await second.start()
+        await fleet.rename(first, agent_id, "ranger")
+        await until(lambda: second.agent(agent_id).name == "ranger")
+
+        world.kill()
+        await fleet.rename(first, agent_id, "rover")
+        joining.invite(first, tmp_path / "news")
+        await joining.update(second, tmp_path / "news")
+        await joining.update(second, tmp_path / "second" / "invitation")  # an older one
+        assert second.agent(agent_id).name == "rover"
+        (frozen,) = await freezing.freeze(second, second.store.agents())
+        assert [wallet.view.frozen for wallet in frozen.agent.wallets] == [True, True]

@@ -238,7 +238,7 @@ class Vault:
             entry=entry,
             device_salt=device_salt,
             device=box.seal(device_key, secrets, address.encode()),
-            has_words=not isinstance(owner, str),
+            watcher=isinstance(owner, str) or msgspec.UNSET,
         )
         vault = replace(vault, words=box.seal(words_key, content, vault.header))
         write_private(self.path, vault_file.encode(vault), replace=overwrite)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
 from corral.keys.os_keyring import Entry
@@ -39,9 +39,13 @@ class VaultFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     entry: Entry | None
     device_salt: str
     device: bytes
-    has_words: bool = True  # if not, `words` seals the key to `device` in their place
+    watcher: Literal[True] | UnsetType = UNSET  # then `words` seals the key to `device` instead
     words: bytes = b""
     checksum: str = ""
+
+    @property
+    def has_words(self) -> bool:
+        return self.watcher is UNSET
 
     @property
     def header(self) -> bytes:

@@ -6,13 +6,19 @@ import time
 from contextlib import suppress
 
 from corral.model.errors import CorralError
-from corral.owner import device_book, nudge_book
+from corral.owner import checking, device_book, nudge_book
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request
 from corral.owner.store import AgentRemoved, Change, NetworksChanged, Touched
 from corral.tasks import nap
 
 _BATCH, _RETRY = 1, 120
+
+
+def _unread(owner: Owner) -> list[Agent]:
+    """Those that another computer has just told of."""
+    agents = owner.store.agents()
+    return [a for a in agents if any(not (w.view or w.trouble) for w in a.wallets)]
 
 
 async def watch(owner: Owner) -> None:
@@ -52,6 +58,7 @@ async def watch(owner: Owner) -> None:
                     await devices.share(owner)
                     if time.monotonic() >= settle_at and await devices.settle(owner):
                         settle_at = time.monotonic() + _RETRY
+                    await checking.refresh(owner, _unread(owner))
             await nap(wake, _RETRY if unfinished or time.monotonic() < settle_at else None)
     finally:
         unsubscribe()
