@@ -7,7 +7,9 @@ _UNTRIED = {
     "dstack": "dstack",
     "evernode": "Evernode",
     "kairence": "Kairence",
+    "ledger": "a Ledger",
     "lez": "the Logos Execution Zone",
+    "trezor": "a Trezor",
     "waku": "Logos Messaging",
 }
 

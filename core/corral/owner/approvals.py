@@ -13,11 +13,12 @@ from corral.model.errors import CorralError
 from corral.model.networks import XAHAU, Network
 from corral.model.spends import IN_FLIGHT, Outcome, Problem, State
 from corral.model.text import parse_reason, quoted
-from corral.owner import cards, checking, freezing
+from corral.owner import alarms, cards, checking, freezing
 from corral.owner.audit import derived
 from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Request
+from corral.owner.rekey import records as rekey
 from corral.owner.xahau import accounts
 from corral.protocol.messages import Approve, Deny, Recheck
 from corral.tasks import nap
@@ -75,8 +76,9 @@ async def approve(
     connection = await owner.links.get(agent_id)
     await connection.call(Recheck(), timeout=10)  # a link that only looks alive gets no signature
     wallet = owner.wallet(agent_id, payment.network)
+    rekey.need_moved(owner, wallet.network)
     custody = await owner.custody(payment.network, signing=True)
-    await checking.current_view(owner, agent_id, payment.network)
+    view = await checking.current_view(owner, agent_id, payment.network)
     if not custody.network.has_form(payment.to):
         raise cards.bad_payee()
     if custody.network.ledger == XAHAU and not cards.card(owner, shown).obstacle:
@@ -91,9 +93,8 @@ async def approve(
     standing = await custody.standing(wallet.address, [payment])
     checking.keep_standing(owner, custody.network, [_now(owner, shown)], standing)
 
-    # On disk before it leaves, and decided once however many processes or clicks get here.
-    with owner.store.writing():
-        keys, card = owner.keys.need_owner(), cards.card(owner, _now(owner, shown))
+    def checked() -> cards.Card:
+        card = cards.card(owner, _now(owner, shown))
         if card.obstacle:
             raise card.obstacle
         if standing.entries[0].outcome is not Outcome.UNUSED or card.payment != payment:
@@ -103,8 +104,23 @@ async def approve(
                 "needs_acknowledgement",
                 f"{card.severe[0].text} Nothing was signed: check it first.",
             )
-        deadline = _deadline(custody.network, standing, shown)
-        approval = custody.approve(keys, wallet.address, payment, deadline, standing.era)
+        return card
+
+    despite, approval = [alert.code for alert in checked().severe], None
+    deadline = _deadline(custody.network, standing, shown)
+    if custody.network.ledger == "evm":
+        from corral.owner.signers.custody import opened
+
+        seam = await opened(owner, payment.network)
+        if signer := await seam.holder(owner.keys.need_owner(), view.owner):
+            terms = int(max(standing.time, time.time())), deadline, standing.era
+            approval = await seam.approve_as(signer, agent_id, payment, terms, despite, progress)
+
+    # On disk before it leaves, and decided once however many processes or clicks get here.
+    with owner.store.writing():
+        keys, card = owner.keys.need_owner(), checked()
+        if not approval:
+            approval = custody.approve(keys, wallet.address, payment, deadline, standing.era)
         owner.store.save_request(replace(card.request, approval=approval))
         warned = " ".join(alert.text for alert in card.severe)
         _record(owner, shown, "approved", "owner", digest=approval.digest, despite=warned)
@@ -112,6 +128,8 @@ async def approve(
     try:
         await connection.call(Approve(payment, approval), keys)
     except CorralError as error:
+        if error.code == "already_decided":
+            raise await _too_late(owner, _now(owner, shown), progress) from None
         raise CorralError(
             error.code,
             f"{error.message} Your approval is signed and stays live until it is used or lapses. "
@@ -119,6 +137,45 @@ async def approve(
             error.detail,
         ) from None
     return _now(owner, shown)
+
+
+async def _too_late(owner: Owner, request: Request, progress: Progress) -> CorralError:
+    """The daemon took another device's decision first, and this one's signature exists."""
+    if request.reported.state is State.DENIED:
+        return CorralError("decided_elsewhere", await _void(owner, request, progress))
+    # Both signatures are for one id, which pays once. To cancel would undo the other's yes too.
+    return CorralError(
+        "decided_elsewhere", "Another of your devices approved this first. It is paid only once."
+    )
+
+
+async def _void(owner: Owner, request: Request, progress: Progress = quietly) -> str:
+    """Make an approval that lost to a denial worthless. Gives what came of that."""
+    agent, key = owner.agent(request.agent_id), f"overruled/{request.id}"
+    first = "Another of your devices denied this first."
+    with owner.store.writing():
+        owner.store.save_request(replace(_now(owner, request), lost=True))
+    try:
+        if (await cancel(owner, request, progress)).live:
+            return f"{first} Your approval is being cancelled on the ledger."
+    except CorralError as error:
+        text = f"{first} Your approval could not be cancelled. {error.message}"
+        title = f"{agent.name} was denied a payment that you had signed"
+        alarms.raise_alarm(owner, alarms.Alarm(key, title, text, True, agent.id, freeze=True))
+        return text
+    alarms.clear(owner, key)
+    return f"{first} Your approval is cancelled on the ledger, and nothing was paid."
+
+
+async def void_overruled(owner: Owner) -> bool:
+    """For approvals whose daemon's answer never came. Gives whether none is left live."""
+    for request in [each for each in owner.store.inbox() if each.overruled]:
+        text = await _void(owner, request)
+        if _now(owner, request).state is State.DENIED:
+            title = f"Your approval for {owner.agent(request.agent_id).name} came too late"
+            alarm = alarms.Alarm(f"overruled/{request.id}", title, text, agent_id=request.agent_id)
+            alarms.raise_alarm(owner, alarm)
+    return not any(each.overruled for each in owner.store.inbox())
 
 
 def _deadline(network: Network, standing: Standing, request: Request) -> int:
@@ -166,6 +223,15 @@ async def deny(owner: Owner, request: Request, reason: str = "") -> Request:
     try:
         await (await owner.links.get(request.agent_id)).call(Deny(request.id, reason))
     except CorralError as error:
+        if error.code == "already_decided":
+            denied = _now(owner, request).reported.state is State.DENIED
+            raise CorralError(
+                "decided_elsewhere",
+                "Another of your devices denied this first. Nothing was paid."
+                if denied
+                else "Another of your devices approved this first, so it is not denied. If it is "
+                "not paid yet, cancel it there, or freeze the agent.",
+            ) from None
         if error.code != "unreachable":
             raise
         raise CorralError(

@@ -24,7 +24,7 @@ APPROVAL_LIFETIME = 1800  # the longest that a signature stays usable
 _LIKE_WITHIN = 7 * 86400
 
 
-class _Action(Struct, frozen=True):
+class Action(Struct, frozen=True):
     """What a request does, where that is more than to pay its payee."""
 
     headline: str = ""
@@ -165,15 +165,15 @@ def card(
 
 def _action(
     owner: Owner, request: Request, network: Network | None, wallet: Wallet | None
-) -> _Action:
+) -> Action:
     payment = request.reported.payment
     if payment.call is None:
-        return _draw(owner, request) if is_draw(payment) else _Action()
+        return _draw(owner, request) if is_draw(payment) else Action()
     if network and wallet and _fits(network, payment):
-        return _call(owner, payment, network, wallet)
+        return call_action(owner, payment, network, wallet)
     if payment.to == ZERO_ADDRESS:
-        return _Action("Deploy a contract", "")
-    return _Action("Call a contract", "Contract")
+        return Action("Deploy a contract", "")
+    return Action("Call a contract", "Contract")
 
 
 def _fits(network: Network, payment: Payment) -> bool:
@@ -185,7 +185,7 @@ def _fits(network: Network, payment: Payment) -> bool:
     return network.has_form(payment.to) and payment.tag is None
 
 
-def _draw(owner: Owner, request: Request) -> _Action:
+def _draw(owner: Owner, request: Request) -> Action:
     text = (
         "The money goes to an account that the agent's daemon says is its own, and on from there. "
         "The ledger cannot check who is paid in the end."
@@ -194,10 +194,10 @@ def _draw(owner: Owner, request: Request) -> _Action:
     if claim := claimed_payee(request.reported):
         rows = [("Payee (unverified)", claim[0]), ("Site (unverified)", visible(claim[1]))]
         alerts += look_alikes(owner, claim[0], f"The payee {claim[0]}")
-    return _Action("Pay a web charge (x402)", "Through", tuple(rows), tuple(alerts))
+    return Action("Pay a web charge (x402)", "Through", tuple(rows), tuple(alerts))
 
 
-def _call(owner: Owner, payment: Payment, network: Network, wallet: Wallet) -> _Action:
+def call_action(owner: Owner, payment: Payment, network: Network, wallet: Wallet) -> Action:
     from corral.ledgers.evm.calls_reading import read_call
 
     abis = {abi.address: abi for abi in calls.abis(owner) if abi.network == network.name}
@@ -208,7 +208,7 @@ def _call(owner: Owner, payment: Payment, network: Network, wallet: Wallet) -> _
     rows = tuple(reading.rows)
     if payment.to == ZERO_ADDRESS:
         text = "Corral cannot tell what this code does. It can keep what is handed over."
-        return _Action("Deploy a contract", "", rows, (Alert(Severity.CAUTION, "deploy", text),))
+        return Action("Deploy a contract", "", rows, (Alert(Severity.CAUTION, "deploy", text),))
     alerts = [
         alert
         for each in dict.fromkeys(reading.addresses)
@@ -231,7 +231,7 @@ def _call(owner: Owner, payment: Payment, network: Network, wallet: Wallet) -> _
         alerts.append(Alert(Severity.CAUTION, "unknown_contract", text))
     target = names.get(payment.to, "an unlisted contract")
     headline = f"Call {reading.function} on {target}" if reading.function else f"Call {target}"
-    return _Action(headline, "Contract", rows, tuple(alerts))
+    return Action(headline, "Contract", rows, tuple(alerts))
 
 
 def _why(request: Request, asset: Asset, holding: Holding | None) -> str:

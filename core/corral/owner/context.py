@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from corral.model.errors import CorralError
-from corral.model.networks import LEZ, Network, network_key, network_with
+from corral.model.networks import LEZ, XAHAU, Network, network_key, network_with
 from corral.model.text import quoted
 from corral.owner.records import Agent, Wallet
 from corral.owner.store import Store
@@ -36,7 +36,7 @@ class Owner:
                 "folder that you can write to.",
             ) from None
         self.in_hand: set[asyncio.Task[Any]] = set()
-        self._custodies: dict[Network, Custody] = {}
+        self._custodies: dict[tuple[Network, str], Custody] = {}
         self._watcher: Watcher | None = None
 
     @cached_property
@@ -76,6 +76,7 @@ class Owner:
 
     async def custody(self, network_name: str, *, signing: bool = False) -> "Custody":
         from corral.ledgers import loader
+        from corral.tasks import imported
 
         network = self.network(network_name)
         await loader.load(signing=signing, ledger=network.ledger)
@@ -83,10 +84,15 @@ class Owner:
             from corral.owner import lez
 
             return lez.custody(self, network)
-        if network not in self._custodies:
-            owner = self.keys.vault.owner_address
-            self._custodies[network] = await loader.open_custody(network, owner, self.home)
-        return self._custodies[network]
+        seam = None if network.ledger == XAHAU else await imported("corral.owner.signers.custody")
+        key = network, self.keys.vault.owner_address  # which a move to new words changes
+        if key not in self._custodies:
+            self._custodies[key] = (
+                seam.SignerCustody(self, network)
+                if seam
+                else await loader.open_custody(*key, self.home)
+            )
+        return self._custodies[key]
 
     def network(self, name: str) -> Network:
         networks = self.store.networks()

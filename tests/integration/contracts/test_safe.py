@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from integration.contracts.rig import (
@@ -20,16 +18,13 @@ from integration.contracts.rig import (
     sign,
     typed,
 )
-from support.anvil import TOOLS
+from support.safe import artifact
 
-ARTIFACTS = TOOLS / "node_modules/@safe-global/safe-contracts/build/artifacts/contracts"
 MEMBERS = sorted((key(f"member {n}") for n in range(3)), key=lambda each: each.address.lower())
 
 
 def deploy(chain, path):
-    file = ARTIFACTS / f"{path}.sol" / f"{path.rpartition('/')[2]}.json"
-    assert file.exists(), "Safe's contracts are not installed. Run the set-up command in README.md."
-    compiled = json.loads(file.read_bytes())
+    compiled = artifact(path)
     receipt = chain.send(STRANGER, None, bytes.fromhex(compiled["bytecode"][2:]))
     return Contract(chain, compiled["abi"], receipt["contractAddress"])
 

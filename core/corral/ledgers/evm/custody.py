@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
-from corral.ledgers.evm import account, deployment, simulating, wallet_codec
+from corral.ledgers.evm import account, deployment, owning, simulating, wallet_codec
 from corral.ledgers.evm.account import transact
 from corral.ledgers.evm.contracts import Function, Transaction, contract
 from corral.ledgers.evm.deployment import FACTORY
@@ -18,7 +18,7 @@ from corral.ledgers.evm.rpc import Fault, Quantity, Rpc, malformed, read
 from corral.ledgers.evm.wallet_codec import WALLET, checksummed
 from corral.ledgers.interface import Found, Progress, Standing
 from corral.model.amounts import Asset
-from corral.model.changes import Change, SetDevice, SetPayee, Withdraw
+from corral.model.changes import Change, SetPayee
 from corral.model.errors import CorralError
 from corral.model.limits import WalletView
 from corral.model.networks import Network
@@ -102,30 +102,29 @@ class EvmCustody:
     def approve(
         self, keys: OwnerKeys, wallet: str, payment: Payment, deadline: int, era: int
     ) -> Approval:
-        from corral.keys.eth import encode_typed_data  # slow, and only signing needs it
-
         typed = wallet_codec.typed_approval(self.network.chain_id, wallet, payment, deadline, era)
-        digest = keccak(b"\x19" + b"".join(encode_typed_data(full_message=typed)))
-        return Approval(deadline, era, "0x" + keys.evm.sign_typed(typed).hex(), "0x" + digest.hex())
+        signature = keys.evm.sign_typed(typed.full)
+        return Approval(deadline, era, "0x" + signature.hex(), "0x" + typed.digest.hex())
 
     async def _transact(self, keys: OwnerKeys | DeviceKeys, transaction: Transaction) -> str:
         return await transact(self._rpc, keys.evm, self._home, transaction)
 
+    async def _factory(self, keys: OwnerKeys, progress: Progress) -> str:
+        if at := await deployment.find(self._rpc, keys):
+            return at
+        progress(f"Deploying Corral's factory, the first on {self.network.label}")
+        return await deployment.deploy(self._rpc, keys, self._home)
+
     async def create(
         self, keys: OwnerKeys, name: str, changes: Sequence[Change], progress: Progress
     ) -> Found:
-        at = await deployment.find(self._rpc, keys)
-        if not at:
-            progress(f"Deploying Corral's factory, the first on {self.network.label}")
-            at = await deployment.deploy(self._rpc, keys, self._home)
-        salt = keccak(text=name)
+        at, salt = await self._factory(keys, progress), keccak(text=name)
         address = deployment.wallet_address(at, self._owner, salt)
         if not (await deployment.has_code(self._rpc, address))[0]:
             progress("Creating the wallet")
             actions = [wallet_codec.action(change) for change in changes]
-            arguments = self._owner, salt, actions, await account.deadline(self._rpc), b""
-            creation = FACTORY.create_wallet(at, *arguments, value=wallet_codec.floats(changes))
-            await self._transact(keys, replace(creation, purpose=name))
+            deadline = await account.deadline(self._rpc)
+            await self._transact(keys, owning.creating(at, self._owner, salt, actions, deadline))
         return Found(address, at, b"")
 
     async def write_record(self, keys: OwnerKeys, wallet: Found) -> None:
@@ -141,18 +140,23 @@ class EvmCustody:
         )
         await self._transact(keys, FACTORY.set_record(wallet.factory, *arguments))
 
+    async def _holders(self, keys: OwnerKeys, factory: str) -> list[str]:
+        """The addresses whose wallets are this owner's."""
+        return [self._owner]
+
     async def discover(self, keys: OwnerKeys) -> list[Found]:
         at = await deployment.find(self._rpc, keys)
         if not at:
             return []
         listed: dict[str, None] = {}
-        for start in range(0, await self._read(FACTORY.wallet_count, at, self._owner), _PAGE):
-            page = await self._read(FACTORY.wallets, at, self._owner, start)
-            if not page:
-                raise malformed()
-            listed |= dict.fromkeys(map(checksummed, page))
+        for holder in (holders := await self._holders(keys, at)):
+            for start in range(0, await self._read(FACTORY.wallet_count, at, holder), _PAGE):
+                page = await self._read(FACTORY.wallets, at, holder, start)
+                if not page:
+                    raise malformed()
+                listed |= dict.fromkeys(map(checksummed, page))
         views = zip(listed, await self.views(at, list(listed)), strict=True)
-        owned = [address for address, view in views if view and view.owner == self._owner]
+        owned = [address for address, view in views if view and view.owner in holders]
         answers = await self._rpc.batch(
             [FACTORY.records(at, self._owner, record_page(address)).call() for address in owned]
         )
@@ -165,9 +169,9 @@ class EvmCustody:
         self, keys: OwnerKeys, wallet: str, changes: Sequence[Change], progress: Progress
     ) -> str:
         progress(f"Waiting for {self.network.label} to confirm")
-        return await self._transact(
-            keys, _managing(wallet, changes, await account.deadline(self._rpc))
-        )
+        actions = [wallet_codec.action(change) for change in changes]
+        deadline = await account.deadline(self._rpc)
+        return await self._transact(keys, owning.managing(wallet, actions, deadline))
 
     async def transfer(self, keys: OwnerKeys, asset: Asset, amount: int, to: str) -> str:
         if asset == self.network.coin:
@@ -199,15 +203,6 @@ class EvmCustody:
 
     async def close(self) -> None:
         await self._rpc.close()
-
-
-def _managing(address: str, changes: Sequence[Change], deadline: int) -> Transaction:
-    actions = [wallet_codec.action(change) for change in changes]
-    transaction = WALLET.manage(address, actions, deadline, b"", value=wallet_codec.floats(changes))
-    # A top-up of this device may ride along with one attempt and not with the next.
-    purpose = repr([change for change in changes if not isinstance(change, SetDevice)] or changes)
-    pays = any(isinstance(change, Withdraw) for change in changes)
-    return replace(transaction, purpose=purpose, pays=pays)
 
 
 async def _standing(rpc: Rpc, address: str, payments: Sequence[Payment]) -> Standing:

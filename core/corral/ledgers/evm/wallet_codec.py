@@ -8,6 +8,7 @@ from eth_abi.abi import encode
 from eth_utils.address import to_checksum_address
 from eth_utils.crypto import keccak
 
+from corral.keys.typed import Kind, Typed
 from corral.ledgers.evm.contracts import Transaction, contract
 from corral.ledgers.evm.rpc import Request, malformed
 from corral.ledgers.interface import Order, Standing
@@ -31,9 +32,10 @@ from corral.model.spends import Entry, Outcome, Payment
 
 WALLET = contract("wallet")
 PAID_TOPIC = "0x" + keccak(text="Paid(bytes32,address,address,uint256)").hex()
-_FEES = "0x" + "fee".zfill(40)
-_LARGEST = 2**256 - 1  # "everything" in a withdrawal, "unknown" in a balance
+FEES = "0x" + "fee".zfill(40)
+LARGEST = 2**256 - 1  # "everything" in a withdrawal, "unknown" in a balance
 _IDS_A_CALL = 256
+SET_SIGNER, WITHDRAW, PROPOSE, ACCEPT, DEVICE = 7, 8, 9, 10, 12
 Action = tuple[int, str, str, int, int, int]  # kind, asset, account, amount, cap, time
 
 checksummed = lru_cache(4096)(to_checksum_address)
@@ -51,63 +53,39 @@ def action(change: Change) -> Action:
         case SetPayee(address, _, listed):
             return 4, ZERO_ADDRESS, address, int(listed), 0, 0
         case SetFeeBudget(limit):
-            return action(SetLimit(_FEES, limit))
+            return action(SetLimit(FEES, limit))
         case Thaw():
             return 6, ZERO_ADDRESS, ZERO_ADDRESS, 0, 0, 0
         case SetSigner(signer, fee_float, epoch):
-            return 7, ZERO_ADDRESS, signer, fee_float, epoch, 0
+            return SET_SIGNER, ZERO_ADDRESS, signer, fee_float, epoch, 0
         case Arm(starter, reserve, bounty, stale_after):
             return 11, ZERO_ADDRESS, starter, reserve, bounty, stale_after
         case SetDevice(address, allowed, fee_float):
-            return 12, ZERO_ADDRESS, address, fee_float, int(allowed), 0
+            return DEVICE, ZERO_ADDRESS, address, fee_float, int(allowed), 0
         case Collect(asset):
             return 13, asset, ZERO_ADDRESS, 0, 0, 0
         case _:
-            amount = _LARGEST if change.amount is None else change.amount
-            return 8, change.asset, change.to, amount, 0, 0
+            amount = LARGEST if change.amount is None else change.amount
+            return WITHDRAW, change.asset, change.to, amount, 0, 0
 
 
-def floats(changes: Sequence[Change]) -> int:
-    """The coin that these changes hand to signers and devices. The owner sends it along."""
-    return sum(each.fee_float for each in changes if isinstance(each, SetSigner | SetDevice))
+def floats(actions: Sequence[Action]) -> int:
+    """The coin that these hand to signers and devices. The owner sends it along."""
+    return sum(amount for kind, _, _, amount, _, _ in actions if kind in (SET_SIGNER, DEVICE))
 
 
-def _terms(payment: Payment) -> list[tuple[str, str, object]]:
-    terms: list[tuple[str, str, object]] = [
-        ("id", "bytes32", bytes.fromhex(payment.id)),
-        ("asset", "address", payment.asset),
-        ("amount", "uint256", payment.amount),
-    ]
-    if payment.call is None:
-        return [*terms, ("payee", "address", payment.to)]
-    data = bytes.fromhex(payment.call[2:])
-    return [*terms, ("target", "address", payment.to), ("data", "bytes", data)]
+def _terms(payment: Payment) -> list[object]:
+    terms: list[object] = [bytes.fromhex(payment.id), payment.asset, payment.amount, payment.to]
+    return terms if payment.call is None else [*terms, bytes.fromhex(payment.call[2:])]
 
 
-def typed_approval(
-    chain_id: int, wallet: str, payment: Payment, deadline: int, era: int
-) -> dict[str, Any]:
-    kind = "Approval" if payment.call is None else "Call"
-    fields = [*_terms(payment), ("deadline", "uint256", deadline), ("era", "uint256", era)]
-    domain = [
-        ("name", "string", "Corral"),
-        ("version", "string", "1"),
-        ("chainId", "uint256", chain_id),
-        ("verifyingContract", "address", wallet),
-    ]
-    return {
-        "types": {
-            "EIP712Domain": [{"name": name, "type": type_} for name, type_, _ in domain],
-            kind: [{"name": name, "type": type_} for name, type_, _ in fields],
-        },
-        "primaryType": kind,
-        "domain": {name: value for name, _, value in domain},
-        "message": {name: value for name, _, value in fields},
-    }
+def typed_approval(chain_id: int, wallet: str, payment: Payment, deadline: int, era: int) -> Typed:
+    kind: Kind = "Approval" if payment.call is None else "Call"
+    return Typed.of(kind, chain_id, wallet, *_terms(payment), deadline, era)
 
 
 def paying(wallet: str, order: Order) -> Transaction:
-    terms = [value for _, _, value in _terms(order.payment)]
+    terms = _terms(order.payment)
     if order.approval is None:
         return WALLET.spend(wallet, *terms)
     function = WALLET.pay_approved if order.payment.call is None else WALLET.call_approved
@@ -116,7 +94,7 @@ def paying(wallet: str, order: Order) -> Transaction:
 
 
 def reported_assets(network: Network) -> list[str]:
-    return [*(asset.id for asset in network.assets), _FEES]
+    return [*(asset.id for asset in network.assets), FEES]
 
 
 def read_view(network: Network, answer: Any) -> WalletView:
@@ -126,7 +104,7 @@ def read_view(network: Network, answer: Any) -> WalletView:
         raise malformed()
     *holdings, fees = (
         Holding(
-            balance=None if balance == _LARGEST else balance,
+            balance=None if balance == LARGEST else balance,
             limit=Limit(*limit) if limit[2] else Limit(),
             spent=spent,
             reserve=reserve,

@@ -1,7 +1,7 @@
 """The doctor's look at one agent: its daemon, its machine and its wallets."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from corral import __version__
 from corral.channel.relays import extra_patience
@@ -61,15 +61,18 @@ def _machine(agent: Agent, machine: Computer) -> Iterator[Finding]:
         yield _about(agent, Level.PROBLEM, "disk_low", message, "Free some space there.")
 
 
-def wallet(agent: Agent, held: Wallet, network: Network, owner_address: str) -> Iterator[Finding]:
-    """From a view that has just been read."""
+def wallet(
+    agent: Agent, held: Wallet, network: Network, ours: Collection[str]
+) -> Iterator[Finding]:
+    """From a view that has just been read. `ours` are the addresses that may own it."""
     view, coin, where = held.view, network.coin, f"on {network.label}"
     if held.trouble or not view:
         yield _about(agent, Level.PROBLEM, "wallet_unread", held.trouble)
         return
-    if view.owner != owner_address:
+    if view.owner not in ours:
         message = f"Its wallet {where} now belongs to {view.owner}."
-        yield _about(agent, Level.PROBLEM, "other_owner", message, "Manage it from that address.")
+        remedy = "If that address is yours, add it with `corral signer add`."
+        yield _about(agent, Level.PROBLEM, "other_owner", message, remedy)
     if view.signer != agent.info.signer:
         message = f"Its wallet {where} names another signer, so this daemon cannot pay."
         remedy = "If you did not replace it, withdraw the funds with `corral withdraw`."

@@ -23,6 +23,7 @@ from corral.owner.doctor import agent as doctor_agent
 from corral.owner.doctor import alarms, enclave, kairence, leases, lez, mail, memory
 from corral.owner.doctor.findings import Finding, Level
 from corral.owner.records import Agent
+from corral.owner.signers import book as signer_book
 from corral.protocol.relays import Relay
 
 PATIENCE = 15.0  # seconds for any one thing to answer
@@ -112,13 +113,12 @@ async def _network(owner: Owner, network: Network, agents: Sequence[Agent]) -> l
     except TimeoutError:
         message, remedy = "Its wallets could not be read in time.", "Add another node."
         return [*found, Finding(Level.PROBLEM, network.label, "node_down", message, remedy)]
-    newest = 0
+    newest, ours = 0, {wallets.own_address(owner, network)}
+    ours |= {each.address for each in signer_book.signers(owner) if each.serves(network)}
     for user in users:
         with suppress(CorralError):  # removed meanwhile
             agent, wallet = owner.agent(user.id), owner.wallet(user.id, network.name)
-            found += doctor_agent.wallet(
-                agent, wallet, network, wallets.own_address(owner, network)
-            )
+            found += doctor_agent.wallet(agent, wallet, network, ours)
             newest = max(newest, wallet.view.time if wallet.view and not wallet.trouble else 0)
     return [*found, _clock(network, newest)] if newest else found
 

@@ -1,0 +1,1 @@
+"""Hardware wallets. Each maker's module has `address` and `sign`, which block."""

@@ -1,0 +1,1 @@
+"""Stronger keys: a hardware wallet, an offline signer or a Safe as the owner of EVM wallets."""
