@@ -34,7 +34,7 @@ class Rows(QAbstractListModel, Generic[T]):
     """Sorted items. A change touches one row, and only rows on screen are ever worded."""
 
     def __init__(
-        self, parent: QObject, order: Callable[[T], Any], render: Callable[[T], Row]
+        self, parent: QObject, order: Callable[[T], Any], render: Callable[[T], NamedTuple]
     ) -> None:
         super().__init__(parent)
         self._order, self._render = order, render
@@ -58,6 +58,19 @@ class Rows(QAbstractListModel, Generic[T]):
         self._items = items
         self._sorted = sorted((self._order(item), key) for key, item in items.items())
         self.endResetModel()
+
+    def become(self, items: dict[str, T]) -> None:
+        """Like `reset`, but a list that is being read keeps its place."""
+        if not self._items:
+            self.reset(items)
+        for key in self._items.keys() - items.keys():
+            self.discard(key)
+        for key, item in items.items():
+            if key in self._items and self._order(self._items[key]) == self._order(item):
+                self._items[key] = item
+            else:
+                self.put(key, item)
+        self.reword()
 
     def put(self, key: str, item: T) -> None:
         place = self._order(item), key
@@ -103,6 +116,6 @@ class Rows(QAbstractListModel, Generic[T]):
     def roleNames(self, /) -> dict[int, QByteArray]:
         return {Qt.ItemDataRole.UserRole: QByteArray(b"row")}
 
-    def data(self, index: Index, /, role: int = Qt.ItemDataRole.UserRole) -> dict[str, str]:
+    def data(self, index: Index, /, role: int = Qt.ItemDataRole.UserRole) -> dict[str, object]:
         key = self._sorted[index.row()][1]
         return self._render(self._items[key])._asdict() | {"key": key}

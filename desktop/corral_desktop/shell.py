@@ -13,8 +13,11 @@ from corral_desktop.viewmodel import ViewModel
 
 if TYPE_CHECKING:
     from corral_desktop.dialogs.base import Dialog
+    from corral_desktop.pages.agents import Agents
+    from corral_desktop.pages.overview import Overview
 
 DEMO_PASSPHRASE = "play money"
+_WARM = ("corral.owner.overview.troubles", "corral.owner.overview.spending")
 
 
 class Page(NamedTuple):
@@ -39,6 +42,7 @@ PAGES = (
 
 
 class Shell(ViewModel):
+    pages = PAGES
     dialogChanged = Signal(str, QObject)
     screenChanged = Signal()
     unlocked = Signal()
@@ -70,6 +74,7 @@ class Shell(ViewModel):
     def start(self, passphrase: str | None) -> None:
         self.session.finish(self._start())
         self.session.finish(self._follow_clusters())
+        self.session.watch(self._warm())
         if passphrase is not None:
             self.unlock(passphrase)
 
@@ -81,10 +86,16 @@ class Shell(ViewModel):
             except CorralError as error:
                 self.report(error)
 
-    async def _follow_clusters(self) -> None:
-        import asyncio
+    async def _warm(self) -> None:
+        from corral.tasks import imported
 
-        await asyncio.to_thread(import_module, "corral.owner.xahau.cluster_founding")
+        for module in _WARM:
+            await imported(module)
+
+    async def _follow_clusters(self) -> None:
+        from corral.tasks import imported
+
+        await imported("corral.owner.xahau.cluster_founding")
         from corral_desktop.pages.clusters import Clusters
 
         page = cast(Clusters, self.page("clusters"))
@@ -116,7 +127,34 @@ class Shell(ViewModel):
         if name not in self._pages:
             module = import_module(f"corral_desktop.pages.{name}")
             self._pages[name] = getattr(module, name.title())(self.session)
+            if name == "overview":
+                self._overview.pageWanted.connect(self.go)
+                self._overview.agentWanted.connect(self.show_agent)
+                self._overview.alarmWanted.connect(self.inbox.alerts.review)
         return self._pages[name]
+
+    @property
+    def _overview(self) -> "Overview":
+        return cast("Overview", self.page("overview"))
+
+    def show_agent(self, agent_id: str, tab: str) -> None:
+        if agent_id in self.session.agents:
+            cast("Agents", self.page("agents")).reveal(agent_id, tab)
+            self.go("agents")
+
+    def show_tagged(self, tag: str) -> None:
+        self._overview.showAgents(f"#{tag}", "name")
+        self.go("overview")
+
+    def show_queue(self) -> None:
+        self._overview.showTab("queue")
+        self.go("overview")
+
+    @Slot()
+    def openPalette(self) -> None:
+        from corral_desktop.dialogs.palette import Palette
+
+        Palette(self).open()
 
     @Slot(str)
     def go(self, name: str) -> None:

@@ -1,4 +1,5 @@
 import QtQuick
+import QtQuick.Templates as T
 import "controls"
 
 Window {
@@ -33,7 +34,6 @@ Window {
         Theme.choice = Qt.binding(() => view.theme);
         Theme.mono = view.mono;
         showScreen();
-        show();
     }
 
     Part {
@@ -43,7 +43,7 @@ Window {
     }
     Part {
         id: dialog
-        onLoaded: (item as Sheet).open()
+        onLoaded: (item as T.Popup).open()
     }
     Connections {
         target: window.shell
@@ -52,7 +52,7 @@ Window {
             window.showScreen();
         }
         function onDialogChanged(source: string, vm: var): void {
-            (dialog.item as Sheet)?.close();
+            (dialog.item as T.Popup)?.close();
             dialog.setSource(source, source ? { vm } : {});
             Qt.callLater(window.leaveDanger);
         }
@@ -62,6 +62,6 @@ Window {
     }
     Shortcut {
         sequences: [StandardKey.Quit]
-        onActivated: window.close()
+        onActivated: Qt.quit()
     }
 }

@@ -76,3 +76,9 @@ def roughly(seconds: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: list[str], most: int = 4) -> str:
+    """`a, b, c, d and 12 more`."""
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more} more" * (more > 0)

@@ -17,6 +17,7 @@ from corral.owner.memory import checkpoints
 from corral.owner.records import Agent, Wallet
 from corral.owner.recovery import records as recovery_records
 from corral.owner.recovery import sites as recovery_sites
+from corral.owner.rekey import finding
 from corral.protocol.messages import DaemonInfo
 
 
@@ -97,6 +98,8 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
     keys, custody = owner.keys.need_owner(), await owner.custody(network, signing=True)
     network = custody.network.name
     progress(f"Looking for your wallets on {custody.network.label}")
+    if await finding.learn(owner, custody.network):
+        progress("Your move to new words is not finished. Go on with `corral rekey resume`")
     added = []
     for found in await custody.discover(keys):
         record = fleet_record.unseal(keys, found)
@@ -112,8 +115,8 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
         wallet = Wallet(network=network, address=found.address, factory=found.factory)
         if agent and record.keeps_pulse:
             life = {"rhythm": record.rhythm, "place": record.place, "starter": record.starter}
-            ordered = wallet, *agent.wallets
-            owner.store.update_agent(agent.id, durable=True, wallets=ordered, **life)
+            ordered, tags = (wallet, *agent.wallets), agent.tags or record.tags
+            owner.store.update_agent(agent.id, durable=True, wallets=ordered, tags=tags, **life)
         elif agent:
             owner.store.update_agent(agent.id, durable=True, wallets=(*agent.wallets, wallet))
         else:
@@ -127,6 +130,7 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
                 rhythm=record.rhythm,
                 place=record.place,
                 starter=record.starter,
+                tags=record.tags,
             )
             owner.store.save_agent(agent)
         log.record(owner, "membership", f"Found its wallet {found.address} on {network}.", agent.id)

@@ -15,7 +15,7 @@ from corral.model.networks import PRESETS, XAHAU, Network
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Place, Site, Starter, Wallet
 
-_PURPOSE = "fleet-record"
+PURPOSE = "fleet-record"
 
 
 class FleetRecord(msgspec.Struct, frozen=True, array_like=True):
@@ -30,10 +30,11 @@ class FleetRecord(msgspec.Struct, frozen=True, array_like=True):
     signer: str
     network: str  # the name that the daemon's journal knows it by
     tokens: tuple[tuple[str, str, int], ...]  # that the owner added to it
-    keeps_pulse: bool  # only then are the next three given
+    keeps_pulse: bool  # only then are the rest given
     rhythm: Rhythm = Rhythm()
     place: Place | None = None
     starter: Starter | None = None
+    tags: tuple[str, ...] = ()
 
     @property
     def site(self) -> Site:
@@ -58,15 +59,16 @@ def seal(keys: OwnerKeys, agent: Agent, wallet: str, network: Network) -> bytes:
     daemon = key, agent.route, agent.info.signer
     record = FleetRecord(1, wallet, identity, agent.name, *daemon, name, tokens, keeps_pulse)
     if keeps_pulse:
-        place = agent.place if evm else None
-        record = replace(record, rhythm=agent.rhythm, place=place, starter=agent.starter)
-    return keys.seal(_PURPOSE, msgspec.msgpack.encode(record))
+        record = replace(record, rhythm=agent.rhythm, starter=agent.starter)
+        if evm:
+            record = replace(record, place=agent.place, tags=agent.tags)
+    return keys.seal(PURPOSE, msgspec.msgpack.encode(record))
 
 
 def unseal(keys: OwnerKeys, found: Found) -> FleetRecord | None:
     """None unless these words wrote it for this very wallet: a node cannot slip one in."""
     try:
-        record = msgspec.msgpack.decode(keys.open(_PURPOSE, found.record), type=FleetRecord)
+        record = msgspec.msgpack.decode(keys.open(PURPOSE, found.record), type=FleetRecord)
     except (CorralError, msgspec.DecodeError):
         return None
     return record if record.wallet == found.address else None
@@ -90,11 +92,23 @@ async def record_tokens(owner: Owner, agent_id: str) -> None:
             continue
         known = {token[0] for token in record.tokens}
         if new := tuple(token for token in tokens if token[0] not in known):
-            keys, custody = owner.keys.need_owner(), await owner.custody(network.name, signing=True)
-            plain = msgspec.msgpack.encode(replace(record, tokens=record.tokens + new))
-            sealed = keys.seal(_PURPOSE, plain)
-            await custody.write_record(keys, Found(wallet.address, wallet.factory, sealed))
+            await _rewrite(owner, wallet, replace(record, tokens=record.tokens + new))
         owner.store.save_fact(fact, sorted(ids))
+
+
+async def record_tags(owner: Owner, agent_id: str) -> None:
+    """Likewise, only its tags change."""
+    agent = owner.agent(agent_id)
+    if not (wallet := agent.pulse_wallet) or not (record := await read(owner, wallet)):
+        raise CorralError("no_record", f"The ledger has no record of {agent.name} to add tags to.")
+    if record.tags != agent.tags:
+        await _rewrite(owner, wallet, replace(record, tags=agent.tags))
+
+
+async def _rewrite(owner: Owner, wallet: Wallet, record: FleetRecord) -> None:
+    keys, custody = owner.keys.need_owner(), await owner.custody(wallet.network, signing=True)
+    sealed = keys.seal(PURPOSE, msgspec.msgpack.encode(record))
+    await custody.write_record(keys, Found(wallet.address, wallet.factory, sealed))
 
 
 async def write(owner: Owner, agent_id: str) -> None:

@@ -4,6 +4,8 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
@@ -15,11 +17,15 @@ from corral.model.changes import Thaw
 from corral.model.errors import CorralError
 from corral.owner import checking, wallets
 from corral.owner.audit.log import record
+from corral.owner.bulk import orders
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Agent
+from corral.owner.rekey import records as rekey
+from corral.owner.rekey import stopping
 from corral.protocol.messages import Command, Freeze, Unfreeze
 
 _DAEMON_PATIENCE = 3
+_latest: "WeakKeyDictionary[Owner, asyncio.Task[Any] | None]" = WeakKeyDictionary()
 
 
 class Frozen(Struct, frozen=True):
@@ -69,12 +75,19 @@ async def _tell(owner: Owner, agent: Agent, command: Command, keys: OwnerKeys | 
     return False
 
 
+def under_way(owner: Owner) -> bool:
+    """Whether this process is freezing now, so that a retry would pay the same fee again."""
+    return _latest.get(owner) in owner.in_hand
+
+
 @finishing
 async def freeze(
     owner: Owner, agents: Sequence[Agent], progress: Progress = quietly
 ) -> list[Frozen]:
     owner.keys.need_device()
+    _latest[owner] = asyncio.current_task()
     with owner.store.writing():
+        orders.drop_unfreezes(owner, (agent.id for agent in agents))
         for agent in agents:
             if (now := owner.store.agent(agent.id)) and not now.freeze_queued:  # else a retry
                 record(owner, "freeze", "Ordered a freeze.", agent.id, by="device")
@@ -112,7 +125,10 @@ async def _on_ledger(
 
     try:
         custody = await owner.custody(network, signing=True)
-        await with_any_key(owner, act)  # even if a node says that they are frozen already
+        if rekey.waits(owner, network):
+            await stopping.freeze(owner, custody, factory, addresses)
+        else:
+            await with_any_key(owner, act)  # even if a node says that they are frozen already
     except CorralError as error:
         return error
     return None

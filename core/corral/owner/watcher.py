@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.spends import State
-from corral.owner import checking, freezing
+from corral.owner import checking, device_watch
 from corral.owner.audit import watch as audit_watch
+from corral.owner.bulk import running as bulk
 from corral.owner.context import Owner
 from corral.owner.leases import watch as leases_watch
 from corral.owner.mail import watch as mail_watch
@@ -19,6 +20,7 @@ from corral.owner.memory import watch as memory_watch
 from corral.owner.policy import watch as policy_watch
 from corral.owner.records import Agent, Request
 from corral.owner.recovery import watch as recovery_watch
+from corral.owner.rekey import watch as rekey_watch
 from corral.owner.store import WATCH_LEASE, AgentRemoved, Change
 from corral.tasks import Tasks, nap
 
@@ -45,6 +47,8 @@ class Watcher:
             leases_watch,
             audit_watch,
             policy_watch,
+            device_watch,
+            rekey_watch,
         ):
             self._tasks.persist(partial(subject.watch, owner))
         self._keys_changed()
@@ -94,7 +98,7 @@ class Watcher:
                 networks = {wallet.network for agent in agents for wallet in agent.wallets}
                 block = min((store.networks()[name].block_seconds for name in networks), default=1)
                 next_round = now + min(_ROUND_BLOCKS * block, _SLOWEST_ROUND)
-                self._tasks.spawn(self._freeze_queued(agents))
+                self._tasks.spawn(bulk.resume(self._owner, agents))
             else:
                 agents = [agent for key in self._eager if (agent := store.agent(key))]
             await self._check(agents)
@@ -114,11 +118,6 @@ class Watcher:
                 ):
                     del self._eager[agent_id]
                     await checking.refresh(owner, [agent])
-
-    async def _freeze_queued(self, agents: list[Agent]) -> None:
-        queued = [agent for agent in agents if agent.freeze_queued]
-        if queued and self._owner.keys.device and not self._owner.in_hand:
-            await freezing.freeze(self._owner, queued)
 
 
 def _awaits_ledger(request: Request) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
-from corral.sandbox import biome_demo, cluster_demo, mail, registry_demo, script
+from corral.sandbox import biome_demo, cluster_demo, fleet_demo, mail, registry_demo, script
 from corral.sandbox.world import World, with_xahau
 
 
@@ -44,6 +44,7 @@ async def _xahau(world: World, owner: Owner) -> None:
 
 async def play(world: World) -> None:
     async with world.acting() as owner, asyncio.TaskGroup() as scenes:
+        await _scene(fleet_demo.introduce(owner))
         await script.open_with_requests(world)
         scenes.create_task(script.play(world))
         scenes.create_task(_scene(_mail(world, owner)))

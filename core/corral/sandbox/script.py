@@ -23,6 +23,8 @@ _OPENING = [
     ("courier", "35", "USDC", "freight", "1h", "Label for parcel 1187, Rotterdam to Lyon"),
     ("scout", "500", "USDC", "search", "45m", "A year of the market data feed; monthly is 65"),
     ("scribe", "0.4", "ETH", "compute", "3h", "Eight GPU hours to transcribe the archive"),
+    ("courier", "6.40", "USDC", "maps", "1h", "Routes for this week's parcels"),
+    ("scribe", "18", "USDC", "compute", "1h", "Clean up the audio of four interviews"),
 ]
 _LOOP = [
     ("scribe", "4.20", "USDC", "translation", "1h", "Translate the weekly report into French"),
@@ -51,7 +53,7 @@ _JOURNALS = {
 _SCRIPTED = "(Scripted: this demo agent has no model behind it.)"
 
 
-def _payee(name: str) -> str:
+def address_of(name: str) -> str:
     """A `twin` has the same ends and another middle, as a poisoned address has."""
     digits, ends = (hashlib.sha256(text.encode()).hexdigest() for text in (name, name.split()[0]))
     return f"0x{ends[:4]}{digits[4:36]}{ends[36:40]}"
@@ -73,7 +75,7 @@ def _perform(world: World, line: _Line, asked: dict[_Line, str]) -> None:
         if line in asked and _still_waits(agent, asked[line]):
             return
         if agent.status()["pending"] < _MOST_WAITING:
-            to = _payee(payee)
+            to = address_of(payee)
             spend = agent.spend(amount, asset, to, reason=reason, expires_in=lifetime, wait=5)
             asked[line] = spend["id"]
 

@@ -1,7 +1,244 @@
-"""overview."""
+"""The fleet at a glance. It is read on a thread, and only while it is on the screen."""
 
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from heapq import nsmallest
+from typing import NamedTuple
+
+from PySide6.QtCore import Property, QObject, Signal, Slot
+
+from corral.model.errors import CorralError
+from corral.model.text import plural
+from corral.owner import alarms
+from corral.owner.aside import aside
+from corral.owner.bulk import orders, queue
+from corral.owner.context import Owner
+from corral.owner.overview import spending, troubles, vitals
+from corral.owner.overview.spending import Purse, Spent
+from corral.owner.overview.troubles import Trouble
+from corral.owner.overview.vitals import Vitals
+from corral.owner.payees import book
+from corral.owner.policy import TOPIC as POLICY
+from corral.owner.records import Agent
+from corral.tasks import nap
+from corral_desktop import wording
+from corral_desktop.pages import overview_text as text
+from corral_desktop.pages.fleet_table import FleetTable
+from corral_desktop.pages.queued import Queued
+from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
+
+_TOP, _TROUBLES = 5, 4
+_SPANS = 7, 30, 90
+_AGES = 60  # seconds after which what is said of times is stale
+_REST = 20  # it rests this many times as long as a reading took, whatever the fleet is doing
+_TOPICS = alarms.TOPIC, orders.TOPIC, book.TOPIC, POLICY
+_TABS = {"backup": "Memory", "stopped": "Recovery"}
+_ORDERS = {"backup": "backup", "funds": "runway"}
+
+
+class _Wanted(NamedTuple):
+    purse: str = ""
+    days: int = 30
+    day: date | None = None
+
+
+class _Reading(NamedTuple):
+    vitals: list[Vitals]
+    troubles: list[Trouble]
+    queue: list[queue.Entry]
+    purses: list[Purse]
+    spent: Spent | None
+
+
+def _read(owner: Owner, agents: list[Agent], wanted: _Wanted) -> _Reading:
+    fleet, purses = vitals.read(owner, agents), spending.purses(owner, max(_SPANS))
+    purse = max(purses, key=lambda each: each.key == wanted.purse, default=None)
+    spent = spending.read(owner, purse, wanted.days, _TOP, wanted.day) if purse else None
+    queued = queue.entries(owner, agents)
+    return _Reading(fleet, troubles.gather(owner, fleet, queued), queued, purses, spent)
 
 
 class Overview(ViewModel):
-    pass
+    pageWanted = Signal(str)
+    agentWanted = Signal(str, str)  # its id, and a tab
+    alarmWanted = Signal(str)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.table, self._queued = FleetTable(session, self), Queued(session, self)
+        self._reading: _Reading | None = None
+        self._wanted = self._read_for = _Wanted()
+        self._all_troubles = False
+        self._stale, self._asked = asyncio.Event(), asyncio.Event()
+        self._following: asyncio.Task[None] | None = None
+        self.show(tab="summary", ready=False, hasAgents=bool(session.agents), day="", days="30")
+        self.show(spans=[wording.option(str(days), f"{days} days") for days in _SPANS])
+        for signal in (
+            session.agentChanged,
+            session.agentRemoved,
+            session.requestChanged,
+            session.memoryChanged,
+            session.settingsChanged,
+        ):
+            signal.connect(self._changed)
+        session.touched.connect(self._touched)
+        session.keysChanged.connect(self.refresh_soon)  # payees have names once a key is at hand
+        self.table.opened.connect(self.openAgent)
+
+    def _get_table(self) -> QObject:
+        return self.table
+
+    def _get_queued(self) -> QObject:
+        return self._queued
+
+    fleet = Property(QObject, _get_table, constant=True)
+    queued = Property(QObject, _get_queued, constant=True)
+
+    @Slot(bool)
+    def setOnScreen(self, on_screen: bool) -> None:
+        if self._following:
+            self._following.cancel()
+        follows = on_screen and not self.session.closing
+        self._following = self.session.watch(self._follow()) if follows else None
+
+    def _changed(self) -> None:
+        self._stale.set()
+
+    def _touched(self, topic: str) -> None:
+        if topic in _TOPICS:
+            self._stale.set()
+
+    def _want(self, wanted: _Wanted) -> None:
+        self._wanted = wanted
+        self.show(days=str(wanted.days), day=wanted.day.isoformat() if wanted.day else "")
+        self._stale.set()
+        self._asked.set()
+
+    async def _follow(self) -> None:
+        while True:
+            began, wanted = time.monotonic(), self._wanted
+            agents = sorted(self.session.agents.values(), key=lambda agent: agent.name.casefold())
+            try:
+                reading = await aside(self.owner, partial(_read, agents=agents, wanted=wanted))
+            except CorralError as error:
+                self.report(error)
+            else:
+                self._reading, self._read_for = reading, wanted
+                self.report()
+                self.table.present(reading.vitals)
+                self._queued.present(reading.queue)
+                self.refresh()
+            await nap(self._asked, min(5, max(0.25, _REST * (time.monotonic() - began))))
+            await nap(self._stale, _AGES)
+
+    def refresh(self) -> None:
+        if not (reading := self._reading):
+            return
+        session, fleet, spent = self.session, reading.vitals, reading.spent
+        unwell = reading.troubles if self._all_troubles else reading.troubles[:_TROUBLES]
+
+        def worst(sort: str, known: Callable[[Vitals], object]) -> list[Vitals]:
+            return nsmallest(_TOP, filter(known, fleet), key=vitals.SORTS[sort])
+
+        shown = spent and not session.locked
+        self.show(
+            hasAgents=bool(fleet),
+            tiles=self._tiles(reading),
+            troubles=[text.trouble(session, each) for each in unwell],
+            moreTroubles=len(reading.troubles) - len(unwell),
+            purses=[wording.option(each.key, each.label) for each in reading.purses],
+            purse=spent.purse.key if spent else "",
+            chart=text.chart(session, spent, self._read_for.day) if spent and shown else None,
+            budgets=[text.budget(session, v) for v in worst("budget", lambda v: v.budget)],
+            runways=[text.runway(session, v) for v in worst("runway", lambda v: v.runway)],
+            backups=[text.backup(session, v) for v in worst("backup", lambda v: v.agent)],
+        )
+        self.show(ready=True)
+
+    def _tiles(self, reading: _Reading) -> list[dict[str, object]]:
+        fleet, spent = reading.vitals, reading.spent
+        waiting = [each.waiting for each in fleet if each.waiting]
+        alive = sum(each.agent.link.up for each in fleet)
+        today = wording.UNKNOWN
+        if spent:
+            units = spent.days[max(spent.days)].units
+            today = wording.HIDDEN if self.session.locked else spent.purse.asset.grouped(units)
+        asking = f"from {plural(len(waiting), 'agent')}" if waiting else "No request waits"
+        tone, of = "accent" if waiting else "text", f"of {plural(len(fleet), 'agent')}"
+        purse = spent.purse.label if spent else "Nothing yet"
+        return [
+            text.bar("inbox", "Waiting for you", str(sum(waiting)), 0, tone, asking),
+            text.bar("agents", "In touch", str(alive), 0, "text", of),
+            text.bar("today", "Spent today", today, 0, "text", purse),
+        ]
+
+    @Slot(str)
+    def showTab(self, tab: str) -> None:
+        self.show(tab=tab)
+
+    @Slot(str, str)
+    def showAgents(self, only: str, sort: str) -> None:
+        self.table.finding.find("", only, sort)
+        self.showTab("agents")
+
+    @Slot()
+    def showAllTroubles(self) -> None:
+        self._all_troubles = True
+        self.refresh()
+
+    @Slot(str)
+    def choosePurse(self, key: str) -> None:
+        self._want(self._wanted._replace(purse=key))
+
+    @Slot(str)
+    def chooseSpan(self, days: str) -> None:
+        self._want(self._wanted._replace(days=int(days), day=None))
+
+    @Slot(str)
+    def chooseDay(self, key: str) -> None:
+        """Choosing it again lets go of it."""
+        day = date.fromisoformat(key) if key else None
+        self._want(self._wanted._replace(day=None if day == self._wanted.day else day))
+
+    @Slot(str)
+    def openTile(self, key: str) -> None:
+        if key == "inbox":
+            self.pageWanted.emit(key)
+        elif key == "agents":
+            self.showAgents("", "state")
+        else:
+            self.chooseDay(date.today().isoformat())
+
+    @Slot(str)
+    @Slot(str, str)
+    def openAgent(self, agent_id: str, tab: str = "Wallet") -> None:
+        self.agentWanted.emit(agent_id, tab)
+
+    @Slot(str)
+    def openPayee(self, key: str) -> None:
+        from corral_desktop.dialogs.request import Inspect
+
+        if self._reading and (spent := self._reading.spent):
+            network, asset = spent.purse
+            if request := self.store.last_paid(network.name, asset.id, key):
+                Inspect(self.session, request).open()
+
+    @Slot(int)
+    def openTrouble(self, index: int) -> None:
+        trouble = self._reading.troubles[index] if self._reading else None
+        if not trouble or (trouble.alarm and self.session.locked):
+            return
+        if trouble.alarm:
+            self.alarmWanted.emit(trouble.alarm)
+        elif trouble.kind == "queue":
+            self.showTab("queue")
+        elif len(trouble.agent_ids) == 1:
+            self.openAgent(*trouble.agent_ids, _TABS.get(trouble.kind, "Wallet"))
+        elif trouble.kind in _ORDERS:
+            self.showAgents("", _ORDERS[trouble.kind])
+        else:
+            self.showAgents(trouble.kind, "name")

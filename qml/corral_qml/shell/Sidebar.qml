@@ -69,6 +69,18 @@ Item {
             }
         }
         SidebarButton {
+            id: commands
+            text: "Commands"
+            symbol: "search"
+            keys: Qt.platform.os === "osx" ? "⌘K" : "Ctrl+K"
+            onClicked: sidebar.vm.openPalette()
+
+            Shortcut {
+                sequence: "Ctrl+K"
+                onActivated: commands.click()
+            }
+        }
+        SidebarButton {
             text: "Freeze all"
             symbol: "snowflake"
             dangerous: true

@@ -9,6 +9,7 @@ Pressable {
     property string symbol
     property bool current: false
     property int count: 0
+    property string keys
 
     Layout.fillWidth: true
     implicitHeight: Theme.controlHeight
@@ -36,6 +37,14 @@ Pressable {
             text: button.text
             font.weight: Font.Medium
             color: button.current ? Theme.accent : Theme.text
+            Accessible.ignored: true
+        }
+        Plain {
+            anchors.right: parent.right
+            anchors.verticalCenter: parent.verticalCenter
+            text: button.keys
+            size: 11
+            color: Theme.muted
             Accessible.ignored: true
         }
         Rectangle {

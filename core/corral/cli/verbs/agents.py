@@ -3,11 +3,10 @@
 import sys
 import time
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from corral.cli import session
+from corral.cli import selecting, session
 from corral.cli.terminal import (
     Result,
     UsageError,
@@ -18,9 +17,9 @@ from corral.cli.terminal import (
     progress,
     table,
 )
-from corral.model.spends import State
 from corral.model.text import plural, roughly
 from corral.owner.context import Owner
+from corral.owner.overview import finding
 from corral.owner.records import Agent, Wallet
 
 
@@ -37,7 +36,7 @@ def wallet_json(owner: Owner, wallet: Wallet) -> dict[str, Any]:
 
 
 def statuses(owner: Owner, agents: Sequence[Agent]) -> list[dict[str, Any]]:
-    waiting = Counter(each.agent_id for each in owner.store.inbox() if each.state is State.PENDING)
+    waiting = owner.store.waiting_by_agent(time.time())
     return [
         {
             "name": agent.name,
@@ -49,13 +48,14 @@ def statuses(owner: Owner, agents: Sequence[Agent]) -> list[dict[str, Any]]:
             "workspace": agent.info.workspace,
             "signer": agent.info.signer,
             "id": agent.id,
+            "tags": list(agent.tags),
             "version": agent.info.version,
             "reachable": agent.link.up,
             "last_seen": int(time.time() if agent.link.up else agent.link.seen) or None,
             "problem": agent.link.message or None,
             "frozen": agent.frozen,
             "freeze_queued": agent.freeze_queued,
-            "pending": waiting[agent.id],
+            "pending": waiting.get(agent.id, 0),
             "wallet": agent.wallets[0].address if agent.wallets else None,
             "wallets": [wallet_json(owner, wallet) for wallet in agent.wallets],
         }
@@ -65,8 +65,9 @@ def statuses(owner: Owner, agents: Sequence[Agent]) -> list[dict[str, Any]]:
 
 def _listing(owner: Owner, agents: Sequence[Agent], empty: str) -> Result:
     rows, now = statuses(owner, agents), time.time()
+    any_tags = any(agent.tags for agent in agents)
     text = table(
-        ["AGENT", "STATE", "WAITING>", "NETWORK", "WALLET", "LAST HEARD"],
+        ["AGENT", "STATE", "WAITING>", "NETWORK", "WALLET", "LAST HEARD", "TAGS" * any_tags],
         (
             (
                 row["name"],
@@ -77,6 +78,7 @@ def _listing(owner: Owner, agents: Sequence[Agent], empty: str) -> Result:
                 "now"
                 if row["reachable"]
                 else row["last_seen"] and f"{roughly(now - row['last_seen'])} ago",
+                ", ".join(row["tags"]),
             )
             for row in rows
         ),
@@ -92,8 +94,14 @@ def _listing(owner: Owner, agents: Sequence[Agent], empty: str) -> Result:
 
 
 async def _status(owner: Owner, args: Namespace) -> Result:
-    await session.catch_up(owner, session.chosen(owner, args.agent))
-    silent = [agent for agent in session.chosen(owner, args.agent) if not agent.link.up]
+    wanted = selecting.given(args)
+
+    def listed(test: finding.Filter) -> list[Agent]:
+        return [*filter(test, session.chosen(owner, args.agent))]
+
+    in_any_state = wanted._replace(state="")  # a state is known only once they have been called
+    await session.catch_up(owner, listed(in_any_state))
+    silent = [agent for agent in listed(in_any_state) if not agent.link.up]
     if silent and not owner.store.watched_elsewhere:  # only then is the ledger worth the wait
         from corral.owner.recovery import pulse as recovery_pulse
 
@@ -102,7 +110,8 @@ async def _status(owner: Owner, args: Namespace) -> Result:
         "No agents yet. Add one with `corral pair`, find those that your words own with "
         "`corral discover`, or see `corral demo`."
     )
-    return _listing(owner, session.chosen(owner, args.agent), empty)
+    agents = sorted(listed(wanted), key=finding.SORTS[args.sort])
+    return _listing(owner, agents, selecting.NO_MATCH if any(wanted) else empty)
 
 
 async def _pair(owner: Owner, args: Namespace) -> Result:
@@ -186,8 +195,11 @@ async def _unfreeze(owner: Owner, args: Namespace) -> Result:
 
 def add(verbs: Verbs) -> None:
     run = session.with_owner
-    verb = verbs.add("status", run(_status), "list your agents", "corral status --json")
+    examples = "corral status --json", "corral status --tag research --sort budget"
+    verb = verbs.add("status", run(_status), "list your agents", *examples)
     verb.add_argument("agent", metavar="AGENT", nargs="?", help="default: all")
+    selecting.add_filters(verb)
+    selecting.add_sort(verb, finding.SORTS)
 
     for name, handler, summary in (
         ("freeze", _freeze, "stop all spending, even with the daemon gone"),

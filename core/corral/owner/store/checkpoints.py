@@ -36,6 +36,20 @@ class Checkpoints(Base):
         )
         return (json.decode(body, type=Received) for (body,) in rows)
 
+    def newest_copies(self) -> dict[str, Received]:
+        """For each agent that has one, its newest checkpoint with a copy off its machine."""
+        rows = self._database.run(
+            "SELECT id, (SELECT body FROM checkpoints WHERE agent = agents.id AND "
+            "json_array_length(CAST(body AS TEXT), '$.copies') ORDER BY pointer DESC LIMIT 1) "
+            "FROM agents"
+        )
+        return {key: json.decode(body, type=Received) for key, body in rows if body}
+
+    def memory_alerts(self) -> dict[str, str]:
+        """By agent id, for those whose copies are too old."""
+        alert = "json_extract(CAST(body AS TEXT), '$.alert')"
+        return dict(self._database.run(f"SELECT agent, {alert} FROM memories WHERE {alert} != ''"))
+
     def head(self, agent_id: str, pointer: bytes) -> bytes | None:
         head: bytes | None = self._database.value(
             "SELECT head FROM checkpoints WHERE agent = ? AND pointer = ?", agent_id, pointer

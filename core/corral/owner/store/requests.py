@@ -6,13 +6,14 @@ from corral.model.addresses import address_ends
 from corral.model.spends import Payment, State
 from corral.owner.audit import derived
 from corral.owner.records import Request
-from corral.owner.store.audit import AuditLog
 from corral.owner.store.changes import Change
+from corral.owner.store.schema import UNSETTLED
+from corral.owner.store.spending import Counted, Spending, counted_now
 
 _REQUEST = json.Decoder(Request)
 
 
-class Requests(AuditLog):
+class Requests(Spending):
     def _changes(self, since: int) -> list[Change]:
         return [*super()._changes(since), *self._requests("WHERE revision > ?", since)]
 
@@ -40,6 +41,14 @@ class Requests(AuditLog):
         )
         return count
 
+    def waiting_by_agent(self, now: float) -> dict[str, int]:
+        """Requests that wait for a decision, without reading any."""
+        query = (
+            "SELECT agent, count(*) FROM requests INDEXED BY requests_inbox WHERE inbox "
+            "AND deadline >= ? AND approved_until IS NULL AND NOT watched GROUP BY agent"
+        )
+        return dict(self._database.run(query, now))
+
     def history(
         self, agent_id: str | None = None, *, limit: int = -1, offset: int = 0
     ) -> list[Request]:
@@ -51,6 +60,10 @@ class Requests(AuditLog):
 
     def watched(self, agent_id: str) -> list[Request]:
         return self._requests("INDEXED BY requests_watched WHERE watched AND agent = ?", agent_id)
+
+    def unsettled(self) -> list[Request]:
+        """Those of any agent that a ledger may yet show paid."""
+        return self._requests(f"INDEXED BY requests_unsettled WHERE {UNSETTLED}")
 
     def like(self, payment: Payment, since: float) -> list[Request]:
         """Other approvals of the same amount to the same payee, dated by the owner's own word."""
@@ -72,22 +85,53 @@ class Requests(AuditLog):
         )
         return {address: bool(approved) for address, approved in rows}
 
+    def last_paid(self, network: str, asset: str, payee: str) -> Request | None:
+        """The latest settled spend of this asset to a `payee_key`."""
+        address, _, tag = payee.partition("/")
+        field = "json_extract(CAST(body AS TEXT), '$.reported.payment.{}')".format
+        found = self._requests(
+            f"WHERE payee = ? AND spent_day AND {field('network')} = ? AND {field('asset')} = ? "
+            f"AND {field('tag')} IS ? ORDER BY created DESC LIMIT 1",
+            *(address.lower(), network, asset, int(tag) if tag else None),
+        )
+        return next(iter(found), None)
+
+    def remove_agent(self, agent_id: str) -> None:
+        """Its spends leave the sums too, or finding it again would count them twice."""
+        query = "SELECT body, spent_hour, spent_day FROM requests WHERE agent = ? AND spent_day"
+        with self.writing():
+            for body, hour, day in self._database.run(query, agent_id):
+                self._count(_REQUEST.decode(body), Counted(hour, day), -1)
+            super().remove_agent(agent_id)
+
+    def _recount(self, request: Request, counted: Counted | None) -> Counted | None:
+        """A spend is in the sums for just as long as the ledger shows it paid."""
+        settled = request.state is State.SETTLED
+        if settled and not counted:
+            self._count(request, counted := counted_now(request), 1)
+        elif counted and not settled:
+            self._count(request, counted, -1)
+        return counted if settled else None
+
     def save_request(self, request: Request) -> None:
         spend = request.reported
         payee = spend.payment.to.lower()
         with self.writing() as changes:
-            query = "SELECT stage FROM requests WHERE id = ? AND agent = ?"
-            before = self._database.value(query, request.id, request.agent_id)
+            query = "SELECT stage, spent_hour, spent_day FROM requests WHERE id = ? AND agent = ?"
+            rows = self._database.run(query, request.id, request.agent_id)
+            before, hour, day = rows[0] if rows else (None, None, None)
+            counted = self._recount(request, Counted(hour, day) if day else None)
             if (stage := derived.stage(request)) != before:
                 network = self.networks().get(spend.payment.network)
                 for kind, who, summary, details in derived.of_request(request, network, before):
                     self.add_heard(kind, summary, request.agent_id, who, details)
             self._database.run(
-                "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(request.id, request.agent_id, self._revision),
                 *(request.live or spend.state is State.PENDING, request.watched),
                 *(spend.created, spend.deadline, payee),
                 *(request.approval and request.approval.deadline, json.encode(request), stage),
+                *(counted or (None, None)),
             )
             if request.state is State.SETTLED:
                 self._database.run(

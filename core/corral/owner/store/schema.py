@@ -1,5 +1,6 @@
 """The tables that every owner has. A feature keeps its own with `Tables`."""
 
+UNSETTLED = "(stage = 'open' AND NOT inbox) OR (inbox AND approved_until)"
 MIGRATIONS = [
     [
         "CREATE TABLE facts (name TEXT PRIMARY KEY, body BLOB NOT NULL)",
@@ -8,7 +9,7 @@ MIGRATIONS = [
             id TEXT NOT NULL, agent TEXT NOT NULL, revision INTEGER NOT NULL,
             inbox INTEGER NOT NULL, watched INTEGER NOT NULL, created REAL NOT NULL,
             deadline REAL NOT NULL, payee TEXT NOT NULL, approved_until INTEGER,
-            body BLOB NOT NULL, stage TEXT NOT NULL,
+            body BLOB NOT NULL, stage TEXT NOT NULL, spent_hour INTEGER, spent_day INTEGER,
             PRIMARY KEY (id, agent))""",
         "CREATE INDEX requests_inbox ON requests (deadline) WHERE inbox",
         "CREATE INDEX requests_inbox_of ON requests (agent) WHERE inbox",
@@ -17,6 +18,14 @@ MIGRATIONS = [
         "CREATE INDEX requests_of ON requests (agent, created)",
         "CREATE INDEX requests_to ON requests (payee) WHERE approved_until",
         "CREATE INDEX requests_revision ON requests (revision)",
+        f"CREATE INDEX requests_unsettled ON requests (agent) WHERE {UNSETTLED}",
+        "CREATE INDEX requests_paid ON requests (payee, created) WHERE spent_day",
+        """CREATE TABLE spent (
+            subject TEXT NOT NULL, network TEXT NOT NULL, asset TEXT NOT NULL,
+            slot INTEGER NOT NULL, key TEXT NOT NULL, count INTEGER NOT NULL,
+            part0 INTEGER NOT NULL, part1 INTEGER NOT NULL, part2 INTEGER NOT NULL,
+            part3 INTEGER NOT NULL, PRIMARY KEY (subject, network, asset, slot, key))
+            WITHOUT ROWID""",
         """CREATE TABLE notes (
             agent TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, time REAL NOT NULL,
             revision INTEGER NOT NULL, body BLOB NOT NULL, PRIMARY KEY (agent, kind, id))""",

@@ -38,6 +38,19 @@ FocusScope {
                 onClicked: page.vm.addAgent()
             }
 
+            Finder {
+                Layout.margins: Theme.l
+                Layout.topMargin: 0
+                Layout.bottomMargin: Theme.s
+                visible: page.view.several
+                stacked: true
+                vm: page.vm.finder
+                onDone: list.forceActiveFocus()
+            }
+            Paragraph {
+                Layout.margins: 20
+                text: page.view.shown ? "" : "No agent matches."
+            }
             RowList {
                 id: list
                 label: "Agents"

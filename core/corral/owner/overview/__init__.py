@@ -1,0 +1,1 @@
+"""The fleet at a glance. It reads only the store, and works while locked."""
