@@ -2,13 +2,14 @@
 
 Pins that still fit are kept. Arguments go to `uv pip compile`: `--upgrade` moves every pin,
 `--upgrade-package NAME` one. The test tools of packaging/tools are locked too: npm's for every
-platform, conda-forge's for this one.
+platform, conda-forge's for this one. It fails if a pin has no wheel for one of our systems.
 """
 
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,22 +21,29 @@ ROOT = Path(__file__).resolve().parents[1]
 LOCKS = Path("packaging/requirements")
 HEADER = "python packaging/lock.py"
 
-# The window, the sandbox's chain and the owner's keyring and SSH client: no daemon loads them.
+# The window, the sandbox's chain, the owner's keyring, devices and SSH: no daemon loads them.
 NOT_FOR_DAEMONS = {
     "asyncssh",
     "confusable-homoglyphs",
     "eth-tester",
     "jeepney",
     "keyring",
+    "ledgercomm",
     "lucide",
     "py-evm",
     "pyside6-essentials",
     "qasync",
     "secretstorage",
     "segno",
+    "trezor",
     "turbo-sdk",
     "wasmtime",
 }
+
+# The systems that Corral is bundled for. Nothing is compiled there, so all else must be a wheel.
+SYSTEMS = ("x86_64-manylinux_2_34", "aarch64-apple-darwin", "x86_64-pc-windows-msvc")
+OLDEST_MACOS = "14.0"
+PURE_PYTHON_SOURCES = ("nkeys",)
 
 
 @dataclass(frozen=True)
@@ -56,10 +64,11 @@ def locks() -> list[Lock]:
     ]
     dev = LOCKS / "dev.txt"
     return [
-        Lock(dev, app + build + groups["dev"]),
+        Lock(dev, app + build + groups["bundle"] + groups["dev"]),
         Lock(LOCKS / "app.txt", app, dev),
         Lock(LOCKS / "build.txt", build, dev),
         Lock(Path("resources/corral_resources/requirements/agent.txt"), agent, dev),
+        Lock(LOCKS / "bundle.txt", app + groups["bundle"], dev),
         Lock(LOCKS / "hermes.txt", groups["hermes"]),
     ]
 
@@ -73,6 +82,24 @@ def write(lock: Lock, options: list[str]) -> None:
     if subprocess.run(command, input="\n".join(lock.wanted), text=True, cwd=ROOT).returncode:
         sys.exit(f"{lock.path} could not be resolved. Mend pyproject.toml and run this again.")
     print(lock.path)
+
+
+def check_wheels() -> None:
+    with tempfile.TemporaryDirectory() as nowhere:
+        command = [sys.executable, "-m", "uv", "pip", "install", "--dry-run", "--quiet"]
+        command += ["--target", nowhere, "--requirements", str(LOCKS / "bundle.txt")]
+        command += ["--python-version", "3.11", "--only-binary", ":all:"]
+        command += [f"--no-binary={name}" for name in PURE_PYTHON_SOURCES]
+        env = os.environ | {"MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
+        for system in SYSTEMS:
+            if subprocess.run(
+                [*command, "--python-platform", system], cwd=ROOT, env=env
+            ).returncode:
+                sys.exit(
+                    f"A dependency has no wheel for {system}. Choose a version that has, or, if "
+                    "it is pure Python, name it in PURE_PYTHON_SOURCES."
+                )
+            print(f"wheels for {system}")
 
 
 def lock_tools() -> None:
@@ -92,4 +119,5 @@ def lock_tools() -> None:
 if __name__ == "__main__":
     for each in locks():
         write(each, sys.argv[1:])
+    check_wheels()
     lock_tools()
