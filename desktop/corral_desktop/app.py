@@ -1,6 +1,8 @@
 """Start-up and shut-down. The first frame is painted from the store before anything else runs."""
 
+import builtins
 import gc
+import linecache
 import os
 import signal
 import sys
@@ -16,6 +18,7 @@ import corral_qml
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
 from corral_desktop.images import Icons, QrCodes, app_icon
+from corral_desktop.instance import Instance, bring_forward
 from corral_desktop.session import Session
 from corral_desktop.shell import Shell
 
@@ -30,7 +33,7 @@ _BROKEN = CorralError(
 class Desktop:
     """The window of one owner."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, hidden: bool = False) -> None:
         self.session = Session(Owner(home))
         self.shell = Shell(self.session, _mono_font())
         self.broken = False
@@ -45,6 +48,8 @@ class Desktop:
             self.dispose()
             raise _BROKEN
         self.window = window
+        if not hidden:
+            window.show()
 
     def _on_broken(self, _status: int) -> None:
         self.broken = True  # the engine ends the event loop by itself
@@ -64,6 +69,8 @@ class Desktop:
         QApplication.setWindowIcon(QIcon(QPixmap.fromImage(app_icon(QSize(128, 128)))))
         self.tray = Tray(self.shell, self.window)
         AutoLock(self.session, self.window)
+        if not self.window.isVisible():
+            self.tray.hold_window()
         self.window.activeChanged.connect(self.shell.inbox.card.disarm)
         self.shell.start(passphrase)
 
@@ -76,6 +83,9 @@ class Desktop:
 
 
 def application() -> QApplication:
+    # PySide's import hook reads and keeps the source of every module, for an option unused here.
+    builtins.__import__ = vars(builtins)["__orig_import__"]
+    linecache.clearcache()
     # Widgets, because the tray icon's menu is one.
     app = QApplication(["corral"])
     app.setApplicationName("Corral")
@@ -85,14 +95,26 @@ def application() -> QApplication:
     return app
 
 
-def run(home: Path, passphrase: str | None) -> int:
+def run(home: Path, passphrase: str | None, *, to_tray: bool = False) -> int:
     gc.disable()  # nothing made on the way to the first frame is garbage
     app = application()
+    instance = Instance(home)
     try:
-        desktop = Desktop(home)
+        if not instance.claim(call=not to_tray):
+            print("Corral is open already.", file=sys.stderr)
+            return 0
+        return _show(app, instance, Desktop(home, hidden=to_tray), passphrase)
     except CorralError as error:
-        return _fail(error)
-    desktop.paint()
+        failure = error
+    finally:
+        instance.release()
+    return _fail(failure)
+
+
+def _show(app: QApplication, instance: Instance, desktop: Desktop, passphrase: str | None) -> int:
+    instance.wanted.connect(lambda: bring_forward(desktop.window))
+    if desktop.window.isVisible():
+        desktop.paint()
     gc.freeze()
     gc.enable()
     # A frame calls into Python many times, and each call waits this long for an importing thread.
@@ -100,15 +122,16 @@ def run(home: Path, passphrase: str | None) -> int:
 
     import asyncio
 
-    import qasync  # type: ignore[import-untyped]
+    from corral_desktop.loop import Loop
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: app.exit())
-    with qasync.QEventLoop(app) as loop:
+    with Loop(app) as loop:
         asyncio.set_event_loop(loop)
         loop.call_soon(desktop.start, passphrase)
         loop.run_forever()
         app.setQuitOnLastWindowClosed(False)
+        instance.stop_answering()
         desktop.window.hide()
         closing = loop.create_task(desktop.session.close())
         closing.add_done_callback(lambda _: loop.stop())
@@ -117,7 +140,9 @@ def run(home: Path, passphrase: str | None) -> int:
         closing.result()
     broken = desktop.broken
     desktop.dispose()
-    return _fail(_BROKEN) if broken else 0
+    if broken:
+        raise _BROKEN
+    return 0
 
 
 def _mono_font() -> str:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QGuiApplication, QWindow
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
+from corral_desktop.instance import bring_forward
 from corral_desktop.shell import Shell
 
 _GATHER_MS = 300  # requests that arrive together make one notification
@@ -40,7 +41,7 @@ class Tray(QObject):
         self._menu.addAction("Lock").triggered.connect(shell.lock)
         self._menu.addAction("Freeze all…").triggered.connect(self._freeze_all)
         self._menu.addSeparator()
-        self._menu.addAction("Quit").triggered.connect(window.close)
+        self._menu.addAction("Quit").triggered.connect(lambda: QGuiApplication.exit())
         self.icon = QSystemTrayIcon(QGuiApplication.windowIcon(), self)
         self.icon.setContextMenu(self._menu)
         self.icon.activated.connect(self._activated)
@@ -51,6 +52,13 @@ class Tray(QObject):
         shell.inbox.waitingChanged.connect(self._count)
         self._count(shell.inbox.waiting)
         self.icon.setVisible(QSystemTrayIcon.isSystemTrayAvailable())
+
+    def hold_window(self) -> None:
+        """The window stays here, and returns when it is closed. Without a tray it is minimised."""
+        if self.icon.isVisible():
+            QGuiApplication.setQuitOnLastWindowClosed(False)
+        else:
+            self._window.showMinimized()
 
     def _count(self, waiting: int) -> None:
         self.icon.setToolTip(f"Corral: {waiting} waiting for you")
@@ -84,10 +92,7 @@ class Tray(QObject):
             self._raise()
 
     def _raise(self) -> None:
-        if self._window.visibility() is QWindow.Visibility.Minimized:
-            self._window.showNormal()
-        self._window.raise_()
-        self._window.requestActivate()
+        bring_forward(self._window)
 
     def _open_page(self) -> None:
         self._shell.go(self._page)

@@ -3,6 +3,7 @@
 import sys
 
 from corral import __version__
+from corral.cli import completion
 from corral.cli.agent_verbs import daemon, pairing, skills, starter, wallet
 from corral.cli.terminal import Parser, Verbs, run
 
@@ -18,10 +19,13 @@ def parser() -> Parser:
 
     for subject in (daemon, pairing, wallet, skills, starter):
         subject.add(verbs)
+    completion.add(verbs, root)
     return root
 
 
 def main() -> int:
+    if sys.platform == "win32":
+        sys.exit("An agent's daemon does not run on Windows. Use a Linux machine, or WSL.")
     return run(parser(), sys.argv[1:])
 
 
