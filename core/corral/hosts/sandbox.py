@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -82,6 +83,8 @@ class SandboxHost:
         pass
 
     async def _ask(self, ask: Ask) -> str:
+        if sys.platform == "win32":
+            raise CorralError("not_linux", "No sandbox runs on Windows. Name a server: user@host.")
         try:
             reader, writer = await asyncio.open_unix_connection(os.path.realpath(self._socket))
             try:

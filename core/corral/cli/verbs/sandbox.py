@@ -12,7 +12,17 @@ from corral.model.errors import CorralError
 _MAX_AGENTS = 200
 
 
+def _refuse_windows() -> None:
+    if sys.platform == "win32":
+        raise CorralError(
+            "not_on_windows",
+            "The demo and the sandbox run agents on this computer, and agents do not run on "
+            "Windows. Install Corral in WSL to try them.",
+        )
+
+
 def _up(args: Namespace) -> int:
+    _refuse_windows()
     import asyncio
 
     from corral.cli.lifetime import until_stopped
@@ -42,6 +52,7 @@ def _up(args: Namespace) -> int:
 
 
 def _xahau(args: Namespace) -> int:
+    _refuse_windows()
     import asyncio
 
     from corral.cli.lifetime import until_stopped
@@ -64,6 +75,7 @@ def add_demo(verbs: Verbs, open_window: Callable[[Path, str | None], int]) -> No
         import subprocess
         import tempfile
 
+        _refuse_windows()
         note("Starting a sandbox with play money…")
         with tempfile.TemporaryDirectory(prefix="corral-demo-") as folder:
             # Its own process, so that the chain never holds up the window. It ends with its input.
@@ -83,7 +95,7 @@ def add_demo(verbs: Verbs, open_window: Callable[[Path, str | None], int]) -> No
                 if "env" not in ready:
                     cause = ready.get("error", {}).get("message", "It was stopped.")
                     raise CorralError("demo_failed", f"The demo could not start. {cause}")
-                passphrase = Path(ready["env"]["CORRAL_PASSPHRASE_FILE"]).read_text()
+                passphrase = Path(ready["env"]["CORRAL_PASSPHRASE_FILE"]).read_text("utf-8")
                 return open_window(Path(ready["env"]["CORRAL_HOME"]), passphrase)
 
     verbs.add("demo", demo, "open the window on scripted agents with play money", "corral demo")
