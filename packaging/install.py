@@ -153,10 +153,14 @@ def python_packages(environment: Path, name: str) -> None:
     step(title, environment / f".{name}.done", [build, lock], work)
 
 
-def corral(lock: str) -> None:
-    # Debian and Ubuntu ship this part of the standard library as a package of its own.
+def venv_module() -> None:
+    """Debian and Ubuntu ship this part of the standard library as a package of its own."""
     if not importlib.util.find_spec("ensurepip") and shutil.which("apt-get"):
         apt_install([f"python3.{sys.version_info.minor}-venv"])
+
+
+def corral(lock: str) -> None:
+    venv_module()
     qt_libraries()
     create_environment(VENV, sys.executable)
     python_packages(VENV, lock)
