@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-import qasync
 from PySide6.QtCore import qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 from shiboken6 import delete
@@ -18,6 +17,7 @@ from corral.sandbox.daemons import DaemonProcess
 from corral.sandbox.world import PASSPHRASE
 from corral.sdk import Agent
 from corral_desktop.app import Desktop, application
+from corral_desktop.loop import Loop
 from support.world import PAYEE
 from ui.driver import Driver, spin, until
 
@@ -61,6 +61,14 @@ def running_sandbox(folder, chain, agents=1, *options):
             process.terminate()
 
 
+def retire(loop):
+    loop._QEventLoop__is_running = False  # `stop` would end every later Qt loop too
+    loop.close()
+    spin(0)  # what its last worker threads posted must not arrive in the next test
+    delete(loop._timer)  # left to the collector, it may die on a worker thread
+    asyncio._set_running_loop(None)
+
+
 @contextmanager
 def opened(home, passphrase=PASSPHRASE):
     """Fails on any warning from Qt or QML, and on any exception that nobody caught."""
@@ -69,7 +77,7 @@ def opened(home, passphrase=PASSPHRASE):
     qInstallMessageHandler(lambda _kind, _place, text: faults.append(text))
     hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: faults.append(repr(error))
     # The driver spins Qt's loop itself, between its steps.
-    loop = qasync.QEventLoop(app, already_running=True)
+    loop = Loop(app, already_running=True)
     loop.set_exception_handler(lambda _loop, context: faults.append(repr(context)))
     try:
         desktop = Desktop(home)
@@ -89,12 +97,7 @@ def opened(home, passphrase=PASSPHRASE):
             desktop.dispose()
             closing.result()
     finally:
-        loop._QEventLoop__is_running = False  # `stop` would end every later Qt loop too
-        loop.close()
-        spin(0)  # what its last worker threads posted must not arrive in the next test
-        # Left to the collector, it may die on a worker thread, and its timers then fire at nothing.
-        delete(loop._timer)
-        asyncio._set_running_loop(None)
+        retire(loop)
         sys.excepthook = hook
         qInstallMessageHandler(None)
         faults = [fault for fault in faults if not fault.startswith(_OFFSCREEN)]
