@@ -25,6 +25,7 @@ _HEADER_SIZE = len(_MAGIC) + 2
 _BEAT, _MORE, _LAST = b"\0", b"\1", b"\2"
 _FRAGMENT = MAX_FRAME - 1 - 16  # less the kind and the authentication tag
 _MIN_INTERVAL_MS = 20  # a peer cannot ask for a flood of beats
+LONGEST_HEARTBEAT = 60.0  # a daemon's own interval, so the app chooses any shorter one
 _MAX_UNREAD = 64  # messages
 # ValueError is how `cryptography` refuses a low-order public key.
 _NOISE_ERRORS = (InvalidTag, NoiseInvalidMessage, NoiseValueError, ValueError)
@@ -215,7 +216,9 @@ async def connect(
     return Session(wire, noise, daemon_key, own_ms, peer_ms)
 
 
-async def accept(wire: Wire, secret: bytes, *, heartbeat: float = 10) -> tuple[Session, bytes]:
+async def accept(
+    wire: Wire, secret: bytes, *, heartbeat: float = LONGEST_HEARTBEAT
+) -> tuple[Session, bytes]:
     """Open a session as the daemon. Whether `peer_key` is welcome is for the caller to decide."""
     async with _handshake(wire):
         own_ms = _milliseconds(max(heartbeat, terms_of(wire).heartbeat))

@@ -8,7 +8,7 @@ from msgspec import Struct, json
 from corral.model.errors import CorralError
 from corral.model.text import quoted
 from corral.owner.audit.log import record
-from corral.owner.store import Tables, gone_with_agent
+from corral.owner.store import Store, Tables, gone_with_agent
 
 if TYPE_CHECKING:
     from corral.owner.context import Owner
@@ -36,8 +36,8 @@ class Alarm(Struct, frozen=True):
     freeze: bool = False  # the window offers to freeze that agent
 
 
-def _kept(owner: "Owner", key: str) -> Alarm | None:
-    body = owner.store.tables(_TABLES).value("SELECT body FROM alarms WHERE key = ?", key)
+def _kept(store: Store, key: str) -> Alarm | None:
+    body = store.tables(_TABLES).value("SELECT body FROM alarms WHERE key = ?", key)
     return None if body is None else json.decode(body, type=Alarm)
 
 
@@ -47,23 +47,30 @@ def raise_alarm(owner: "Owner", alarm: Alarm) -> None:
     A dismissed alarm stays so while only its text changes. It is back with another title or
     severity, or when it is raised after `clear`.
     """
-    if _kept(owner, alarm.key) == alarm:
+    if _kept(owner.store, alarm.key) == alarm:
         return
     with owner.store.writing():
-        old, table, body = _kept(owner, alarm.key), owner.store.tables(_TABLES), json.encode(alarm)
-        if old and (old.title, old.severe) == (alarm.title, alarm.severe):
-            table.run("UPDATE alarms SET body = ? WHERE key = ?", body, alarm.key)
-        else:
-            values = alarm.key, alarm.agent_id, alarm.severe, time.time(), body
-            table.run("REPLACE INTO alarms VALUES (?, ?, ?, ?, 0, ?)", *values)
-            if alarm.severe:
-                record(owner, "alarm", f"{alarm.title}. {alarm.text}", alarm.agent_id, by="app")
-        owner.store.touch(TOPIC)
+        if put(owner.store, alarm) and alarm.severe:
+            record(owner, "alarm", f"{alarm.title}. {alarm.text}", alarm.agent_id, by="app")
+
+
+def put(store: Store, alarm: Alarm) -> bool:
+    """Inside `writing`, and with no entry in the audit log. Gives whether it is news."""
+    old, table, body = _kept(store, alarm.key), store.tables(_TABLES), json.encode(alarm)
+    if old == alarm:
+        return False
+    store.touch(TOPIC)
+    if old and (old.title, old.severe) == (alarm.title, alarm.severe):
+        table.run("UPDATE alarms SET body = ? WHERE key = ?", body, alarm.key)
+        return False
+    values = alarm.key, alarm.agent_id, alarm.severe, time.time(), body
+    table.run("REPLACE INTO alarms VALUES (?, ?, ?, ?, 0, ?)", *values)
+    return True
 
 
 def clear(owner: "Owner", key: str) -> None:
     """Its cause has gone. Writes nothing if there is no such alarm."""
-    if _kept(owner, key):
+    if _kept(owner.store, key):
         with owner.store.writing():
             owner.store.tables(_TABLES).run("DELETE FROM alarms WHERE key = ?", key)
             owner.store.touch(TOPIC)

@@ -12,11 +12,13 @@ from corral.model.errors import CorralError
 from corral.model.limits import WalletView
 from corral.model.networks import Network
 from corral.model.spends import Outcome, State, Step
+from corral.owner import intake_allowance
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request, Wallet
 
 _FINAL_AFTER = 1800  # seconds of the ledger's time; Ethereum finalises in about 15 minutes
 _LAG = 60
+AT_ONCE = 128  # wallets
 _NEVER_SHOWN = 86400  # after which a payment that only a daemon knows of is no longer looked up
 
 
@@ -27,14 +29,22 @@ async def refresh(owner: Owner, agents: Sequence[Agent]) -> None:
         for wallet in agent.wallets:
             groups[wallet.network, wallet.factory].append((agent.id, wallet))
     failure = None
-    for (network, factory), members in groups.items():
+    failed: dict[tuple[str, str], CorralError] = {}
+    # A round trip's worth at a time, so that a window paints in between.
+    for (network, factory), members in (
+        (group, every[start : start + AT_ONCE])
+        for group, every in groups.items()
+        for start in range(0, len(every), AT_ONCE)
+    ):
         views: Sequence[WalletView | None] = [None] * len(members)
         trouble = "The node knows no such wallet. Check that it serves the right network."
         try:
+            if (network, factory) in failed:
+                raise failed[network, factory]
             custody = await owner.custody(network)
             views = await custody.views(factory, [wallet.address for _, wallet in members])
         except CorralError as error:
-            trouble = error.message
+            trouble, failed[network, factory] = error.message, error.bare()
             failure = failure if is_lez(factory) else error  # there, only one daemon is silent
         with owner.store.writing(durable=False):
             for (agent_id, wallet), view in zip(members, views, strict=True):
@@ -118,3 +128,6 @@ def keep_standing(
                 new = replace(new, final=standing.time > new.decided_at + _NEVER_SHOWN)
             if new != old:
                 owner.store.save_request(new)
+            if paid := (new.state is State.SETTLED) - (old.state is State.SETTLED):
+                share = intake_allowance.weight(new.reported)
+                intake_allowance.add(owner.store, new.agent_id, -paid * share)

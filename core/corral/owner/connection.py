@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
 import msgspec
 
 from corral.channel import carrier
-from corral.channel.session import Session, connect
+from corral.channel.session import LONGEST_HEARTBEAT, Session, connect
 from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
 from corral.model.errors import CorralError
@@ -29,6 +30,9 @@ from corral.protocol.relays import Relay
 
 T = TypeVar("T")
 HEARTBEAT = 10.0
+_BEATS_A_SECOND = 16  # in the whole fleet, as far as daemons let the interval grow
+_SLICE = 10  # events
+_BURST = 0.002  # seconds of work on one daemon's news, after which it rests as long
 REPLY_TIMEOUT = 30.0
 _INCOMING = msgspec.json.Decoder(FromDaemon)
 # A daemon picks one of our sentences by its code. It never gets to speak in the app's voice.
@@ -76,6 +80,7 @@ class Connection:
         self._session = session
         self._numbers = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Reply | None]] = {}
+        self._worked = 0.0
         self.info = info
         self.ended: CorralError | None = None
         self.over = asyncio.Event()  # set once `run` has seen the end
@@ -88,10 +93,12 @@ class Connection:
         device: DeviceKeys,
         secret: bytes = b"",
         relay: Relay | None = None,
+        fleet: int = 1,
     ) -> "Connection":
         hello = msgspec.json.encode(Hello(device.certificate, secret))
         wire = await carrier.dial(route, relay)
-        session = await connect(wire, device.noise_secret, daemon_key, hello, heartbeat=HEARTBEAT)
+        beat = min(max(HEARTBEAT, fleet / _BEATS_A_SECOND), LONGEST_HEARTBEAT)
+        session = await connect(wire, device.noise_secret, daemon_key, hello, heartbeat=beat)
         try:
             async with asyncio.timeout(REPLY_TIMEOUT + session.terms.delay):
                 first = await session.receive()
@@ -111,11 +118,11 @@ class Connection:
             while True:
                 match _decode(_INCOMING.decode, await self._session.receive()):
                     case Events(events):
-                        on_events(events)
-                        await asyncio.sleep(0)  # a long catch-up must not hold up other work
+                        for start in range(0, len(events) or 1, _SLICE):
+                            await self._paced(on_events, events[start : start + _SLICE])
                     case Welcome(DaemonInfo() as info):
                         self.info = info
-                        on_info(info)
+                        await self._paced(on_info, info)
                     case Reply(number) as reply if number in self._waiting:
                         self._waiting.pop(number).set_result(reply)
         except CorralError as error:
@@ -126,6 +133,15 @@ class Connection:
             while self._waiting:
                 self._waiting.popitem()[1].set_result(None)
             await self._session.close()
+
+    async def _paced(self, take: Callable[[T], None], news: T) -> None:
+        """However much one daemon says, half of the time is left for the others."""
+        begun = time.monotonic()
+        take(news)
+        self._worked += time.monotonic() - begun
+        if self._worked > _BURST:
+            rest, self._worked = min(self._worked, 10 * _BURST), 0
+            await asyncio.sleep(rest)
 
     async def call(
         self, command: Command, keys: OwnerKeys | None = None, *, timeout: float = REPLY_TIMEOUT
