@@ -11,6 +11,7 @@ from msgspec import json
 from corral.model.errors import CorralError
 
 T = TypeVar("T")
+_PAGE = 5000  # rows
 
 
 def too_new(path: Path) -> CorralError:
@@ -53,11 +54,23 @@ class Database:
         try:
             return self._connection.execute(statement, values).fetchall()
         except sqlite3.DatabaseError as error:
-            raise CorralError(
-                "storage",
-                f"Corral cannot use {self._path}: {error}. Check that the disk has room and that "
-                "the file is whole and yours to write.",
-            ) from error
+            raise self._unusable(error) from error
+
+    def pages(self, statement: str, *values: object) -> Iterator[list[Any]]:
+        """For more rows than memory should hold."""
+        try:
+            cursor = self._connection.execute(statement, values)
+            while rows := cursor.fetchmany(_PAGE):
+                yield rows
+        except sqlite3.DatabaseError as error:
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: sqlite3.DatabaseError) -> CorralError:
+        return CorralError(
+            "storage",
+            f"Corral cannot use {self._path}: {error}. Check that the disk has room and that "
+            "the file is whole and yours to write.",
+        )
 
     def value(self, statement: str, *values: object) -> Any:
         rows = self.run(statement, *values)

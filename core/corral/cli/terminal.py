@@ -64,6 +64,9 @@ class Verbs:
         verb.set_defaults(handler=handler, verb_parser=verb)
         return verb
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._verbs.choices
+
     def group(self, name: str, summary: str) -> "Verbs":
         return Verbs(self._verbs.add_parser(name, help=summary))
 

@@ -1,5 +1,7 @@
 """The owner's relays, sealed by this device's key so that requests arrive while locked."""
 
+from functools import lru_cache
+
 import msgspec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
@@ -21,7 +23,12 @@ def read(store: Store, device: DeviceKeys) -> dict[str, Relay]:
     sealed = store.fact("relays", bytes, b"")
     if sealed[:1] > box.VERSION:
         raise CorralError("data_too_new", "Your relays were saved by a newer Corral. Upgrade it.")
-    plain = box.unseal(_key(device), sealed)
+    return dict(_opened(sealed, _key(device)))
+
+
+@lru_cache(1)  # so that a whole fleet's connections share one copy
+def _opened(sealed: bytes, key: bytes) -> dict[str, Relay]:
+    plain = box.unseal(key, sealed)
     return msgspec.json.decode(plain, type=dict[str, Relay]) if plain else {}
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, Signal, Slot
+from PySide6.QtCore import QObject, QTimer, Signal, Slot
 
 from corral.model.text import visible
 from corral.owner import alarms
@@ -12,6 +12,7 @@ from corral.owner.recovery.records import Kind
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 
+_GATHER_MS = 250  # every event changes an agent, and gathering reads every alert
 _SHOWN = 2  # more would crowd out the card
 
 
@@ -38,6 +39,8 @@ class Alerts(ViewModel):
         self._down = {key for key, agent in session.agents.items() if agent.recoverable}
         self._stale: dict[str, str] = {}
         self._alarms = alarms.standing(self.owner)
+        self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MS)
+        self._gathering.timeout.connect(self.refresh)
         self.all = self._gather()
         self._present()
         session.touched.connect(self._on_touch)
@@ -50,8 +53,8 @@ class Alerts(ViewModel):
     def _read_memories(self) -> None:
         """Once, and not on the way to the first frame."""
         self.session.ticked.disconnect(self._read_memories)
-        for agent_id in self.session.agents:
-            self._on_memory(agent_id)
+        self._stale = self.store.memory_alerts()
+        self.refresh_soon()
 
     def _on_touch(self, topic: str) -> None:
         if topic == alarms.TOPIC:
@@ -70,7 +73,11 @@ class Alerts(ViewModel):
 
     def _on_agent(self, agent: Agent) -> None:
         (self._down.add if agent.recoverable else self._down.discard)(agent.id)
-        self.refresh_soon()
+        self._gather_soon()
+
+    def _gather_soon(self) -> None:
+        if not self._gathering.isActive():
+            self._gathering.start()
 
     def _gather(self) -> list[Alert]:
         runs, agents = recovery_records.unfinished(self.owner), self.session.agents

@@ -53,8 +53,8 @@ async def watch(owner: Owner) -> None:
 
 
 def _may_be_restored(owner: Owner) -> bool:
-    agents = owner.store.agents()
-    return not owner.store.fact("mail_sought", bool, False) and any(a.pulse_wallet for a in agents)
+    sought = owner.store.fact("mail_sought", bool, False)
+    return not sought and any(agent.pulse_wallet for agent in owner.store.agents())
 
 
 async def _seek(owner: Owner) -> None:

@@ -16,6 +16,7 @@ from corral.owner.store import Change
 from corral.tasks import Tasks, imported, nap
 
 _ROUND = 60.0
+_A_ROUND = 200  # agents; for more, rounds are that much further apart
 _SETTLING = 5.0
 _TIDY_EVERY = 3600.0
 _AT_ONCE = 4
@@ -59,7 +60,7 @@ class _Watch:
         try:
             self._keys_changed()
             while True:
-                await nap(self._unlocked, _ROUND)
+                await nap(self._unlocked, _ROUND * max(1, len(self._seen) / _A_ROUND))
                 await asyncio.sleep(_SETTLING)  # what the owner unlocked for comes first
                 with _logged():
                     await self._round()
@@ -127,7 +128,8 @@ class _Watch:
         for agent in agents:
             with _logged():
                 found = health.review(owner, agent.id)
-                if not (found.current and found.newest and places <= {*found.newest.copies}):
+                whole = found.current and found.newest and places <= {*found.newest.copies}
+                if not whole and (agent.info.checkpoint or not agent.info.memory):
                     self._want(agent)
             await asyncio.sleep(0)
         if owner.keys.unlocked and not owner.in_hand and not memory_fleet_record.is_current(owner):
