@@ -112,6 +112,8 @@ async def test_templates_raises_replays_and_duplicates_from_the_command_line(tmp
         assert (await world.spend("90"))["state"] == "settled"
         saved = (await world.corral("template", "save", "Mine", "scout", "--json")).json
         assert saved["limits"]["USDC"]["per_payment"] == "50", "the raise is no part of it"
+        edit = await world.corral("limits", "scout", "USDC", "--per-period", "300")
+        assert edit.err.rstrip().count("50 USDC a payment, 300 USDC a day") == 1, "nor of an edit"
         anvil.call("evm_increaseTime", 3700)
         anvil.call("evm_mine")
         assert (await world.spend("90"))["state"] == "pending"

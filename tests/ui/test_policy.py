@@ -1,11 +1,4 @@
-import os
-
 from corral.model.brakes import Rule
-
-
-def shot(ui, name):
-    if folder := os.environ.get("SHOTS"):
-        ui.window.grabWindow().save(f"{folder}/{name}.png")
 
 
 def test_duplicates_share_a_row_and_policy_changes_show_their_effect_first(sandbox, ui):
@@ -13,7 +6,6 @@ def test_duplicates_share_a_row_and_policy_changes_show_their_effect_first(sandb
     others = [sandbox.ask(amount) for amount in ("70", "80")]
     ui.see("6 waiting")
     ui.see("4 \N{MULTIPLICATION SIGN} 60 USDC")
-    shot(ui, "inbox")
     ui.click("Approve 60 USDC")
     ui.see("3 \N{MULTIPLICATION SIGN} 60 USDC")
     ui.click("Next request")
@@ -33,14 +25,12 @@ def test_duplicates_share_a_row_and_policy_changes_show_their_effect_first(sandb
     ui.fill("USDC per payment", "65")
     ui.see("3 (180 USDC) would have gone through")
     ui.see("2 payments that you denied")
-    shot(ui, "limits")
     ui.click("Raise for a while")
     ui.click("Review")
     ui.see("After: 65 USDC a payment, 200 USDC a day, for 1 hour")
     ui.click("Raise")
     ui.see("Raised to 65 USDC a payment")
     ui.gone("Raise this limit?")
-    shot(ui, "raised")
     ui.click("End the USDC raise now")
     ui.click("End the raise")
     ui.gone("Raised to")
@@ -49,12 +39,10 @@ def test_duplicates_share_a_row_and_policy_changes_show_their_effect_first(sandb
     ui.choose("Template", "Careful")
     ui.click("Review")
     ui.see("After: 5 USDC a payment")
-    shot(ui, "template")
     ui.click("Change")
     ui.see("more than 30 payments")
     ui.click("Change brakes")
     ui.fill("Burst", "1 an hour")
-    shot(ui, "brakes")
     ui.click("Review")
     ui.click("Change")
     (agent_id,) = ui.desktop.session.agents
@@ -63,7 +51,6 @@ def test_duplicates_share_a_row_and_policy_changes_show_their_effect_first(sandb
     ui.fill("Name", "Mine")
     ui.click("Save")
     ui.click("Done")
-    shot(ui, "panel")
     for _ in range(2):
         sandbox.ask("1")
     ui.see("The burst brake stopped scout")
@@ -74,10 +61,8 @@ def test_duplicates_share_a_row_and_policy_changes_show_their_effect_first(sandb
     ui.click("Review")
     ui.click("Set ceiling")
     ui.see("Spent: 61 USDC on test networks")
-    shot(ui, "settings")
     ui.click("Remove: Mine")
     ui.click("Remove")
     ui.gone("Mine")
     ui.click("Inbox")
     ui.see("The fleet has passed its USDC ceiling")
-    shot(ui, "alarms")

@@ -75,7 +75,7 @@ class Braking:
 
     def _judge(self, limits: dict[Budget, int], about_to: tuple[Budget, int] | None = None) -> None:
         tally, now = self._counted(), time.time()
-        tally.forget_old(now)
+        tally.forget_old(limits, now)
         if not self.trip and (trip := tally.trip(limits, now, about_to)):
             log.warning("The %s brake froze this agent: %s", trip.brake.label.lower(), trip.why)
             with self._journal.database.transaction():

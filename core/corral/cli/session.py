@@ -115,6 +115,9 @@ async def catch_up(owner: Owner, agents: Sequence[Agent], *, dial: bool = False)
     elif dial or not owner.store.watched_elsewhere:
         await device(owner)
         await owner.links.visit(agents, _PATIENCE + len(agents) / 50)
+        from corral.owner.policy.sounding import sound
+
+        sound(owner)
 
 
 def warn_unreachable(owner: Owner, agents: Sequence[Agent]) -> None:

@@ -111,6 +111,11 @@ class _Seen(NamedTuple):
     amount: int
 
 
+def _near_to(amount: int) -> int:
+    """The highest limit that this amount is just under."""
+    return amount * 100 // NEAR_PERCENT
+
+
 class Tally:
     """One agent's recent failures, and its payments that needed no approval."""
 
@@ -148,9 +153,16 @@ class Tally:
     def _start(self, within: int, now: float) -> float:
         return max(self._since, now - within)
 
-    def forget_old(self, now: float) -> None:
-        start = self._start(max(self.brakes.burst.within, self.brakes.near_limit.within), now)
-        self._paid = {key: seen for key, seen in self._paid.items() if seen.time > start}
+    def forget_old(self, limits: Mapping[Budget, int], now: float) -> None:
+        """Small payments go once no burst can count them, so that a busy agent's stay few."""
+        burst = self._start(self.brakes.burst.within, now)
+        near = self._start(self.brakes.near_limit.within, now)
+        self._paid = {
+            key: seen
+            for key, seen in self._paid.items()
+            if seen.time > burst
+            or (seen.time > near and limits.get(seen.budget, 0) <= _near_to(seen.amount))
+        }
         start = self._start(self.brakes.failures.within, now)
         self._failed = {key: time for key, time in self._failed.items() if time > start}
 
@@ -165,7 +177,7 @@ class Tally:
             Brake.NEAR_LIMIT: (
                 time
                 for time, budget, amount in paid
-                if amount <= limits.get(budget, -1) <= amount * 100 // NEAR_PERCENT
+                if amount <= limits.get(budget, -1) <= _near_to(amount)
             ),
         }
         for brake, rule in self.brakes.rules.items():

@@ -7,6 +7,7 @@ from contextlib import suppress
 from corral.cli import limit_options, session, spend_text
 from corral.cli.terminal import Result, UsageError, Verbs, confirm, fields, progress, table
 from corral.cli.verbs.agents import wallet_json
+from corral.cli.verbs.policy import limit_diff
 from corral.model.errors import CorralError
 from corral.model.limits import Limit, WalletView
 from corral.model.networks import LEZ, XAHAU, Network, no_lez_account
@@ -27,6 +28,8 @@ def _qr(args: Namespace, network: Network, address: str) -> None:
 
 
 def _wallet(owner: Owner, agent: Agent, network_name: str | None, after: str = "") -> Result:
+    from corral.owner.policy.raising import standing
+
     wallet = owner.wallet(agent.id, network_name)
     network, shown = owner.network(wallet.network), wallet_json(owner, wallet)
     head = [
@@ -34,7 +37,8 @@ def _wallet(owner: Owner, agent: Agent, network_name: str | None, after: str = "
         ("Network", network.label + " (test network)" * network.testnet),
         ("Wallet", wallet.address),
     ]
-    text = f"{fields(head)}\n\n{spend_text.holdings(shown['holdings'])}{after}"
+    raises = "".join(f"\n{line}" for each in network.assets if (line := standing(wallet, each)))
+    text = f"{fields(head)}\n\n{spend_text.holdings(shown['holdings'])}{raises}{after}"
     if network.ledger == LEZ:
         from corral.owner.lez import funding_command
 
@@ -110,7 +114,7 @@ async def _limits(owner: Owner, args: Namespace) -> Result:
     asset = network.asset(args.asset) if args.asset else None
     view = await _view(owner, agent, network.name)
     if editing and asset:
-        old = view.holdings[asset.id].limit
+        old = view.holdings[asset.id].usual
         kept = (
             asset.plain(old.per_payment),
             asset.plain(old.per_period),
@@ -118,8 +122,8 @@ async def _limits(owner: Owner, args: Namespace) -> Result:
         )
         new = Limit.parse(asset, *(k if e is None else e for e, k in zip(edits, kept, strict=True)))
         await session.unlock(owner)
-        details = fields([("Before", old.describe(asset)), ("After", new.describe(asset))])
-        confirm(args, f"Change {agent.name}'s {asset.symbol} limit?", details)
+        diff = await limit_diff(owner, agent, network, asset, new)
+        confirm(args, f"{diff}\n\nChange {agent.name}'s {asset.symbol} limit?")
         await wallets.set_limits(owner, agent.id, network.name, {asset.id: new}, progress)
     return _wallet(owner, agent, network.name)
 

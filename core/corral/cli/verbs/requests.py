@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-from corral.cli import session, spend_text
+from corral.cli import session, spend_text, triage
 from corral.cli.terminal import Result, UsageError, Verbs, confirm, fields, note, progress
 from corral.model.addresses import in_fours
 from corral.model.errors import CorralError
@@ -60,7 +60,7 @@ async def _pending(owner: Owner, args: Namespace) -> Result:
     await _confirm(owner, agents, live_only=True)
     session.warn_unreachable(owner, agents)
     requests = owner.store.inbox(agents[0].id if args.agent else None)
-    return spend_text.many(await _listed(owner, requests), "Nothing needs you.", deadlines=True)
+    return triage.pending(requests, await _listed(owner, requests), args.json)
 
 
 async def _history(owner: Owner, args: Namespace) -> Result:
@@ -146,6 +146,8 @@ async def _approve(owner: Owner, args: Namespace) -> Result:
 async def _deny(owner: Owner, args: Namespace) -> Result:
     from corral.owner import approvals
 
+    if triage.is_many(args):
+        return await triage.deny(owner, args, await _find(owner, args) if args.id else None)
     request = await approvals.deny(owner, await _find(owner, args), args.reason)
     return spend_text.one(_shown(owner, [request])[0], ok=request.state is State.DENIED)
 
@@ -169,12 +171,15 @@ def add(verbs: Verbs) -> None:
         "--despite-warnings", action="store_true", help="with --yes: even after a severe warning"
     )
     example = 'corral deny 3fa85f64 --reason "Get a second quote"'
-    deny = verbs.add("deny", run(_deny), "refuse a spend", example)
+    many = "corral deny 3fa85f64 --duplicates", "corral deny --all --agent scout"
+    deny = verbs.add("deny", run(_deny), "refuse a spend, or many", example, *many)
+    triage.add_options(deny)
     deny.add_argument("--reason", default="", help="the agent can read it")
     summary = "take back an approval that has not been paid yet"
     cancel = verbs.add("cancel", run(_cancel), summary, "corral cancel 3fa85f64")
     for verb in (approve, deny, cancel):
-        verb.add_argument("id", metavar="ID", help="its id, or at least six characters of it")
+        words = "its id, or at least six characters of it"
+        verb.add_argument("id", metavar="ID", nargs="?" if verb is deny else None, help=words)
         verb.add_argument("--agent", help="whose it is, should two agents share an id")
 
     verb = verbs.add("history", run(_history), "list all spends", "corral history scout --limit 20")

@@ -5,8 +5,10 @@ import time
 from collections.abc import Hashable
 from contextlib import suppress
 
+from corral.model.addresses import is_lez
 from corral.model.brakes import Tally, Trip
 from corral.model.errors import CorralError
+from corral.model.limits import WalletView
 from corral.owner import checking, freezing
 from corral.owner.context import Owner
 from corral.owner.policy import TOPIC, brakes, ceilings
@@ -18,10 +20,14 @@ _BREATH = 0.5  # between rounds, however fast spends come
 _IDLE = 300
 
 
+def _views(agent: Agent) -> list[WalletView | None]:
+    """Those from a ledger. A LEZ account's is only its daemon's word."""
+    return [wallet.view for wallet in agent.wallets if not is_lez(wallet.address)]
+
+
 def _hold(agent: Agent) -> Hashable:
     """Changes with every freeze and unfreeze, from whichever laptop. No daemon can fake it."""
-    views = (wallet.view for wallet in agent.wallets if wallet.view)
-    return agent.freeze_queued, *((view.era, view.frozen) for view in views)
+    return agent.freeze_queued, *((view.era, view.frozen) for view in _views(agent) if view)
 
 
 def _gist(agent: Agent) -> Hashable:
@@ -78,8 +84,9 @@ class _Watch:
         agents = [self._agents[key] for key in due if key in self._agents]
         starts = self._starts(agents)
         for agent in agents:
-            trip = self._judge(agent, starts[agent.id], heard.get(agent.id, []))
-            if (trip or agent.info.trip) and _is_free(agent) and agent.id not in self._stopping:
+            start = starts[agent.id]
+            trip = self._judge(agent, start, heard.get(agent.id, []))
+            if _needs_freeze(agent, trip, start) and agent.id not in self._stopping:
                 self._stopping.add(agent.id)
                 self._tasks.spawn(self._stop(agent))
         brakes.sound(self._owner, agents)
@@ -110,15 +117,14 @@ class _Watch:
             tally.see(request.spend, when)
         if new and heard:
             tally.recall(lambda n: [each.spend for each in store.history(agent.id, limit=n)], now)
-        tally.forget_old(now)
-        if not tally:
-            return None
-        self._tallies[agent.id] = tally
         limits = {
             (wallet.network, asset): holding.limit.per_payment
             for wallet in agent.wallets
             for asset, holding in (wallet.view.holdings if wallet.view else {}).items()
         }
+        tally.forget_old(limits, now)
+        if tally:
+            self._tallies[agent.id] = tally
         return tally.trip(limits, now)
 
     async def _stop(self, agent: Agent) -> None:
@@ -128,8 +134,8 @@ class _Watch:
             with suppress(CorralError):
                 await checking.refresh(owner, [agent])
             agent = owner.agent(agent.id)
-            trip = self._judge(agent, self._starts([agent])[agent.id], [])
-            if not (trip or agent.info.trip) or not _is_free(agent):
+            start = self._starts([agent])[agent.id]
+            if not _needs_freeze(agent, trip := self._judge(agent, start, []), start):
                 return
             with owner.store.writing():
                 owner.store.update_agent(agent.id, freeze_queued=True)
@@ -142,9 +148,11 @@ class _Watch:
             self._stopping.discard(agent.id)
 
 
-def _is_free(agent: Agent) -> bool:
-    """Whether a wallet of its can still spend, with no freeze or unfreeze under way."""
-    held = all(wallet.view and wallet.view.frozen for wallet in agent.wallets)
+def _needs_freeze(agent: Agent, trip: Trip | None, start: float) -> bool:
+    """A daemon may lack the fee for its own freeze. A trip from before an unfreeze is over."""
+    if not trip and not (agent.info.trip and agent.info.trip.time > start):
+        return False
+    held = all(view and view.frozen for view in _views(agent))
     return not (held or agent.freeze_queued or agent.thaw_queued)
 
 
