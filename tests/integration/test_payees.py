@@ -1,4 +1,5 @@
 import vyper
+from msgspec.structs import replace
 
 from corral.ledgers.evm.contracts import contract
 from corral.owner import cards, simulating
@@ -55,6 +56,11 @@ async def test_a_payee_is_named_listed_paid_and_foreseen(world, tmp_path):
     card = await foreseen(large)
     assert card.foresight == "It would go through: wallet -100 USDC, payee +100 USDC."
     assert (card.payee_name, card.alerts, world.balance()) == ("Acme Hosting", [], 3 * USDC)
+
+    giving = contract("play_token").transfer(world.usdc.id, PAYEE, 40 * USDC).fields()["data"]
+    call = replace(card.payment, to=world.usdc.id, call=giving)
+    card = await foreseen(replace(large, reported=replace(large.reported, payment=call)))
+    assert card.foresight == "It would go through: wallet -40 USDC."
 
     code = vyper.compile_code(TAKES_A_TENTH, output_formats=["bytecode_runtime"])
     world.anvil.call("anvil_setCode", world.usdc.id, code["bytecode_runtime"])

@@ -81,6 +81,13 @@ async def test_boot_and_soul_precede_each_start_and_restarts_back_off(agent):
     assert await computer.soul(agent.owner, agent.id) == "Be kind.\n"
 
 
+async def test_a_boot_script_saved_on_windows_is_refused_by_name(agent):
+    (agent.workspace / "boot.sh").write_bytes(b"mkdir data\r\n")
+    await agent.configure(custom("echo up; exec sleep 600"))
+    assert "Windows line ends" in await agent.logged("\nup\n")
+    assert not list(agent.workspace.glob("data*"))
+
+
 async def test_a_boot_that_hangs_is_ended_and_the_harness_starts(agent, monkeypatch):
     monkeypatch.setattr(supervisor, "BOOT_LIMIT", 0.3)
     (agent.workspace / "boot.sh").write_text("sleep 600")

@@ -7,6 +7,8 @@ from corral.keys.vault import Vault
 from corral.keys.words import new_words
 from corral.model.errors import CorralError
 from corral.model.networks import PRESETS, XAHAU
+from corral.model.spends import Payment
+from corral.owner.card_alerts import unfamiliar
 from corral.owner.context import Owner
 from corral.owner.payees import book, editing, files
 from corral.owner.payees.book import Book
@@ -69,6 +71,11 @@ async def test_no_two_entries_pass_for_each_other(owner):
     await save(owner, "Acme", ACME, replacing="acme pal")
     assert [each.name for each in entries(owner)] == ["Acme", "Mine", "Theirs"]
 
+    def alerts(tag):
+        payment = Payment(id="0" * 64, network="xahau", asset="XAH", amount=1, to=EXCHANGE, tag=tag)
+        return [alert.code for alert in unfamiliar(owner, payment)]
+
+    assert (alerts(0), alerts(5)) == (["first_payment"], ["other_tag"])
     xahau = next(each for each in PRESETS if each.ledger == XAHAU)
     assert book.resolve(owner, xahau, " mine ", None) == (EXCHANGE, 0)
     for text, tag, code in (("Mine", 1, "tag_c"), ("Acme", None, "wrong_l"), ("Min", None, "unk")):
@@ -137,6 +144,9 @@ async def test_an_import_shows_its_changes_and_happens_whole_or_not_at_all(owner
     assert Book(owner).name_at(EXCHANGE, 7) == "MINE"
     assert (await refusal(editing.apply(owner, plan, acknowledged=True))).code == "book_changed"
 
+    formatted = f'name,address,destination_tag\nO\u2019Neil,{EXCHANGE},"1,234,567.00"'
+    assert (await planned(owner, formatted)).added == [Entry("O'Neil", EXCHANGE, 1234567)]
+
     before, good = entries(owner), f"name,address\nNew,{address(5)}\n"
     for text, named in (
         (f"{good}X,{ACME.replace('F', 'f', 1)}\nY\n", "Line 3: 0x5fbDB"),
@@ -145,9 +155,9 @@ async def test_an_import_shows_its_changes_and_happens_whole_or_not_at_all(owner
         (f"{good}X,{address(6)},more\n", "Line 3: It has more cells"),
         (f'{good}"X,{address(6)}\n', "Line 3 has a quotation mark"),
         (f"{good}Zoë,{address(6)}\n".encode("cp1252"), "Line 3 is not UTF-8"),
-        (f"name,address,destination_tag\nX,{EXCHANGE},4.29E+09", "Line 2: A destination tag"),
+        (f"name,address,destination_tag\nX,{EXCHANGE},4.29E+09", "may have been rounded"),
         ("name,address,tag\n", "destination_tag if"),
-        (f"New,{address(5)}\n", "no header"),
+        (f"New,{address(5)}\n", "No header"),
     ):
         assert named in (await refusal(planned(owner, text))).message
     assert entries(owner) == before

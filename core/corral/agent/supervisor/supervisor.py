@@ -34,8 +34,12 @@ from corral.tasks import Tasks
 BOOT_LIMIT = 900
 _ERRAND_LIMIT = 120
 # It need not be executable: an agent's tools for writing files seldom make it so.
-_BOOT = """[ -e boot.sh ] || exit 0
+_BOOT = r"""[ -e boot.sh ] || exit 0
 read -r first < boot.sh
+case $first in *"$(printf '\r')"* | "$(printf '\357\273\277')"*)
+  echo "boot.sh has Windows line ends or a byte-order mark. Save it as plain UTF-8, with LF."
+  exit 1
+esac
 case $first in '#!'*) exec ${first#??} boot.sh; esac
 exec /bin/sh boot.sh"""
 

@@ -18,7 +18,7 @@ from corral.model.networks import Network
 from corral.model.tags import folded
 from corral.model.text import quoted
 from corral.owner.context import Owner
-from corral.owner.payees.entries import Entry, address_key, is_address, shape
+from corral.owner.payees.entries import Entry, address_key, is_address, shape, straightened
 from corral.owner.store import Tables
 
 TOPIC = "payees"
@@ -203,7 +203,7 @@ class Book:
 def need(owner: Owner, name: str) -> Entry:
     owner.keys.need_device()
     book = Book(owner)
-    if entry := book.named(name):
+    if entry := book.named(straightened(name)):
         return entry
     if book.holds(name):
         raise CorralError(

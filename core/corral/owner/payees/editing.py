@@ -1,7 +1,7 @@
 """Changing the address book: a plan to show first, then all of it or none."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,12 +10,12 @@ from corral.model.addresses import address_ends
 from corral.model.errors import CorralError
 from corral.model.tags import folded
 from corral.model.text import quoted
+from corral.owner.aside import aside
 from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.payees.book import Book, need
 from corral.owner.payees.entries import Entry, parse_entry, shape
 
-T = TypeVar("T")
 MAX_ENTRIES = 200_000
 LISTS_STAY = "Allow-lists hold addresses, and stay as they are."
 _AUDITED = 50  # changes of one plan that get an entry each
@@ -69,26 +69,6 @@ def _difference(old: Entry, new: Entry) -> str:
             f"tags from {', '.join(old.tags) or 'none'} to {', '.join(new.tags) or 'none'}"
         )
     return f"{old.name}: {'; '.join(parts)}"
-
-
-async def aside(owner: Owner, work: Callable[[Owner], T]) -> T:
-    """On a thread, with a connection of its own: a large book takes seconds."""
-    import asyncio
-
-    keys = owner.keys
-
-    def run() -> T:
-        twin = Owner(owner.home)
-        twin.keys = keys
-        try:
-            return work(twin)
-        finally:
-            twin.store.close()
-
-    try:
-        return await asyncio.to_thread(run)
-    finally:
-        owner.store.poll()
 
 
 class Faults:

@@ -19,6 +19,7 @@ _ADDRESS = re.compile(
 _FAINT = re.compile(
     "[\u0300-\u036f\ufe00-\ufe0f\U000e0100-\U000e01ef\u115f\u1160\u2800\\s.,'`_-]",
 )
+_CURLED = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _ALIKE = str.maketrans("I1|0", "lllo")
 
 
@@ -50,6 +51,11 @@ class Entry(Struct, frozen=True):
 def address_key(address: str) -> str:
     """Letter case is only a checksum on EVM, and part of the address on Xahau."""
     return address.lower() if address.startswith("0x") else address
+
+
+def straightened(name: str) -> str:
+    """Editors curl quotation marks, and keyboards do not."""
+    return name.translate(_CURLED)
 
 
 def is_address(text: str) -> bool:
@@ -87,7 +93,9 @@ def parse_destination(address: str, destination_tag: str = "") -> tuple[str, int
 
 
 def parse_entry(name: str, address: str, destination_tag: str = "", tags: str = "") -> Entry:
-    name = parse_name(name)
+    if not name.strip():
+        raise CorralError("bad_name", "The name is missing.")
+    name = parse_name(straightened(name))
     if is_address(name) or not shape(name):
         raise CorralError(
             "bad_name", f"{quoted(name)} reads like an address, or like nothing. Give it a name."

@@ -13,6 +13,7 @@ from corral.keys.files import write_private
 from corral.model.errors import CorralError
 from corral.model.spreadsheets import from_cell, to_cell
 from corral.model.text import quoted
+from corral.owner.aside import aside
 from corral.owner.context import Owner
 from corral.owner.payees import editing
 from corral.owner.payees.book import Book
@@ -70,7 +71,7 @@ def _header(text: str) -> tuple[int, list[str], str]:
             cells = line[:4096].split(separator)
             if {"name", "address"} <= {_HEADINGS.get(_heading(cell)) for cell in cells}:
                 return number, next(_rows(line, separator))[1], separator
-    raise _refusal(f"The file has no header. Make its first line {','.join(COLUMNS)}.")
+    raise _refusal(f"No header names both name and address. Start with {','.join(COLUMNS)}.")
 
 
 def _columns(number: int, header: list[str]) -> dict[str, int]:
@@ -123,13 +124,23 @@ def _is_heading(cell: str, heading: str) -> bool:
 
 
 def _whole(number: str) -> str:
-    """A column of numbers with gaps is often saved with a `.0` on each."""
-    return re.sub(r"[.,]00?$", "", number.strip())
+    """A destination tag without what a spreadsheet's number format adds, where that is certain."""
+    digits = re.sub(r"[.,]00?$", "", number.strip())
+    grouped = re.fullmatch(r"[1-9][0-9]{0,2}([.,'\s])[0-9]{3}(\1[0-9]{3})*", digits)
+    if grouped and not re.fullmatch("[0-9]+[.,]000", digits):
+        return digits.replace(grouped[1], "")
+    if re.fullmatch(r"[0-9]+[.,][0-9]+(e[+-]?[0-9]+)?|[0-9]+e[+-]?[0-9]+", digits, re.IGNORECASE):
+        raise CorralError(
+            "bad_tag",
+            f"The destination tag {quoted(number)} may have been rounded. Format the column as "
+            "text, and copy the tag in again.",
+        )
+    return digits
 
 
 async def plan_import(owner: Owner, path: Path) -> Plan:
     """What `editing.apply` would add and change. Any bad row refuses the whole file."""
-    return await editing.aside(owner, lambda twin: _plan(twin, path))
+    return await aside(owner, lambda twin: _plan(twin, path))
 
 
 def _export(owner: Owner, path: Path) -> tuple[int, int]:
@@ -153,6 +164,6 @@ def _export(owner: Owner, path: Path) -> tuple[int, int]:
 async def export(owner: Owner, path: Path) -> tuple[int, str]:
     """Gives how many were written, and a sentence on it. Unsigned rows are left out."""
     owner.keys.need_device()
-    count, unsigned = await editing.aside(owner, lambda twin: _export(twin, path))
+    count, unsigned = await aside(owner, lambda twin: _export(twin, path))
     left = f" Left out for lack of your signature: {unsigned:,}." if unsigned else ""
     return count, f"Wrote {count:,} payee{'s' * (count != 1)} to {path}.{left}"

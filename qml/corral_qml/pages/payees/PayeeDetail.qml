@@ -4,7 +4,7 @@ import "../.."
 import "../../controls"
 
 Scroll {
-    id: detail
+    id: pane
 
     required property var vm
     readonly property var view: vm.view
@@ -14,7 +14,7 @@ Scroll {
     Accessible.name: view.name
 
     Paragraph {
-        text: detail.view.name
+        text: pane.view.name
         size: Theme.title
         strong: true
         color: Theme.text
@@ -22,7 +22,7 @@ Scroll {
     }
     Notice {
         tone: "danger"
-        text: detail.view.signed ? "" : "This row does not carry your signature, so Corral never uses it. Remove it, and save the payee again from a source that you trust."
+        text: pane.view.signed ? "" : "This row does not carry your signature, so Corral never uses it. Remove it, and save the payee again from a source that you trust."
     }
     Panel {
         ColumnLayout {
@@ -32,29 +32,29 @@ Scroll {
                 text: "Address"
             }
             Address {
-                value: detail.view.address
+                value: pane.view.address
                 what: "Payee's address"
             }
         }
         Facts {
-            items: detail.view.facts
+            items: pane.view.facts
         }
     }
     RowLayout {
-        enabled: !detail.view.locked
+        enabled: !pane.view.locked
         spacing: Theme.s
 
         ActionButton {
-            visible: detail.view.signed
+            visible: pane.view.signed
             text: "Change"
             symbol: "pencil"
-            onClicked: detail.vm.edit()
+            onClicked: pane.vm.edit()
         }
         ActionButton {
             text: "Remove"
             tone: "danger"
             flat: true
-            onClicked: detail.vm.remove()
+            onClicked: pane.vm.remove()
         }
     }
 }
