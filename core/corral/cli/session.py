@@ -1,6 +1,7 @@
 """What the verbs of `corral` share: the owner's side, unlocked as far as each one needs."""
 
 import os
+import re
 from argparse import Namespace
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -50,7 +51,10 @@ async def _hear_other_devices(owner: Owner) -> None:
 
 
 async def _tell_other_devices(owner: Owner) -> None:
-    if owner.store.fact("devices", dict[str, object], {}) and owner.keys.unlocked:
+    if "keys" not in vars(owner) or not owner.keys.unlocked:  # asking would import them
+        return
+    shared = any(owner.store.fact(name, dict[str, object], {}) for name in ("devices", "nudges"))
+    if shared or any(agent.info.roster for agent in owner.store.agents()):
         from corral.owner import devices
 
         with suppress(CorralError):  # it stays queued, and `corral device list` shows that
@@ -60,18 +64,23 @@ async def _tell_other_devices(owner: Owner) -> None:
 def read_text(path: str, what: str) -> str:
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            return file.read(2**16)
+            text = file.read(2**16 + 1)
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
         raise CorralError(
             "bad_file", f"The file for {what} cannot be read: {cause}. Check it."
         ) from None
+    if len(text) > 2**16:
+        raise CorralError(
+            "too_long", f"The file for {what} is over 64 KiB. Check that it is the right one."
+        )
+    return text
 
 
 def given_passphrase(variable: str = "CORRAL_PASSPHRASE_FILE") -> str | None:
     """From a file, never from an argument or a variable, which other programs can see."""
     path = os.environ.get(variable)
-    return read_text(path, variable).rstrip("\r\n") if path else None
+    return re.sub(r"[\r\n]\s*\Z", "", read_text(path, variable)) if path else None
 
 
 def current_passphrase(owner: Owner, vault: "Vault | None" = None) -> str | None:

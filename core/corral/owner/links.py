@@ -75,8 +75,8 @@ class Links:
     async def open(self, route: str, daemon_key: bytes, secret: bytes = b"") -> Connection:
         """A connection of the caller's own, over any carrier."""
         device = self._keys.need_device()
-        relay = relay_book.relay_for(self._store, device, route)
-        return await Connection.open(route, daemon_key, device, secret, relay)
+        relay, fleet = relay_book.relay_for(self._store, device, route), len(self._keepers)
+        return await Connection.open(route, daemon_key, device, secret, relay, fleet)
 
     async def renew(self, agent_id: str) -> Connection:
         """Like `get`, but never one that was dialled before now: the route has changed."""
