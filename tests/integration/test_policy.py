@@ -1,17 +1,25 @@
 import asyncio
 import random
+import time
 
 import pytest
 from msgspec.structs import replace
 
 from corral.model.brakes import Brake, Brakes, Rule
+from corral.model.changes import RaiseLimit
 from corral.model.errors import CorralError
 from corral.model.limits import DAY, Limit, Window
+from corral.model.spends import Step
 from corral.owner import alarms, checking, freezing
+from corral.owner.memory import checkpoints
 from corral.owner.policy import applying, brake_book, brakes, ceilings
 from corral.owner.policy.templates import Template
 from corral.protocol.brakes import SetBrakes
-from support.world import USDC, playground, until
+from corral.sdk import Agent
+from support.lez import running_lez
+from support.recovery import destroy, recover, spare_fixture  # noqa: F401
+from support.treasuries import shielding
+from support.world import PAYEE, USDC, playground, until
 
 
 async def set_brakes(world, **rules):
@@ -63,6 +71,28 @@ async def test_the_daemon_trips_each_brake_before_the_next_payment(world):
     await until(lambda: frozen(world))
     logged = " ".join(each.summary for each in world.owner.store.entries(kind="brakes", limit=20))
     assert all(f"{brake.label.lower()} brake tripped" in logged for brake in Brake)
+
+
+async def test_a_recovered_agent_keeps_its_counts_and_gets_newer_brakes(world, spare):
+    await world.spend("1")
+    await checkpoints.backup(world.owner, agent_id := world.agent().id)
+    destroy(world)
+    assert (await set_brakes(world, burst=Rule(1, 600))).queued
+    await recover(world.owner, spare, agent_id, force=True)
+    await until(lambda: not brake_book.undelivered(world.owner.store, world.agent()))
+    with Agent(spare.daemons[-1].home) as agent:
+        assert (await asyncio.to_thread(agent.spend, "1", "USDC", PAYEE))["state"] == "failed"
+    await until(lambda: frozen(world))
+
+
+async def test_a_daemon_keeps_to_a_raise_on_lez(tmp_path, monkeypatch):
+    with running_lez(tmp_path / "bin", monkeypatch) as sequencer:
+        async with shielding(sequencer, tmp_path / "state") as held:
+            await held.change(RaiseLimit("LEZ", 7, 20, int(time.time()) + 3600))
+            assert (await held.pay(held.payment(6))).step is Step.SETTLE
+            assert (await held.view()).holdings["LEZ"].usual == held.limit(5, 12).limit
+            await held.change(RaiseLimit("LEZ", 7, 20, int(time.time())))
+            assert (await held.pay(held.payment(6))).step is Step.ASK
 
 
 async def test_the_window_stops_a_daemon_that_ignores_its_brakes_and_sounds_the_ceiling(world):
