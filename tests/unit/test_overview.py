@@ -85,7 +85,7 @@ def test_search_filters_and_orders():
     ]
 
     def names(*arguments):
-        return [each.name for each in fleet if Filter.of(*arguments)(each)]
+        return [each.name for each in fleet if Filter.of(*arguments).admits(each)]
 
     assert names(" ZOE\u0308 ") == names("#eu") == names("", parse_tags("#EU; Research")) == ["Zoë"]
     assert names("research", (), "frozen") == ["ada"]

@@ -45,10 +45,10 @@ async def targets(owner: Owner, args: Namespace) -> list[Agent]:
     if args.all == bool(args.agents or any(wanted)):
         raise UsageError("Name agents or give --tag, --search or --state; or else give --all.")
     named = {agent.id: agent for agent in (session.named(owner, text) for text in args.agents)}
-    agents = [*filter(wanted._replace(state=""), named.values() or owner.store.agents())]
+    agents = [*filter(wanted._replace(state="").admits, named.values() or owner.store.agents())]
     if wanted.state:
         agents = await brought_up_to_date(owner, agents)
-    if found := [*filter(wanted, agents)]:
+    if found := [*filter(wanted.admits, agents)]:
         return found
     raise CorralError("no_agents", NO_MATCH)
 

@@ -84,11 +84,15 @@ class Palette(Dialog):
 
     @Slot(str)
     def search(self, typed: str) -> None:
-        """Titles that start with it come first, and otherwise the order is that of the offer."""
+        """Titles that start with it come first, then those that hold it, each as offered."""
         typed, found = folded(typed[:200]), self._commands
         for word in typed.split():
             found = [each for each in found if word in each[0]]
-        best = nsmallest(_MOST, found, key=lambda each: not each[0].startswith(typed))
+
+        def rank(each: tuple[str, _Command]) -> tuple[bool, bool]:
+            return not each[0].startswith(typed), typed not in each[1].title.casefold()
+
+        best = nsmallest(_MOST, found, key=rank)
         self._found = [command for _, command in best]
         self.report()
         self.show(

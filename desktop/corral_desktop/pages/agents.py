@@ -54,7 +54,7 @@ class Agents(ViewModel):
         self.show(several=len(self._known) > 1)
 
     def _refind(self) -> None:
-        wanted = self._finder.filter
+        wanted = self._finder.filter.admits
         self._rows.reset(
             {key: agent for key, agent in self.session.agents.items() if wanted(agent)}
         )
@@ -110,7 +110,7 @@ class Agents(ViewModel):
     def _on_agent(self, agent: Agent) -> None:
         is_new = agent.id not in self._known
         self._known.add(agent.id)
-        if self._finder.filter(agent):
+        if self._finder.filter.admits(agent):
             self._rows.put(agent.id, agent)
         else:
             self._rows.discard(agent.id)

@@ -60,7 +60,8 @@ class FleetTable(ViewModel):
         self.refresh()
 
     def _found(self) -> dict[str, Vitals]:
-        return {each.agent.id: each for each in self._vitals if self.finding.filter(each.agent)}
+        wanted = self.finding.filter.admits
+        return {each.agent.id: each for each in self._vitals if wanted(each.agent)}
 
     def _refind(self) -> None:
         self._rows.reset(self._found())

@@ -42,7 +42,7 @@ _ORDERS = {"backup": "backup", "funds": "runway"}
 
 class _Wanted(NamedTuple):
     purse: str = ""
-    days: int = 30
+    days: int = 7
     day: date | None = None
 
 
@@ -52,14 +52,19 @@ class _Reading(NamedTuple):
     queue: list[queue.Entry]
     purses: list[Purse]
     spent: Spent | None
+    cost: float  # seconds of the processor
 
 
-def _read(owner: Owner, agents: list[Agent], wanted: _Wanted) -> _Reading:
+def _read(owner: Owner, agents: list[Agent], wanted: _Wanted, spent: Spent | None) -> _Reading:
+    """`spent` is the last reading's, if it still holds: it is the dearest part."""
+    began = time.thread_time()
     fleet, purses = vitals.read(owner, agents), spending.purses(owner, max(_SPANS))
     purse = max(purses, key=lambda each: each.key == wanted.purse, default=None)
-    spent = spending.read(owner, purse, wanted.days, _TOP, wanted.day) if purse else None
+    if purse and not (spent and date.today() in spent.days):
+        spent = spending.read(owner, purse, wanted.days, _TOP, wanted.day)
     queued = queue.entries(owner, agents)
-    return _Reading(fleet, troubles.gather(owner, fleet, queued), queued, purses, spent)
+    unwell = troubles.gather(owner, fleet, queued)
+    return _Reading(fleet, unwell, queued, purses, spent, time.thread_time() - began)
 
 
 class Overview(ViewModel):
@@ -72,19 +77,15 @@ class Overview(ViewModel):
         self.table, self._queued = FleetTable(session, self), Queued(session, self)
         self._reading: _Reading | None = None
         self._wanted = self._read_for = _Wanted()
-        self._all_troubles = False
+        self._all_troubles, self._spent_holds = False, False
         self._stale, self._asked = asyncio.Event(), asyncio.Event()
         self._following: asyncio.Task[None] | None = None
-        self.show(tab="summary", ready=False, hasAgents=bool(session.agents), day="", days="30")
+        self.show(tab="summary", ready=False, hasAgents=bool(session.agents), day="", days="7")
         self.show(spans=[wording.option(str(days), f"{days} days") for days in _SPANS])
-        for signal in (
-            session.agentChanged,
-            session.agentRemoved,
-            session.requestChanged,
-            session.memoryChanged,
-            session.settingsChanged,
-        ):
+        for signal in (session.agentChanged, session.memoryChanged):
             signal.connect(self._changed)
+        for signal in (session.agentRemoved, session.requestChanged, session.settingsChanged):
+            signal.connect(self._spends_changed)
         session.touched.connect(self._touched)
         session.keysChanged.connect(self.refresh_soon)  # payees have names once a key is at hand
         self.table.opened.connect(self.openAgent)
@@ -102,10 +103,15 @@ class Overview(ViewModel):
     def setOnScreen(self, on_screen: bool) -> None:
         if self._following:
             self._following.cancel()
+        self._spent_holds = False  # a reading may have been cut off
         follows = on_screen and not self.session.closing
         self._following = self.session.watch(self._follow()) if follows else None
 
     def _changed(self) -> None:
+        self._stale.set()
+
+    def _spends_changed(self) -> None:
+        self._spent_holds = False
         self._stale.set()
 
     def _touched(self, topic: str) -> None:
@@ -115,16 +121,20 @@ class Overview(ViewModel):
     def _want(self, wanted: _Wanted) -> None:
         self._wanted = wanted
         self.show(days=str(wanted.days), day=wanted.day.isoformat() if wanted.day else "")
-        self._stale.set()
+        self._spends_changed()
         self._asked.set()
 
     async def _follow(self) -> None:
         while True:
-            began, wanted = time.monotonic(), self._wanted
+            wanted = self._wanted
             agents = sorted(self.session.agents.values(), key=lambda agent: agent.name.casefold())
+            spent = self._reading.spent if self._reading and self._spent_holds else None
+            read = partial(_read, agents=agents, wanted=wanted, spent=spent)
+            self._spent_holds = True
             try:
-                reading = await aside(self.owner, partial(_read, agents=agents, wanted=wanted))
+                reading = await aside(self.owner, read)
             except CorralError as error:
+                self._spent_holds = False
                 self.report(error)
             else:
                 self._reading, self._read_for = reading, wanted
@@ -132,7 +142,7 @@ class Overview(ViewModel):
                 self.table.present(reading.vitals)
                 self._queued.present(reading.queue)
                 self.refresh()
-            await nap(self._asked, min(5, max(0.25, _REST * (time.monotonic() - began))))
+            await nap(self._asked, max(0.25, _REST * self._reading.cost if self._reading else 0))
             await nap(self._stale, _AGES)
 
     def refresh(self) -> None:
@@ -144,11 +154,15 @@ class Overview(ViewModel):
         def worst(sort: str, known: Callable[[Vitals], object]) -> list[Vitals]:
             return nsmallest(_TOP, filter(known, fleet), key=vitals.SORTS[sort])
 
+        uncalled = sum(not (each.agent.link.up or each.agent.link.code) for each in fleet)
         shown = spent and not session.locked
         self.show(
             hasAgents=bool(fleet),
             tiles=self._tiles(reading),
             troubles=[text.trouble(session, each) for each in unwell],
+            calm=f"No alarms. {plural(uncalled, 'agent')} not checked yet."
+            if uncalled
+            else "No alarms, and no agent is stopped, unreachable or frozen.",
             moreTroubles=len(reading.troubles) - len(unwell),
             purses=[wording.option(each.key, each.label) for each in reading.purses],
             purse=spent.purse.key if spent else "",

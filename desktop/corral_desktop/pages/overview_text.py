@@ -52,7 +52,7 @@ def budget(session: Session, each: Vitals) -> Shown:
     asset = _asset(session, used.network, used.asset)
     spent, limit = (wording.balance(session, asset, units) for units in (used.spent, used.limit))
     tone = "caution" if used.share >= _NEARLY_SPENT else "accent"
-    return _of(each, f"{int(used.share * 100)}%", used.share, tone, f"{spent} of {limit}")
+    return _of(each, used.percent, used.share, tone, f"{spent} of {limit}")
 
 
 def runway(session: Session, each: Vitals) -> Shown:
@@ -76,7 +76,7 @@ def backup(_session: Session, each: Vitals) -> Shown:
 def trouble(session: Session, each: Trouble) -> Shown:
     private = session.locked and each.kind == "alarm"
     return {
-        "key": each.alarm or f"{each.kind}/{each.title}",
+        "agent": each.agent_ids[0] if each.alarm and each.agent_ids else "",
         "title": visible(each.title),
         "text": "Unlock to read it." if private else visible(each.text),
         "symbol": "siren" if each.alarm and each.severe else _TROUBLE_SYMBOLS[each.kind],

@@ -97,7 +97,7 @@ async def _status(owner: Owner, args: Namespace) -> Result:
     wanted = selecting.given(args)
 
     def listed(test: finding.Filter) -> list[Agent]:
-        return [*filter(test, session.chosen(owner, args.agent))]
+        return [*filter(test.admits, session.chosen(owner, args.agent))]
 
     in_any_state = wanted._replace(state="")  # a state is known only once they have been called
     await session.catch_up(owner, listed(in_any_state))

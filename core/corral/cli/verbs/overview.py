@@ -45,7 +45,9 @@ async def _overview(owner: Owner, args: Namespace) -> Result:
     known = vitals.read(owner, await selecting.brought_up_to_date(owner, owner.store.agents()))
     unwell = troubles.gather(owner, known, queue.entries(owner, [each.agent for each in known]))
     waiting = sum(each.waiting for each in known)
-    listed = sorted((each for each in known if wanted(each.agent)), key=vitals.SORTS[args.sort])
+    listed = sorted(
+        (each for each in known if wanted.admits(each.agent)), key=vitals.SORTS[args.sort]
+    )
     today = [spending.read(owner, purse, 1, 0) for purse in spending.purses(owner, 1)]
     value = {
         "pending": waiting,
@@ -58,7 +60,7 @@ async def _overview(owner: Owner, args: Namespace) -> Result:
             each.agent.name,
             each.agent.state.value,
             each.waiting,
-            each.budget and f"{each.budget.share:.0%}",
+            each.budget and each.budget.percent,
             each.runway or None,
             each.backed_up and f"{roughly(now - each.backed_up)} ago",
             ", ".join(each.agent.tags),

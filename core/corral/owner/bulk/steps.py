@@ -13,7 +13,7 @@ from corral.model.limits import DAY
 from corral.owner import checking, fleet_record, freezing
 from corral.owner.bulk import orders
 from corral.owner.bulk.orders import Kept, Order, SaveTags, SetLimits, Unfreeze, Upgrade
-from corral.owner.context import Owner
+from corral.owner.context import Owner, finishing
 from corral.owner.policy import applying
 from corral.owner.records import Place
 from corral.tasks import imported
@@ -74,6 +74,7 @@ async def _unfreeze(owner: Owner, order: Order, job: Unfreeze) -> None:
     await freezing.unfreeze(owner, [owner.agent(order.agent_id)])
 
 
+@finishing
 async def _upgrade(owner: Owner, agent_id: str, reach: Reach | None) -> None:
     await imported("corral.owner.deploy.upkeep")
     await imported("corral.owner.leases.renting")

@@ -21,7 +21,7 @@ class Filter(NamedTuple):
     def of(cls, search: str = "", tags: tuple[str, ...] = (), state: str = "") -> "Filter":
         return cls(tuple(folded(search[:500]).split()[:_MOST_WORDS]), tags, state)
 
-    def __call__(self, agent: Agent) -> bool:
+    def admits(self, agent: Agent) -> bool:
         if self.state and self.state not in (agent.state, agent.life):
             return False
         return all(tag in agent.tags for tag in self.tags) and all(
@@ -47,6 +47,11 @@ class Budget(NamedTuple):
     asset: str
     spent: int
     limit: int
+
+    @property
+    def percent(self) -> str:
+        """Rounded down, so that 100% means that nothing is left."""
+        return f"{min(100, 100 * self.spent // self.limit)}%"
 
 
 def fullest_budget(agent: Agent) -> Budget | None:

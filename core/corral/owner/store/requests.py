@@ -119,7 +119,7 @@ class Requests(Spending):
         with self.writing() as changes:
             query = "SELECT stage, spent_hour, spent_day FROM requests WHERE id = ? AND agent = ?"
             rows = self._database.run(query, request.id, request.agent_id)
-            before, hour, day = rows[0] if rows else (None, None, None)
+            before, hour, day = rows[0] if rows else (None, 0, 0)
             counted = self._recount(request, Counted(hour, day) if day else None)
             if (stage := derived.stage(request)) != before:
                 network = self.networks().get(spend.payment.network)

@@ -27,7 +27,7 @@ Panel {
             color: Theme.ok
         }
         Paragraph {
-            text: "No alarms, and no agent is stopped, unreachable or frozen."
+            text: panel.vm.view.calm
         }
     }
     Repeater {
@@ -71,6 +71,15 @@ Panel {
                         font.weight: Font.Normal
                         Accessible.ignored: true
                     }
+                }
+                ActionButton {
+                    implicitHeight: 28
+                    visible: row.entry.agent !== ""
+                    text: "Open agent"
+                    flat: true
+                    tone: "accent"
+                    Accessible.name: `${text}: ${row.text}`
+                    onClicked: panel.vm.openAgent(row.entry.agent, "History")
                 }
                 Icon {
                     name: "chevron-right"
