@@ -35,6 +35,7 @@ class Watcher:
         self._tasks = Tasks()
         self._wake = asyncio.Event()
         self._eager: dict[str, float] = {}  # agent id -> until when
+        self._read_in: dict[str, float] = {}  # agent id -> the round that last read its wallets
         self._unsubscribe = owner.store.subscribe(self._changed)
         owner.keys.listeners.append(self._keys_changed)
         self._tasks.persist(self._share_store)
@@ -99,16 +100,27 @@ class Watcher:
                 block = min((store.networks()[name].block_seconds for name in networks), default=1)
                 next_round = now + min(_ROUND_BLOCKS * block, _SLOWEST_ROUND)
                 self._tasks.spawn(bulk.resume(self._owner, agents))
+                reading = self._in_turn(agents)
             else:
-                agents = [agent for key in self._eager if (agent := store.agent(key))]
-            await self._check(agents)
+                reading = agents = [agent for key in self._eager if (agent := store.agent(key))]
+            await self._check(agents, reading)
             await nap(self._wake, block if self._eager else next_round - time.monotonic())
 
-    async def _check(self, agents: list[Agent]) -> None:
+    def _in_turn(self, agents: list[Agent]) -> list[Agent]:
+        """Whose wallets a round reads: all that are new to it, and of the rest the least recent."""
+        before = self._read_in
+        waited = sorted((each for each in agents if each.id in before), key=lambda a: before[a.id])
+        reading = [each for each in agents if each.id not in before] + waited[: checking.AT_ONCE]
+        self._read_in = {each.id: before[each.id] for each in waited}
+        self._read_in |= dict.fromkeys((each.id for each in reading), time.monotonic())
+        return reading
+
+    async def _check(self, agents: list[Agent], reading: list[Agent]) -> None:
         owner = self._owner
         with suppress(CorralError):  # each wallet shows its own trouble
-            await checking.refresh(owner, agents)
-        for agent_id in [agent.id for agent in agents]:
+            await checking.refresh(owner, reading)
+        watching = owner.store.watching() | self._eager.keys()
+        for agent_id in [agent.id for agent in agents if agent.id in watching]:
             with suppress(CorralError):
                 agent = owner.agent(agent_id)
                 answering = tuple(wallet for wallet in agent.wallets if not wallet.trouble)

@@ -20,6 +20,7 @@ class Agents(Preferences):
         super().__init__(home)
         self._agent_ids = {row[0] for row in self._database.run("SELECT id FROM agents")}
         self.watched_elsewhere = self.fact("watched_until", float, 0) > time.time()
+        self._decoded: dict[str, tuple[bytes, Agent]] = {}  # good while the stored bytes are equal
         self._links: dict[str, Link] = {}  # this process's own, which outrank what is stored
 
     def _changes(self, since: int) -> list[Change]:
@@ -36,12 +37,15 @@ class Agents(Preferences):
         return self._database.value(query, agent_id) or ""
 
     def _agents(self, where: str, *values: object) -> list[Agent]:
-        rows = self._database.run(f"SELECT body FROM agents {where}", *values)
-        return [self._with_link(_AGENT.decode(body)) for (body,) in rows]
+        rows = self._database.run(f"SELECT id, body FROM agents {where}", *values)
+        for key, body in rows:
+            if key not in self._decoded or self._decoded[key][0] != body:
+                self._decoded[key] = body, _AGENT.decode(body)
+        return [self._with_link(self._decoded[key][1]) for key, _ in rows]
 
     def _with_link(self, agent: Agent) -> Agent:
         if link := self._links.get(agent.id):
-            return replace(agent, link=link)
+            return agent if agent.link is link else replace(agent, link=link)
         return agent if self.watched_elsewhere else replace(agent, link=Link(seen=agent.link.seen))
 
     def agents(self) -> list[Agent]:
@@ -52,7 +56,8 @@ class Agents(Preferences):
 
     def save_agent(self, agent: Agent) -> None:
         with self.writing() as changes:
-            values = agent.id, self._revision, json.encode(agent)
+            values = agent.id, self._revision, (body := json.encode(agent))
+            self._decoded[agent.id] = body, agent
             self._database.run("REPLACE INTO agents VALUES (?, ?, ?)", *values)
             self._agent_ids.add(agent.id)
             changes.append(agent)
@@ -84,4 +89,5 @@ class Agents(Preferences):
                 self._database.run(f"DELETE FROM {table} WHERE agent = ?", agent_id)
             self._agent_ids.discard(agent_id)
             self._links.pop(agent_id, None)
+            self._decoded.pop(agent_id, None)
             changes.append(AgentRemoved(agent_id))

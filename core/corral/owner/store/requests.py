@@ -1,5 +1,7 @@
 """Spends, and the payees that they went to."""
 
+from collections.abc import Iterator
+
 from msgspec import json
 
 from corral.model.addresses import address_ends
@@ -57,6 +59,18 @@ class Requests(Spending):
         if agent_id:
             return self._requests(f"WHERE agent = ? {page}", agent_id, limit, offset)
         return self._requests(page, limit, offset)
+
+    def whole_history(self, agent_id: str | None) -> Iterator[list[Request]]:
+        """Newest first, a page at a time."""
+        where, values = ("WHERE agent = ?", [agent_id]) if agent_id else ("", [])
+        query = f"SELECT body FROM requests {where} ORDER BY created DESC"
+        for rows in self._database.pages(query, *values):
+            yield [_REQUEST.decode(body) for (body,) in rows]
+
+    def watching(self) -> set[str]:
+        """The agents that have a `watched` request."""
+        query = "SELECT DISTINCT agent FROM requests INDEXED BY requests_watched WHERE watched"
+        return {key for (key,) in self._database.run(query)}
 
     def watched(self, agent_id: str) -> list[Request]:
         return self._requests("INDEXED BY requests_watched WHERE watched AND agent = ?", agent_id)
