@@ -8,6 +8,7 @@ from PySide6.QtQml import QQmlPropertyMap
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
+from corral.owner.signers.book import SignatureNeeded
 from corral_desktop import wording
 from corral_desktop.session import Session
 
@@ -53,7 +54,8 @@ class ViewModel(QObject):
 
     def refresh_soon(self) -> None:
         """Once for a whole batch of changes, and after their transaction has ended."""
-        self._soon.start()
+        if not self.session.closing:  # the store may be closed by then
+            self._soon.start()
 
     def report(self, outcome: str | CorralError = "") -> None:
         self._outcome = outcome
@@ -106,6 +108,10 @@ class ViewModel(QObject):
         self.show(busy=False, progress="")
         if private():
             self._held = outcome
+        elif isinstance(outcome, SignatureNeeded):  # no failure: the next step opens
+            from corral_desktop.pages.signers import show_signing
+
+            self.session.watch(show_signing(self.session, outcome.signing))
         else:
             self.report(outcome)
         self.refresh()

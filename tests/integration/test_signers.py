@@ -67,6 +67,7 @@ async def test_a_hardware_wallet_owns_and_the_words_only_watch_and_tighten(
 ):
     owner, agent, words = world.owner, world.agent(), world.owner.keys.need_owner()
     with plugged_in("trezor", monkeypatch) as trezor, plugged_in("ledger", monkeypatch) as ledger:
+        ledger.seed = b"another"
         key = await managing.add(owner, "trezor")
         before, trezor.refuses = await view(world), True
         await refused("device_refused", managing.hand(owner, key, None))
@@ -175,6 +176,9 @@ async def test_an_offline_key_signs_files(world, spare, tmp_path):
     await recover(owner, spare, agent.id, force=True)
     assert (await view(world)).signer == world.agent().info.signer != agent.info.signer
 
+    (back,) = await managing.hand(owner, None, None)
+    assert (await receiving.receive(owner, signed(back.waits))).done
+    assert (await view(world)).owner == owner.keys.vault.owner_address
     assert world.balance() == 75 * USDC
 
 

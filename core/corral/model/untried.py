@@ -6,10 +6,9 @@ _UNTRIED = {
     "codex": "Logos Storage",
     "dstack": "dstack",
     "evernode": "Evernode",
+    "hardware": "a Trezor or a Ledger",
     "kairence": "Kairence",
-    "ledger": "a Ledger",
     "lez": "the Logos Execution Zone",
-    "trezor": "a Trezor",
     "waku": "Logos Messaging",
 }
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from corral.keys.device import Certificate, read_certificate
-from corral.ledgers.interface import Progress, quietly
+from corral.ledgers.interface import Custody, Progress, quietly
 from corral.model.changes import SetDevice
 from corral.model.errors import CorralError
 from corral.model.networks import LEZ
@@ -17,6 +17,7 @@ from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.device_book import Device
 from corral.owner.records import Agent
+from corral.owner.signers import book as signer_book
 from corral.owner.telling import Heard, tell
 from corral.protocol.messages import ListDevices
 
@@ -78,19 +79,36 @@ def _chores(owner: Owner, *, done_too: bool = False) -> list[_Chore]:
     ]
 
 
-async def _do(owner: Owner, chore: _Chore, progress: Progress, *, surely: bool = False) -> str:
-    """Gives what went wrong, if anything. With `surely`, no node's word spares a revocation."""
+async def _is_listed(custody: Custody, chore: _Chore, device: str) -> bool:
+    if custody.network.ledger == "evm" and chore.holder:
+        from corral.owner.signers.custody import SignerCustody
+
+        assert isinstance(custody, SignerCustody)
+        return await custody.lists(chore.factory, chore.holder, device)
+    return await custody.knows_device(chore.factory, device)
+
+
+async def _do(
+    owner: Owner, chore: _Chore, progress: Progress, *, asked: bool, surely: bool = False
+) -> str:
+    """Gives what went wrong, if anything. With `surely`, no node's word spares a revocation.
+
+    A stronger key is called on only if the owner has `asked`.
+    """
     device, label = device_book.read(owner)[chore.device_id], owner.network(chore.network).label
     certificate, shut_out = device.certificate, chore.level == _SHUT_OUT
     try:
         custody = await owner.custody(chore.network, signing=True)
         addresses = certificate.evm_address, device.xahau_account
+        signer = signer_book.at(owner, custody.network, chore.holder)
         if not shut_out:
             changes = await wallets.device_upkeep(owner, custody, chore.factory, addresses)
-        elif surely or await custody.knows_device(chore.factory, certificate.evm_address):
+        elif surely or await _is_listed(custody, chore, certificate.evm_address):
             changes = [SetDevice(certificate.evm_address, False)]
         else:
             changes = []
+        if changes and signer and not asked:
+            raise CorralError("not_asked", f"{signer.name} has to sign: run `corral device sync`.")
         if changes:
             await wallets.change(owner, chore.through, chore.network, changes, progress)
         account = addresses[custody.network.ledger != "evm"]
@@ -168,7 +186,7 @@ async def revoke(
     progress("Telling your agents")
     heard = await tell(owner, owner.store.agents(), lambda agent: _has_heard(agent, device.id))
     chores = [each for each in _chores(owner, done_too=True) if each.device_id == device.id]
-    troubles = [await _do(owner, chore, progress, surely=True) for chore in chores]
+    troubles = [await _do(owner, chore, progress, asked=True, surely=True) for chore in chores]
     await roster.publish(owner)
     return heard, [each for each in troubles if each]
 
@@ -182,15 +200,20 @@ async def share(owner: Owner) -> None:
 
 
 @finishing
-async def settle(owner: Owner, progress: Progress = quietly, *, top_up: bool = False) -> list[str]:
+async def settle(
+    owner: Owner, progress: Progress = quietly, *, top_up: bool = False, asked: bool = False
+) -> list[str]:
     """List or shut out devices on each ledger that has yet to hear. Gives what went wrong.
 
     Spent fees are made good only with `top_up`: unasked, a stolen device could drain the owner.
     """
     chores = _chores(owner, done_too=top_up) if owner.keys.unlocked else []
-    return [trouble for chore in chores if (trouble := await _do(owner, chore, progress))]
+    troubles = [await _do(owner, chore, progress, asked=asked or top_up) for chore in chores]
+    return [each for each in troubles if each]
 
 
-async def sync(owner: Owner, progress: Progress = quietly, *, top_up: bool = False) -> list[str]:
+async def sync(
+    owner: Owner, progress: Progress = quietly, *, top_up: bool = False, asked: bool = False
+) -> list[str]:
     await share(owner)
-    return await settle(owner, progress, top_up=top_up)
+    return await settle(owner, progress, top_up=top_up, asked=asked)

@@ -151,7 +151,7 @@ async def admit(
             summary = f"Added the device “{applicant.name}”, without the words."
             record(owner, "device", summary, device=device_id)
         invite(owner, file)  # if it cannot be written, the device is not added
-    ledgers = await devices.sync(owner, progress)
+    ledgers = await devices.sync(owner, progress, asked=True)
     return Admitted(device_id, _fleet_check(keys.authority_public, device_id), ledgers)
 
 

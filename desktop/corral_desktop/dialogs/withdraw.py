@@ -20,7 +20,7 @@ class Withdraw(Dialog):
         self._agent_id, self._network = agent_id, self.owner.network(network)
         self._plan: wallets.Withdrawal | None = None
         assets = wording.assets(self._network)
-        self._own = wallets.own_address(self.owner, self._network)
+        self._own = wallets.home_address(self.owner, self.owner.wallet(agent_id, network))
         self.show(
             title=f"Withdraw from {visible(session.agents[agent_id].name)}",
             assets=[wording.option(asset.id, asset.symbol) for asset in assets],

@@ -3,10 +3,12 @@
 from PySide6.QtCore import QObject, QTimer, Slot
 
 from corral.model.spends import IN_FLIGHT, State
+from corral.model.text import visible
 from corral.owner import calls, cards, simulating
 from corral.owner.card_alerts import Alert
 from corral.owner.payees.entries import Entry
 from corral.owner.records import Agent, Request
+from corral.owner.signers import book
 from corral_desktop import wording
 from corral_desktop.pages import card_text
 from corral_desktop.pages.card_trial import Trial
@@ -25,6 +27,7 @@ class Card(ViewModel):
         self._acknowledged: list[Alert] = []
         self._unfolded = False
         self._loading = False
+        self._waits: book.Signing | None = None
         self._trial = Trial(session, self.refresh)
         self._armed = False
         self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
@@ -83,6 +86,7 @@ class Card(ViewModel):
         )
         self.show(
             **card_text.describe(session, card, unfolded=self._unfolded),
+            **self._signing(card if pending else None),
             key=key,
             work=work.view,
             pending=pending,
@@ -95,6 +99,25 @@ class Card(ViewModel):
             canDeny=pending and session.has_device and not work.busy,
             canCancel=live and session.has_device and not work.busy,
         )
+
+    def _signing(self, card: cards.Card | None) -> dict[str, object]:
+        """Who signs, where that is not the words."""
+        signer = book.of(self.owner, card.wallet) if card and card.wallet else None
+        self._waits = book.waiting_for(self.owner, card.request) if card and signer else None
+        text = f"Approving asks {signer.name} to sign." if signer else ""
+        if self._waits:
+            text = f"Signatures for {self._waits.signer.name}: {self._waits.tally}"
+        return {
+            "signing": visible(text),
+            "collecting": bool(self._waits and not self.session.locked),
+        }
+
+    @Slot()
+    def signatures(self) -> None:
+        from corral_desktop.pages.signers import show_signing
+
+        if self._waits:
+            self.session.watch(show_signing(self.session, self._waits))
 
     async def _load(self) -> None:
         await calls.load()

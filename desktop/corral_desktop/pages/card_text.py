@@ -10,7 +10,7 @@ from corral.owner.cards import Card
 from corral_desktop import wording
 from corral_desktop.session import Session
 
-_TONES = {Severity.NOTE: "muted", Severity.CAUTION: "caution", Severity.SEVERE: "danger"}
+TONES = {Severity.NOTE: "muted", Severity.CAUTION: "caution", Severity.SEVERE: "danger"}
 _STAGES = {State.APPROVED: 1, State.UNKNOWN: 1, State.SENT: 3, State.SETTLED: 4}
 _OUTCOMES = {
     State.SENT: "The network has it. Waiting for your own node to confirm it.",
@@ -130,7 +130,7 @@ def _decision(card: Card) -> dict[str, object]:
         "warnings": [
             {
                 "text": alert.text,
-                "tone": _TONES[alert.severity],
+                "tone": TONES[alert.severity],
                 "compare": wording.address(
                     alert.compare, unlike=_twin(card, alert) and card.payment.to
                 ),

@@ -14,6 +14,7 @@ from corral_desktop.dialogs import network_forms, nudges, setup_forms, stores
 from corral_desktop.dialogs.funding import FundFees
 from corral_desktop.dialogs.keys import ChangePassphrase, Reseal
 from corral_desktop.pages.policy import FleetPolicy
+from corral_desktop.pages.signers import Signers
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 
@@ -25,6 +26,7 @@ class Settings(ViewModel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._policy = FleetPolicy(session, self)
+        self._signers = Signers(session, self)
         self.show(
             themes=[wording.option(*theme) for theme in _THEMES.items()],
             about=f"Corral {__version__}. Its data is in {self.owner.home}",
@@ -40,6 +42,11 @@ class Settings(ViewModel):
         return self._policy
 
     policy = Property(QObject, _get_policy, constant=True)
+
+    def _get_signers(self) -> QObject:
+        return self._signers
+
+    signers = Property(QObject, _get_signers, constant=True)
 
     def refresh(self) -> None:
         settings = self.store.settings

@@ -73,7 +73,7 @@ async def _add(owner: Owner, args: Namespace) -> Result:
         raise UsageError("Give an ADDRESS for `offline` and `safe`; a hardware wallet has its own.")
     await session.unlock(owner)
     if hardware:
-        note(untried(args.kind))
+        note(untried("hardware"))
     options = {"address": args.address, "account": args.account, "network": args.network}
     signer = await managing.add(owner, args.kind, args.name, **options, progress=progress)
     step = f'`corral signer hand "{signer.name}" --all` makes it the owner of your wallets.'

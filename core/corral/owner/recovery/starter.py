@@ -265,9 +265,10 @@ async def dismiss(
     """Disarm it, and take away what can be reached. Gives what the owner should know."""
     keys, wallet = owner.keys.need_owner(), sites.pulse_wallet(owner, agent_id)
     with deploy_records.working_on(owner, agent_id):
-        await sites.follow(owner, agent_id)
+        now = await sites.follow(owner, agent_id)
         _named(owner, agent_id)
-        await wallets.change(owner, agent_id, wallet.network, [Arm(ZERO_ADDRESS)], progress)
+        if now.starter:  # a stronger key may have disarmed it since the last try
+            await wallets.change(owner, agent_id, wallet.network, [Arm(ZERO_ADDRESS)], progress)
         await sites.follow(owner, agent_id)  # it may have had its turn just before
         site, notes = (
             _named(owner, agent_id).site,

@@ -22,6 +22,7 @@ WORDS = "words"  # in place of a key's name: the key that the 24 words give
 BATCH_LIFETIME = 86400  # for a signature that is fetched by hand
 _KEPT_LAPSED = 7 * 86400  # so that a late signature is told apart from a wrong one
 Kind = Literal["trezor", "ledger", "offline", "safe"]
+HARDWARE = "trezor", "ledger"
 KINDS: dict[Kind, str] = {
     "trezor": "Trezor",
     "ledger": "Ledger",

@@ -17,7 +17,6 @@ from corral.owner.signers import book
 from corral.owner.signers.book import SignatureNeeded, Signer, Signing
 
 MARGIN = 60  # seconds that a signature has to have left, to reach the ledger
-HARDWARE = "trezor", "ledger"
 
 
 async def quorum(rpc: Rpc, signer: Signer) -> Quorum:
@@ -29,7 +28,7 @@ async def quorum(rpc: Rpc, signer: Signer) -> Quorum:
 def own_keys(owner: Owner, members: Collection[str]) -> dict[str, Signer | None]:
     """Which of these addresses can sign on this computer. None stands for the words."""
     own: dict[str, Signer | None] = {owner.keys.need_owner().evm.address: None}
-    own |= {each.address: each for each in book.signers(owner) if each.kind in HARDWARE}
+    own |= {each.address: each for each in book.signers(owner) if each.kind in book.HARDWARE}
     return {address: key for address, key in own.items() if address in members}
 
 
@@ -58,7 +57,7 @@ async def collect(
 
     Raises `SignatureNeeded`, having saved the request, until people have brought enough.
     """
-    if wanted.signer.kind in HARDWARE:
+    if wanted.signer.kind in book.HARDWARE:
         return wanted, await sign(owner, wanted.signer, wanted.typed, progress)
     earlier = [
         replace(each, despite=wanted.despite)

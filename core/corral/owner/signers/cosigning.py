@@ -78,6 +78,10 @@ async def _checked(owner: Owner, paper: Paper, network: Network) -> tuple[safe.Q
         current = title.heeds(holder, typed)
         if current and typed.kind != "Batch":
             rows = await _payment_rows(custody, paper, title.view)
+        elif typed.actions[:1] == [owning.ACCEPTING]:  # a new owner inherits these
+            limits = ((asset, title.view.holdings[asset.id].limit) for asset in network.assets)
+            rows = [(f"Its {asset.symbol} limit", limit.describe(asset)) for asset, limit in limits]
+            rows.append(("Its signer", title.view.signer))
     if not current:
         why = "By your node, this Safe does not own the wallet, or the wallet has changed since."
         raise _refusal("signing_stale", f"{why} Ask for it again.")

@@ -183,7 +183,7 @@ class SignerCustody(EvmCustody):
 
 
 def _lifetime(signer: Signer | None) -> int:
-    by_hand = signer and signer.kind not in collecting.HARDWARE
+    by_hand = signer and signer.kind not in book.HARDWARE
     return book.BATCH_LIFETIME if by_hand else _HARDWARE_LIFETIME
 
 

@@ -1,5 +1,7 @@
 """Typed data in words, from nothing but its signed fields and this computer's own lists."""
 
+from time import time as now
+
 from msgspec import Struct
 
 from corral.keys.typed import Action, Typed
@@ -9,7 +11,7 @@ from corral.model.amounts import Asset
 from corral.model.limits import Limit
 from corral.model.networks import PRESETS, Network
 from corral.model.spends import Payment
-from corral.model.text import format_duration
+from corral.model.text import format_duration, roughly
 from corral.owner import cards
 from corral.owner.audit.chain import moment
 from corral.owner.card_alerts import Alert, Severity, look_alikes
@@ -54,7 +56,10 @@ def _spaced(address: str) -> str:
 
 
 def _when(seconds: int) -> str:
-    return moment(seconds) if seconds < _LATEST else "never"
+    if seconds >= _LATEST:
+        return "for ever"
+    left = seconds - now()
+    return f"{moment(seconds)} ({f'in {roughly(left)}' if left > 0 else 'past'})"
 
 
 class _Reader:

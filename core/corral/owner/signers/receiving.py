@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from corral.ledgers import loader
 from corral.ledgers.evm import owning
+from corral.ledgers.evm.safe import Quorum
 from corral.ledgers.interface import Progress, quietly
 from corral.model.changes import SetLimit, SetSigner
 from corral.model.errors import CorralError
@@ -13,7 +14,7 @@ from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Request
 from corral.owner.signers import book, collecting, managing, papers
-from corral.owner.signers.book import SignatureNeeded, Signing
+from corral.owner.signers.book import SignatureNeeded, Signer, Signing
 from corral.owner.signers.custody import changes_of, opened
 
 
@@ -42,23 +43,33 @@ async def _need_current(owner: Owner, signing: Signing) -> None:
         )
 
 
+async def _fitting(owner: Owner, signature: bytes) -> tuple[Signing, str, Quorum]:
+    """A signature says by itself which request it is for, and who made it."""
+    failure = CorralError(
+        "signature_differs",
+        "This signature fits nothing that waits here, so nothing was done. The request was "
+        "changed, dropped or carried out, or whoever signed is not an owner.",
+    )
+    quorums: dict[Signer, Quorum] = {}
+    for signing in reversed(book.signings(owner)):
+        if (signer := signing.signer) not in quorums:
+            try:
+                custody = await opened(owner, signing.network)
+                quorums[signer] = await collecting.quorum(custody.rpc, signer)
+            except CorralError as error:  # one silent node holds up no other network's
+                quorums[signer], failure = Quorum((), 1), error
+        if (who := signing.to_sign.signer(signature)) and who in quorums[signer].members:
+            return signing, who, quorums[signer]
+    raise failure
+
+
 @finishing
 async def receive(owner: Owner, given: str, progress: Progress = quietly) -> Received:
-    """A signature says by itself which request it is for."""
     owner.keys.need_owner()
     signature = papers.read_signature(given)
     await loader.load()
     progress("Checking the signature")
-    for signing in reversed(book.signings(owner)):
-        by = await collecting.quorum((await opened(owner, signing.network)).rpc, signing.signer)
-        if (who := signing.to_sign.signer(signature)) and who in by.members:
-            break
-    else:
-        raise CorralError(
-            "signature_differs",
-            "This signature fits nothing that waits here, so nothing was done. The request was "
-            "changed, dropped or carried out, or whoever signed is not an owner.",
-        )
+    signing, who, by = await _fitting(owner, signature)
     await _need_current(owner, signing)
     again = who in signing.signatures
     with owner.store.writing():

@@ -62,6 +62,20 @@ Rectangle {
                 size: Theme.small
                 color: Theme.caution
             }
+            RowLayout {
+                visible: card.view.signing !== ""
+
+                Paragraph {
+                    text: card.view.signing
+                    color: card.view.collecting ? Theme.text : Theme.muted
+                    strong: card.view.collecting
+                }
+                ActionButton {
+                    visible: card.view.collecting
+                    text: "Add a signature"
+                    onClicked: card.vm.signatures()
+                }
+            }
             Check {
                 visible: text !== ""
                 text: card.view.acknowledgement

@@ -104,7 +104,7 @@ Scroll {
         Divider {}
         Setting {
             label: "Your address"
-            text: "It owns every EVM wallet, and pays your fees there. On Xahau you have another: see Fund fees, below."
+            text: "It owns every EVM wallet that has no stronger key, and pays your fees there. On Xahau you have another: see Fund fees, below."
         }
         Address {
             Layout.topMargin: -Theme.s
@@ -112,6 +112,9 @@ Scroll {
             value: page.view.address
             what: "Your address"
         }
+    }
+    SignersPanel {
+        vm: page.vm.signers
     }
     AwayPanel {
         vm: page.vm
