@@ -68,8 +68,6 @@ def _harness(args: Namespace) -> "HarnessSettings":
     from corral.protocol.computer import HarnessSettings, Preset
 
     variables = session.read_text(args.env_file, "--env-file") if args.env_file else ""
-    if len(variables) == 2**16:  # all that `read_text` gives, so there may be more
-        raise CorralError("too_long", "The file for --env-file is too large. Check it.")
     preset = Preset.CUSTOM if args.command else Preset.NONE
     return HarnessSettings(
         preset=parse_preset(args.harness) if args.harness else preset,
