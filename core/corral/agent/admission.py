@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from corral.agent.journal import Journal
-from corral.keys.device import Certificate, read_certificate
+from corral.keys.device import Certificate, read_certificate, verify
+from corral.keys.owner import SUCCESSION
 from corral.model.errors import CorralError
 from corral.protocol.messages import Hello
 
@@ -37,6 +38,10 @@ class Admission:
         return self._journal.fact("authority", bytes, b"")
 
     @property
+    def _former(self) -> list[str]:
+        return self._journal.fact("local/former_authorities", list[str], [])
+
+    @property
     def devices(self) -> dict[str, bytes]:
         return self._journal.fact("devices", dict[str, bytes], {})
 
@@ -51,6 +56,8 @@ class Admission:
 
     def belong_to(self, authority: bytes) -> None:
         """Pin the owner before any pairing. That owner's devices then need no code's secret."""
+        if authority.hex() in self._former:  # its start-up options outlive a move to new words
+            return
         if self.authority not in (b"", authority):
             raise CorralError(
                 "other_owner",
@@ -81,12 +88,22 @@ class Admission:
             if any(hello.secret):  # a code for a pinned owner is public, and has zeros there
                 self._use_code(hello.secret, certificate)
             if certificate.authority != self.authority:
-                raise CorralError("other_owner", "This daemon has another owner, or none yet.")
+                self._pass_to(certificate)
             if certificate.id in self.revoked:
                 raise CorralError("device_revoked", "The owner has revoked this device.")
             if certificate.id not in (devices := self.devices):
                 self._journal.save_fact("devices", devices | {certificate.id: hello.certificate})
         return certificate
+
+    def _pass_to(self, certificate: Certificate) -> None:
+        """Only on the present owner's word. Their devices, and what they revoked, end with them."""
+        heir, journal = certificate.authority, self._journal
+        if not verify(self.authority, SUCCESSION + heir, certificate.succeeds):
+            raise CorralError("other_owner", "This daemon has another owner, or none yet.")
+        journal.save_fact("local/former_authorities", [*self._former, self.authority.hex()])
+        journal.save_fact("authority", heir)
+        journal.save_fact("devices", {})
+        journal.save_fact("revoked_devices", [])
 
     def _use_code(self, secret: bytes, certificate: Certificate) -> None:
         codes = self._journal.fact("codes", list[_Code], [])

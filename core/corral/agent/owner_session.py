@@ -62,6 +62,7 @@ class _OwnerSession:
         self._daemon = daemon
         self._session = session
         self._device = device
+        self._authority = daemon.admission.authority
         self._sequence: int | None = None  # of the last event sent, once subscribed
         self._info: DaemonInfo | None = None
         self._flushing = asyncio.Lock()
@@ -147,5 +148,7 @@ class _OwnerSession:
         return None
 
     def _check_device(self) -> None:
+        if self._daemon.admission.authority != self._authority:
+            raise CorralError("other_owner", "The owner has moved to new words.")
         if self._device in self._daemon.admission.revoked:
             raise CorralError("device_revoked", "The owner has revoked this device.")

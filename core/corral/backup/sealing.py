@@ -40,10 +40,10 @@ def seal(manifest: Manifest, recipients: Sequence[str]) -> bytes:
     return bytes(pyrage.encrypt(plain, parse_recipients(recipients)))
 
 
-def unseal(checkpoint: Checkpoint, secret: bytes) -> Manifest:
+def unseal(checkpoint: Checkpoint, *secrets: bytes) -> Manifest:
     head = checkpoint.head
     try:
-        manifest = Manifest.decode(pyrage.decrypt(head.sealed, [_identity(secret)]))
+        manifest = Manifest.decode(pyrage.decrypt(head.sealed, list(map(_identity, secrets))))
     except (pyrage.DecryptError, OSError):
         raise CorralError(
             "wrong_words",

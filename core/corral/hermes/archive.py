@@ -78,6 +78,15 @@ class Archive(Database):
             )
         return msgspec.structs.replace(msgspec.json.decode(plain, type=Message), seq=seq)
 
+    def reseal(self, former_key: bytes) -> None:
+        """Put what that key sealed under this archive's."""
+        assert self._key
+        with self.transaction():
+            for seq, body in self.run("SELECT seq, body FROM messages"):
+                if (plain := box.unseal(former_key, body)) is not None:
+                    anew = box.seal(self._key, plain)
+                    self.run("UPDATE messages SET body = ? WHERE seq = ?", anew, seq)
+
     def keep(self, message: Message, nonce: bytes | None) -> Message | None:
         """None if it is here already. The nonce is noted only now, after every check."""
         body = msgspec.json.encode(message)

@@ -114,6 +114,19 @@ class Rooms:
                     break
                 doc = await self._adopt_old(BiomeRef(doc.name, doc.version - 1, doc.prev), doc)
 
+    async def inherit(self, name: str) -> None:
+        """Catch up with a biome of ours whose newest version earlier keys of ours have signed."""
+        async with self._locks[name]:
+            (listing,) = await self._office.directory.read([name], BIOME_RECORDS)
+            ref, room = biome_of(name, listing.records), self.joined.get(name)
+            if not room or room.current.doc.version < ref.version:
+                blob = await self._office.blobs.get(ref.root)
+                doc, signer = biomes.read(blob)
+                biomes.check(doc, ref, self._me.name)
+                if signer not in self._owner_addresses(doc):
+                    raise Rejected("bad_signature")
+                self._keep(doc, ref.root, blob)
+
     def _owner_addresses(self, doc: BiomeDoc) -> list[str]:
         return [card.addr for card in self._pins.trusted(doc.owner_ens)]
 

@@ -36,7 +36,7 @@ class Message(Struct, frozen=True):
 
 
 def _id(owner: Owner, agent_id: str, nonce: str, when: float, text: str) -> str:
-    key = owner.keys.need_owner().derive("chat", agent_id)
+    key = owner.keys.need_owner().as_of(when).derive("chat", agent_id)
     return nonce + hmac.digest(key, json.encode([nonce, when, text]), "sha256")[:24].hex()
 
 

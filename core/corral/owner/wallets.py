@@ -22,6 +22,8 @@ from corral.owner.audit.log import record as audit
 from corral.owner.context import Owner, finishing
 from corral.owner.payees.book import Book, resolve
 from corral.owner.records import Wallet
+from corral.owner.rekey import records as rekey
+from corral.owner.signers import book as signer_book
 from corral.owner.xahau import accounts
 from corral.protocol.messages import Recheck
 
@@ -59,10 +61,20 @@ def funding_link(network: Network, address: str) -> str:
 
 
 def own_address(owner: Owner, network: Network) -> str:
-    """The owner's address on a network. It pays the owner's fees, and withdrawals go to it."""
+    """The owner's address on a network. It pays the owner's fees."""
     if network.ledger == LEZ:
         return ""  # there are no fees, and Corral keeps no account for the owner
-    return accounts.address(owner) if network.ledger == XAHAU else owner.keys.vault.owner_address
+    return (
+        accounts.address(owner, network.name)
+        if network.ledger == XAHAU
+        else owner.keys.vault.owner_address
+    )
+
+
+def home_address(owner: Owner, wallet: Wallet) -> str:
+    """Where withdrawals go by default: to whichever key of the owner has the wallet."""
+    signer = signer_book.of(owner, wallet)
+    return signer.address if signer else own_address(owner, owner.network(wallet.network))
 
 
 def device_address(owner: Owner, network: Network) -> str:
@@ -123,6 +135,7 @@ async def create(
     keys, agent = owner.keys.need_owner(), owner.agent(agent_id)
     custody = await owner.custody(network_name, signing=True)
     network = custody.network
+    rekey.need_moved(owner, network.name)
     if existing := agent.wallet(network.name):
         raise CorralError(
             "wallet_exists", f"{agent.name} already has {existing.address} on {network.label}."
@@ -194,6 +207,7 @@ async def change(
 ) -> str:
     keys, wallet = owner.keys.need_owner(), owner.wallet(agent_id, network)
     custody = await owner.custody(wallet.network, signing=True)
+    rekey.need_moved(owner, wallet.network)
     upkeep = await device_upkeep(owner, custody, wallet.factory)
     if custody.network.ledger == XAHAU:
         changes = await accounts.with_regular_key(owner, agent_id, changes)
@@ -287,7 +301,7 @@ async def plan_withdrawal(
     chain = (await owner.custody(wallet.network)).network
     known = chain.asset(asset)
     units = None if amount.strip().casefold() == "all" else known.parse(amount)
-    to, tag = payee(owner, wallet, to.strip() or own_address(owner, chain), tag)
+    to, tag = payee(owner, wallet, to.strip() or home_address(owner, wallet), tag)
     balance = (await checking.current_view(owner, agent_id, chain.name)).holdings[known.id].balance
     if balance is not None and balance < (units or 1):
         raise CorralError(

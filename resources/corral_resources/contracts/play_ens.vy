@@ -28,6 +28,12 @@ def setSubnodeRecord(parent: bytes32, label: bytes32, to: address, resolver: add
 
 
 @external
+def setOwner(node: bytes32, to: address):
+    assert msg.sender == self.owner[node]
+    self.owner[node] = to
+
+
+@external
 def setAddr(node: bytes32, addr: address):
     assert msg.sender == self.owner[node]
     self.addr[node] = addr

@@ -260,6 +260,8 @@ INLINE void manage(void) {
     i64 size = otxn_param(device + 1, 40, "device", 6); // its name, then its account or nothing
     if (size >= 20) rewrite(device + 21, size - 20, device, 21);
     if (otxn_param(part, 1, "thaw", 4) == 1) config.frozen = 0;
+    // After a move to new words. It voids whatever the old approver signed.
+    config.era += otxn_param(config.approver, 33, "approver", 8) > 0;
     config.nonce++;
 }
 
@@ -278,7 +280,7 @@ i64 hook(u32 reserved) {
         NEED(otxn_param(&config, sizeof config, "config", 6) == sizeof config, MALFORMED);
     }
     NEED(config.version == VERSION, MALFORMED);
-    int owner = !begun | SAME(sender, config.owner, 20), signer = from_signer();
+    int owner = SAME(sender, self, 20) | SAME(sender, config.owner, 20), signer = from_signer();
     int guardian = owner | from_device(), fuel = op == 'T';
 
     NEED(((op == 'M') & owner) | (((op == 'P') | fuel) & signer) |

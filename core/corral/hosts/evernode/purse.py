@@ -10,6 +10,7 @@ from corral.hosts.evernode.governor import Governor
 from corral.hosts.evernode.standing import standing
 from corral.hosts.evernode.tokens import whole
 from corral.hosts.leasing import Tenant
+from corral.keys.xahau import XahauKeys
 from corral.ledgers.xahau import treasury_setup
 from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.client import unfunded
@@ -40,6 +41,10 @@ class Purse:
         self._client, self._evr = governor.client, governor.evr
         self._accounts: dict[str, Account] = {}
 
+    @property
+    def _keys(self) -> XahauKeys:
+        return self._tenant.keys.xahau_on(self._client.network.chain_id)
+
     def _account(self, key: Key) -> Account:
         if key.address not in self._accounts:
             self._accounts[key.address] = Account(self._client, key, self._tenant.home)
@@ -47,13 +52,13 @@ class Purse:
 
     @property
     def main(self) -> Account:
-        return self._account(self._tenant.keys.xahau.key())
+        return self._account(self._keys.key())
 
     async def own(self, address: str) -> Account:
         if address == self.main.address:
             return self.main
         config = await (await Ledger.latest(self._client)).config(address)
-        if config and (key := self._tenant.keys.xahau.treasury(config.number)).address == address:
+        if config and (key := self._keys.treasury(config.number)).address == address:
             return self._account(key)
         raise CorralError(
             "other_owner", f"Your words do not control {address}, so nothing was paid or changed."

@@ -42,13 +42,16 @@ def key_lock(rpc: Rpc, key: EvmKey, home: Path) -> AsyncFileLock:
     return AsyncFileLock(lock, run_in_executor=False)
 
 
-async def transact(rpc: Rpc, key: EvmKey, home: Path, transaction: Transaction) -> str:
-    """The hash of the confirmed transaction."""
+async def transact(
+    rpc: Rpc, key: EvmKey, home: Path, transaction: Transaction, *, sweep: bool = False
+) -> str:
+    """The hash of the confirmed transaction. `sweep` sends along all that its fee leaves."""
     network = rpc.network
     async with key_lock(rpc, key, home):
         sender = Sender(rpc, key, home)
         try:
-            sending = await _send(sender, transaction, network.fee_cap // _GAS_THAT_THE_CAP_BUYS)
+            ceiling = network.fee_cap // _GAS_THAT_THE_CAP_BUYS
+            sending = await _send(sender, transaction, ceiling, sweep)
             await _confirm(rpc, sender, sending)
             sender.outbox.drop(sending.label)
         finally:
@@ -82,7 +85,7 @@ async def clear_leftovers(sender: Sender, wanted: Transaction | None = None) -> 
     return repeated
 
 
-async def _send(sender: Sender, transaction: Transaction, ceiling: int) -> Sending:
+async def _send(sender: Sender, transaction: Transaction, ceiling: int, sweep: bool) -> Sending:
     if earlier := await clear_leftovers(sender, transaction):
         if not earlier.mined:
             return earlier
@@ -92,7 +95,9 @@ async def _send(sender: Sender, transaction: Transaction, ceiling: int) -> Sendi
             f"An earlier attempt at this very transfer did go through, as {earlier.mined.tx}, so "
             "nothing was sent now. Repeat it only if you want a second one.",
         )
-    sending = await sender.send(secrets.token_hex(8), transaction, lambda _gas: ceiling)
+    sending = await sender.send(
+        secrets.token_hex(8), transaction, lambda _gas: ceiling, sweep=sweep
+    )
     if sending.refusal:  # kept, it would hold up every later transaction, a freeze included
         sender.outbox.drop(sending.label)
         raise CorralError(

@@ -65,7 +65,7 @@ async def has_code(rpc: Rpc, *addresses: str) -> list[bool]:
 
 
 async def find(rpc: Rpc, keys: OwnerKeys) -> str | None:
-    places = [_own_deployer(keys)[1], shared_address()]
+    places = [*(_own_deployer(each)[1] for each in (*keys.former, keys)), shared_address()]
     found = await has_code(rpc, *places)
     return next((place for place, there in zip(places, found, strict=True) if there), None)
 

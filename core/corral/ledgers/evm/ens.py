@@ -90,7 +90,7 @@ class Directory:
     def __init__(self, rpc: Rpc, registry: str, wrapper: str | None = None) -> None:
         self.rpc = rpc
         self.registry = registry.lower()
-        self._wrapper = wrapper and wrapper.lower()
+        self.wrapper = wrapper and wrapper.lower()
 
     async def read(
         self, names: Sequence[str], keys: Sequence[str], block: int | None = None
@@ -130,7 +130,7 @@ class Directory:
             [_OWNER(self.registry, node).call(), _RESOLVER(self.registry, node).call()]
         )
         owner = _address(_OWNER, held)
-        if wrapped := owner is not None and owner == self._wrapper:
+        if wrapped := owner is not None and owner == self.wrapper:
             call = _OWNER_OF(owner or "", int.from_bytes(node)).call()
             owner = _address(_OWNER_OF, await self.rpc.one(call))
         return Control(name, owner, wrapped, _address(_RESOLVER, resolver))
@@ -142,9 +142,9 @@ class Directory:
             raise CorralError("bad_ens_name", f"{quoted(label)} has a dot. Give one word.")
         if not resolver:
             raise CorralError("no_resolver", f"{parent.name} has no resolver in ENS. Give it one.")
-        if parent.wrapped and self._wrapper:
+        if parent.wrapped and self.wrapper:
             return _WRAPPED_SUBNODE(
-                to_checksum_address(self._wrapper), node, label, owner, resolver, 0, 0, 0
+                to_checksum_address(self.wrapper), node, label, owner, resolver, 0, 0, 0
             )
         return _SUBNODE(
             to_checksum_address(self.registry), node, keccak(label.encode()), owner, resolver, 0

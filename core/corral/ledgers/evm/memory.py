@@ -14,7 +14,7 @@ from corral.ledgers.evm.wallet_codec import WALLET, checksummed
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 
-_STORES_PAGE = keccak(text="corral/stores")
+STORES_PAGE = keccak(text="corral/stores")
 _MOST_EPOCHS = 1000  # the latest ones
 
 
@@ -55,7 +55,7 @@ async def read_page(network: Network, factory: str, owner: str, page: bytes) -> 
 
 
 async def read_stores(network: Network, factory: str, owner: str) -> tuple[int, bytes]:
-    return await read_page(network, factory, owner, _STORES_PAGE)
+    return await read_page(network, factory, owner, STORES_PAGE)
 
 
 async def write_stores(
@@ -63,5 +63,5 @@ async def write_stores(
 ) -> None:
     """Refused by the chain if another laptop has written since `revision` was read."""
     async with connected(network) as rpc:
-        arguments = keys.evm.address, _STORES_PAGE, revision, sealed, await deadline(rpc), b""
+        arguments = keys.evm.address, STORES_PAGE, revision, sealed, await deadline(rpc), b""
         await transact(rpc, keys.evm, home, FACTORY.set_record(factory, *arguments))

@@ -25,6 +25,7 @@ class Account:
     ) -> None:
         self.client = client
         self.network = client.network
+        self.key = key
         self.address = address or key.address
         self.treasury = treasury
         self.sender = Sender(client, key, home, self.address)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
-from corral.keys.xahau import local_key
+from corral.keys.xahau import XahauKeys, local_key
 from corral.ledgers.interface import Found, Progress, SetDeviceAccount, SetRegularKey, Standing
 from corral.ledgers.xahau import foreseeing, ids, payees, rekeying, treasury_setup
 from corral.ledgers.xahau import treasury_codec as hook
@@ -53,13 +53,16 @@ class XahauCustody:
         self.network = network
         self.client = Client(network)
         self._home = home
-        self._accounts: dict[tuple[str, str], Account] = {}
+        self._accounts: dict[tuple[str, str, str], Account] = {}
 
     def account(self, key: Key, treasury: str = "") -> Account:
-        """The account whose master key this is."""
-        if (at := (key.address, treasury)) not in self._accounts:
+        """The account that this key of the owner's is for."""
+        if (at := (key.address, key.public, treasury)) not in self._accounts:
             self._accounts[at] = Account(self.client, key, self._home, treasury=treasury)
         return self._accounts[at]
+
+    def keys(self, owner: OwnerKeys) -> XahauKeys:
+        return owner.xahau_on(self.network.chain_id)
 
     async def _ledger(self) -> Ledger:
         return await Ledger.latest(self.client)
@@ -133,7 +136,7 @@ class XahauCustody:
         ledger, found = await self._ledger(), list[Config]()
         while True:
             start = len(found)
-            addresses = [keys.xahau.treasury(n).address for n in range(start, start + _PAGE)]
+            addresses = [self.keys(keys).treasury(n).address for n in range(start, start + _PAGE)]
             for config in await asyncio.gather(*map(ledger.config, addresses)):
                 if not config:
                     return found
@@ -141,7 +144,7 @@ class XahauCustody:
 
     async def discover(self, keys: OwnerKeys) -> list[Found]:
         known = len(await self._configs(keys))
-        addresses = [keys.xahau.treasury(number).address for number in range(known)]
+        addresses = [self.keys(keys).treasury(number).address for number in range(known)]
         records = await asyncio.gather(*map((await self._ledger()).record, addresses))
         return [Found(at, addresses[0], each) for at, each in zip(addresses, records, strict=True)]
 
@@ -151,15 +154,15 @@ class XahauCustody:
         self, keys: OwnerKeys, wallet: str, payment: Payment, deadline: int, era: int
     ) -> Approval:
         network = self.network.chain_id
-        return hook.approve(keys.xahau.approver, network, wallet, payment, deadline, era)
+        return hook.approve(self.keys(keys).approver, network, wallet, payment, deadline, era)
 
     async def create(
         self, keys: OwnerKeys, name: str, changes: Sequence[Change], progress: Progress
     ) -> Found:
-        main, digest = keys.xahau.key(), hashlib.sha256(name.encode()).digest()
+        main, digest = self.keys(keys).key(), hashlib.sha256(name.encode()).digest()
         configs = await self._configs(keys)
         number = next((n for n, each in enumerate(configs) if each.name == digest), len(configs))
-        key, keeper = keys.xahau.treasury(number), keys.xahau.treasury(0).address
+        key, keeper = self.keys(keys).treasury(number), self.keys(keys).treasury(0).address
         if number == len(configs):
             needed = await self.creation_cost(first=False) + self.network.fee_float
             if (held := await self.balance(main.address)) < needed:
@@ -168,8 +171,8 @@ class XahauCustody:
                     f"Your address {main.address} has {XAH.show(held)} to spend, and a treasury "
                     f"takes about {XAH.show(needed)}. Nothing was moved. Send it more.",
                 )
-            identity = keys.xahau.identity(key.address).address
-            approver = bytes.fromhex(keys.xahau.approver.public)
+            identity = self.keys(keys).identity(key.address).address
+            approver = bytes.fromhex(self.keys(keys).approver.public)
             config = Config(
                 self.network.chain_id, number, main.address, identity, keeper, approver, digest
             )
@@ -193,9 +196,9 @@ class XahauCustody:
     ) -> str:
         """Limits, payees, a new signer and a thaw take effect together; the rest, one by one."""
         config = await (await self._ledger()).known_config(wallet)
-        if (key := keys.xahau.treasury(config.number)).address != wallet:
+        if (key := self.keys(keys).treasury(config.number)).address != wallet:
             raise CorralError("other_owner", "Other words own that treasury. Nothing was changed.")
-        main, treasury = self.account(keys.xahau.key()), self.account(key)
+        main, treasury = self.account(self.keys(keys).key()), self.account(key)
         progress(f"Waiting for {self.network.label} to confirm")
         parameters, signer = _rules(changes)
         withdrawals = [change for change in changes if isinstance(change, Withdraw)]
@@ -223,7 +226,7 @@ class XahauCustody:
         return tx
 
     async def _manage(self, keys: OwnerKeys, wallet: str, parameters: dict[bytes, bytes]) -> str:
-        main, ledger = self.account(keys.xahau.key()), await self._ledger()
+        main, ledger = self.account(self.keys(keys).key()), await self._ledger()
         states = (ledger.state(wallet, key) for key in hook.new_entries(parameters))
         new = (await asyncio.gather(*states)).count(None) + hook.new_payees(parameters)
         await treasury_setup.make_room(main, ledger, wallet, new)
@@ -233,17 +236,19 @@ class XahauCustody:
         self, keys: OwnerKeys, wallet: str, signer: SetSigner, progress: Progress
     ) -> None:
         progress("Giving the agent's identity its key")
-        identity = self.account(keys.xahau.identity(wallet), wallet)
+        identity = self.account(self.keys(keys).identity(wallet), wallet)
         public = signer.public if isinstance(signer, SetRegularKey) else None
-        await rekeying.rekey(self.account(keys.xahau.key()), identity, public, signer.fee_float)
+        await rekeying.rekey(
+            self.account(self.keys(keys).key()), identity, public, signer.fee_float
+        )
 
     async def _set_device(self, keys: OwnerKeys, device: SetDevice) -> str:
         value = hook.device_key(device.address)[1:]
         if isinstance(device, SetDeviceAccount) and device.allowed:
             value += account_id(device.account)
             if device.fee_float:
-                await self.account(keys.xahau.key()).give(device.account, device.fee_float)
-        keeper = keys.xahau.treasury(0).address
+                await self.account(self.keys(keys).key()).give(device.account, device.fee_float)
+        keeper = self.keys(keys).treasury(0).address
         return await self._manage(keys, keeper, {b"device": value})
 
     async def _withdraw(self, main: Account, treasury: Account, change: Withdraw) -> str:
@@ -262,11 +267,11 @@ class XahauCustody:
         return await payer.do(payment | {"Amount": hook.amount(asset, units)})
 
     async def transfer(self, keys: OwnerKeys, asset: Asset, amount: int, to: str) -> str:
-        return await self._pay(self.account(keys.xahau.key()), asset.id, amount, to, None)
+        return await self._pay(self.account(self.keys(keys).key()), asset.id, amount, to, None)
 
     def _guardian(self, keys: OwnerKeys | DeviceKeys) -> tuple[Account, dict[bytes, bytes]]:
         if isinstance(keys, OwnerKeys):
-            return self.account(keys.xahau.key()), {}
+            return self.account(self.keys(keys).key()), {}
         return self.account(local_key(keys.evm)), {b"by": hook.device_key(keys.evm.address)[1:]}
 
     async def freeze(

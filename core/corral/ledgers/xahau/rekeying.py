@@ -9,9 +9,12 @@ from typing import Any
 
 from xrpl.core.keypairs import derive_classic_address
 
+from corral.keys.xahau import Listed
 from corral.ledgers.xahau import ids
 from corral.ledgers.xahau.account import Account
+from corral.ledgers.xahau.client import Client
 from corral.ledgers.xahau.reading import Fields, Ledger
+from corral.ledgers.xahau.signing import Key
 from corral.model.errors import CorralError
 
 _OVERRIDE = 1
@@ -60,11 +63,10 @@ async def _rekey(main: Account, identity: Account, public: str | None, fee_float
     for _ in range(_ROUNDS):
         ledger = await Ledger.latest(main.client)
         root = await ledger.account(identity.address) or {}
-        undo = await _authorities(ledger, identity.address)
+        undo = await authorities(ledger, identity.key)
         undo += [naming] * (root.get("RegularKey") != key.get("RegularKey"))
         undo += _flags(root)
-        for owned in await main.client.objects(identity.address, ledger=ledger.index):
-            undo += _undoing(owned, identity.address)
+        undo += await claims(main.client, ledger, identity.address)
         if not undo:
             if (short := fee_float - await ledger.spare(identity.address)) > fee_float // 2:
                 await main.give(identity.address, short)
@@ -78,16 +80,35 @@ async def _rekey(main: Account, identity: Account, public: str | None, fee_float
     )
 
 
-async def _authorities(ledger: Ledger, address: str) -> list[dict[str, Any]]:
-    """What removes the other ways of acting for an account."""
-    undo: list[dict[str, Any]] = []
+async def listed(ledger: Ledger, address: str) -> list[str]:
+    """Those on an account's signer list."""
+    entries = (await ledger.entry(ids.signer_list_id(address)) or {}).get("SignerEntries", ())
+    return [each["SignerEntry"]["Account"] for each in entries]
+
+
+def listing(key: Listed) -> dict[str, Any]:
+    entries = [{"SignerEntry": {"Account": key.key.address, "SignerWeight": 1}}]
+    return {"TransactionType": "SignerListSet", "SignerQuorum": 1, "SignerEntries": entries}
+
+
+async def authorities(ledger: Ledger, key: Key) -> list[dict[str, Any]]:
+    """What removes the ways of acting for an account, other than its keys and the owner's."""
+    undo, address = list[dict[str, Any]](), key.address
     if hooks := await ledger.entry(ids.hooks_id(address)):
         delete = {"CreateCode": "", "Flags": _OVERRIDE}
         places = [{"Hook": delete if each["Hook"] else {}} for each in hooks["Hooks"]]
         undo.append({"TransactionType": "SetHook", "Hooks": places})
-    if await ledger.entry(ids.signer_list_id(address)):
+    signers = await listed(ledger, address)
+    if isinstance(key, Listed):
+        undo += [listing(key)] * (signers != [key.key.address])
+    elif signers:
         undo.append({"TransactionType": "SignerListSet", "SignerQuorum": 0})
     return undo
+
+
+async def claims(client: Client, ledger: Ledger, address: str) -> list[dict[str, Any]]:
+    owned = await client.objects(address, ledger=ledger.index)
+    return [tx for each in owned for tx in _undoing(each, address)]
 
 
 def _flags(root: Fields) -> Iterator[dict[str, Any]]:

@@ -50,7 +50,7 @@ async def seal(owner: Owner, *, afresh: bool = False) -> Seal:
     sealed_before = store.fact(_SEALED, bool, False)
     old, (number, head) = last_seal(owner.home), store.audit_head()
     fault = "Its last signature is gone or damaged." if sealed_before and not old else ""
-    if old and old.owner != ours:
+    if old and old.owner != ours and not old.is_by(device):
         fault = "Its last signature is not by a device of yours."
     elif old and (old.number, old.head) == (number, head) and not afresh:
         return old

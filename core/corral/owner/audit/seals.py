@@ -40,6 +40,10 @@ class Seal(Struct, frozen=True):
         signed = signer_of(self.message, self.signature) == device.evm_address
         return device.authority.hex() if signed else None
 
+    def is_by(self, device: DeviceKeys) -> bool:
+        """Whichever words certified it then: a device keeps its keys through a move to new ones."""
+        return signer_of(self.message, self.signature) == device.evm.address
+
     def as_entry(self) -> Entry:
         """The last row of an export."""
         details = chain.canonical(

@@ -31,7 +31,6 @@ from corral.owner.memory import stores as memory_stores
 from corral.owner.records import Agent
 from corral.protocol.computer import HarnessSettings, Preset
 
-_SEAL = "deployment"
 _PASSING = ("locked", "host_lost", "storage")  # no reason to undo what has been done
 
 _NOTHING_SENT = {"no_gas", "fee_cap", "node_unreachable", "node_refused", "wrong_chain", "reverted"}
@@ -70,7 +69,7 @@ def _unfinished(owner: Owner, name: str) -> Deployment | None:
 
 
 def _harness(owner: Owner, deployment: Deployment) -> HarnessSettings:
-    opened = owner.keys.need_owner().open(_SEAL, deployment.harness)
+    opened = owner.keys.need_owner().open(records.SEAL, deployment.harness)
     return msgspec.json.decode(opened, type=HarnessSettings)
 
 
@@ -107,7 +106,7 @@ async def review(owner: Owner, host: Host, plan: Plan, harness: HarnessSettings)
         host=host.address,
         python=host.python,
         plan=plan,
-        harness=keys.seal(_SEAL, msgspec.json.encode(harness)),
+        harness=keys.seal(records.SEAL, msgspec.json.encode(harness)),
         started=time.time(),
     )
     return await review_again(owner, host, deployment)

@@ -13,7 +13,7 @@ from corral.owner.context import Owner
 from corral.owner.leases import records as lease_records
 from corral.owner.records import Place
 
-_FACT = "deployments"
+_FACT, SEAL = "deployments", "deployment"
 
 
 class Funding(Struct, frozen=True):
@@ -86,6 +86,12 @@ def save(owner: Owner, deployment: Deployment) -> Deployment:
             place = Place(deployment.host, deployment.python, deployment.slot)
             owner.store.update_agent(agent.id, place=lease_records.located(owner, place))
     return deployment
+
+
+def reseal(owner: Owner) -> None:
+    keys = owner.keys.need_owner()
+    book = {k: replace(d, harness=keys.resealed(SEAL, d.harness)) for k, d in _all(owner).items()}
+    owner.store.save_fact(_FACT, book)
 
 
 def moved(owner: Owner, agent_id: str) -> None:

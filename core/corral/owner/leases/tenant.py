@@ -41,6 +41,12 @@ def save(owner: Owner, landlord: Landlord, account: Account | None) -> None:
         owner.store.save_fact(_FACT, book)
 
 
+def reseal(owner: Owner) -> None:
+    keys = owner.keys.need_owner()
+    book = {n: replace(s, key=keys.resealed(_SEAL, s.key)) for n, s in saved(owner).items()}
+    owner.store.save_fact(_FACT, book)
+
+
 class OwnerTenant:
     """`trial` stands in for the saved account, so that a new one is tried before it is kept."""
 

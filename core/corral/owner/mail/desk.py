@@ -39,11 +39,13 @@ class Desk:
         )
         self._reading = FileLock(path.with_suffix(".lock"))
         stack.callback(self._reading.release)
-        self.box = Mailbox(path, me, office, archive_key=records.archive_key(owner))
+        self.box = Mailbox(path, me, office, archive_key=records.archive_key(self.keys))
         stack.push_async_callback(self.box.close)
         self.users = 0
         self.indexes: dict[str, Index] = {}  # by root
         self._pinned: set[Card] = set()
+        for former in self.keys.former:
+            self.box.pins.add_former(mail_keys.own_identity(former, setup.name).card)
 
     @property
     def book(self) -> Book:
@@ -63,9 +65,8 @@ class Desk:
             # Once each, or this would undo a change of keys that is under way.
             if (card := self.fleet.identity(agent_id, named).card) not in self._pinned:
                 self._pinned.add(card)
-                for epoch in range(1, named.epoch):  # or a new laptop could not open older mail
-                    earlier = self.fleet.identity(agent_id, replace(named, epoch=epoch))
-                    self.box.pins.add_former(earlier.card)
+                for earlier in self.fleet.earlier(agent_id, named):
+                    self.box.pins.add_former(earlier)  # or a new laptop could not open older mail
                 if card != self.box.pins.pinned(card.name):
                     self.box.accept(card)
 
@@ -87,7 +88,7 @@ class Desk:
                     await asyncio.sleep(0.01)
 
 
-_open: dict[tuple[Owner, bytes], Desk] = {}
+_open: dict[tuple[Owner, bytes, bytes], Desk] = {}
 
 
 def settings_of(owner: Owner, setup: Setup) -> MailNetwork:
@@ -113,7 +114,7 @@ def edition_of(owner: Owner, setup: Setup) -> bytes:
 async def at_desk(owner: Owner, setup: Setup | None = None) -> AsyncIterator[Desk]:
     await loader.load()
     keys, setup = owner.keys.need_owner(), setup or records.need_book(owner).setup
-    key = owner, edition_of(owner, setup)
+    key = owner, keys.authority_public, edition_of(owner, setup)
     if key not in _open:
         async with AsyncExitStack() as stack:  # opening waits for nothing, so it has no rival
             wallet = mail_keys.own_identity(keys, setup.name).wallet

@@ -23,8 +23,9 @@ from corral.owner.mail import records
 from corral.owner.mail.desk import Desk
 from corral.owner.mail.records import Index, Setup
 
-_PAGE = keccak(b"corral/mail")
-_RECORD = "corral.index"
+PAGE = keccak(b"corral/mail")
+RECORD = "corral.index"
+INDEX_SEAL = "mail-index"
 _TRIES = 8
 _NO_DEADLINE = 2**63  # the owner sends it itself, so there is no signature to lapse
 
@@ -51,7 +52,7 @@ def _factories(owner: Owner) -> list[tuple[str, str]]:
 
 async def _page(owner: Owner, network: str, factory: str) -> tuple[int, Setup | None]:
     address = owner.keys.vault.owner_address
-    revision, sealed = await read_page(owner.network(network), factory, address, _PAGE)
+    revision, sealed = await read_page(owner.network(network), factory, address, PAGE)
     if not sealed:
         return revision, None
     return revision, json.decode(_open(owner, "mail-setup", sealed), type=_Page).setup
@@ -64,6 +65,14 @@ async def recorded_setup(owner: Owner) -> Setup | None:
     return None
 
 
+def inherit(owner: Owner, page: bytes) -> None:
+    """The former words' page, on a computer that does not know where mail lives."""
+    if page and not records.book(owner):
+        page = owner.keys.need_owner().resealed("mail-setup", page)
+        setup = json.decode(_open(owner, "mail-setup", page), type=_Page).setup
+        records.save(owner, records.Book(setup))
+
+
 async def record_setup(owner: Owner, setup: Setup, *, overwrite: bool = False) -> None:
     """Only the owner's word overwrites a page, or two laptops would take turns at it for ever."""
     keys = owner.keys.need_owner()
@@ -71,19 +80,19 @@ async def record_setup(owner: Owner, setup: Setup, *, overwrite: bool = False) -
         revision, recorded = await _page(owner, network, factory)
         if not recorded or (overwrite and recorded != setup):
             sealed = keys.seal("mail-setup", json.encode(_Page(1, setup)))
-            arguments = keys.evm.address, _PAGE, revision, sealed, _NO_DEADLINE, b""
+            arguments = keys.evm.address, PAGE, revision, sealed, _NO_DEADLINE, b""
             async with connected(owner.network(network)) as rpc:
                 await transact(rpc, keys.evm, owner.home, FACTORY.set_record(factory, *arguments))
 
 
 async def learn(desk: Desk) -> tuple[Index, Listing]:
     """Take in what other laptops have listed, and give that."""
-    (listing,) = await desk.office.directory.read([desk.setup.name], [_RECORD])
+    (listing,) = await desk.office.directory.read([desk.setup.name], [RECORD])
     index = Index()
-    if root := root_in(listing.name, listing.records, _RECORD):
+    if root := root_in(listing.name, listing.records, RECORD):
         if root not in desk.indexes:
             sealed = base64.b64decode(await desk.office.blobs.get(root))
-            desk.indexes[root] = json.decode(_open(desk.owner, "mail-index", sealed), type=Index)
+            desk.indexes[root] = json.decode(_open(desk.owner, INDEX_SEAL, sealed), type=Index)
         index = desk.indexes[root]
     if desk.book.index.merged(index) != desk.book.index:
         records.note(desk.owner, index)
@@ -98,11 +107,11 @@ async def publish(desk: Desk) -> None:
         listed, listing = await learn(desk)
         if listed == (index := desk.book.index):
             return
-        sealed = desk.keys.seal("mail-index", json.encode(index))
+        sealed = desk.keys.seal(INDEX_SEAL, json.encode(index))
         root = await desk.office.blobs.put(base64.b64encode(sealed))
         desk.indexes[root] = index
         with suppress(Overtaken):
-            write = set_records(listing.name, listing.resolver, {_RECORD: root})
+            write = set_records(listing.name, listing.resolver, {RECORD: root})
             await desk.holder.send_unless_overtaken(write, listing.block, before)
             return
     raise Overtaken

@@ -180,7 +180,7 @@ async def _publish(desk: Desk, agent_id: str, named: Named) -> None:
     who, had = desk.fleet.identity(agent_id, named), desk.book.index.agents.get(agent_id)
     if had and had.epoch >= named.epoch:
         return await mail_index.publish(desk)
-    await publish_name(desk.office, desk.holder, who, await _carried_anima(desk, agent_id))
+    await publish_name(desk.office, desk.holder, who, await carried_anima(desk, agent_id))
     desk.box.accept(who.card)
     groups = groups_of(named.name)
     if (await desk.office.directory.control(groups)).owner != who.card.addr:
@@ -207,7 +207,7 @@ async def _renew_seat(desk: Desk, biome: str, card: Card) -> None:
             )
 
 
-async def _carried_anima(desk: Desk, agent_id: str) -> str | None:
+async def carried_anima(desk: Desk, agent_id: str) -> str | None:
     """To be signed by the new keys. One that is lost must not block their coming."""
     try:
         known = agent_id in desk.book.index.agents

@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, json
 from msgspec.structs import replace
@@ -10,6 +11,9 @@ from corral.model.errors import CorralError
 from corral.model.mail import MailNetwork
 from corral.owner.context import Owner
 from corral.protocol.mail import Contact
+
+if TYPE_CHECKING:
+    from corral.keys.owner import OwnerKeys
 
 
 class Setup(Struct, frozen=True):
@@ -97,8 +101,8 @@ def archive_path(owner: Owner, setup: Setup) -> Path:
     return owner.home / "mail" / f"{setup.place}.db"
 
 
-def archive_key(owner: Owner) -> bytes:
-    return owner.keys.need_owner().derive("mail-archive")
+def archive_key(keys: "OwnerKeys") -> bytes:
+    return keys.derive("mail-archive")
 
 
 def full_name(setup: Setup, typed: str) -> str:

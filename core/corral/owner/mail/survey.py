@@ -13,7 +13,7 @@ from corral.hermes.editing import review
 from corral.hermes.envelopes import MAX_ENVELOPE
 from corral.hermes.wire import Rejected
 from corral.model.errors import CorralError
-from corral.owner.mail import handover, keys, records, views
+from corral.owner.mail import handover, records, views
 from corral.owner.mail.desk import Desk
 from corral.owner.mail.views import Biome, KeyChange, Member, NamedAgent, Overview, key_mark
 
@@ -101,7 +101,7 @@ async def read_anima(desk: Desk, agent_id: str) -> str | None:
     (listing,) = await desk.office.directory.read([named.name], ["hermes.anima"])
     if not (root := root_in(named.name, listing.records, "hermes.anima")):
         return None
-    signers = [keys.agent_wallet(desk.keys, agent_id, n).address for n in range(1, named.epoch)]
+    signers = [card.addr for card in desk.fleet.earlier(agent_id, named)]
     blob = await desk.office.blobs.get(root, MAX_ENVELOPE)
     return souls.open_anima(blob, desk.fleet.identity(agent_id, named), signers)
 

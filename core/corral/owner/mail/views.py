@@ -108,9 +108,14 @@ def save(owner: Owner, new: Overview) -> None:
         tell(owner)
 
 
+def reseal(owner: Owner) -> None:
+    sealed = owner.store.fact(_fact(owner), bytes, b"")
+    owner.store.save_fact(_fact(owner), owner.keys.need_owner().resealed(_PURPOSE, sealed))
+
+
 def _archive(owner: Owner) -> "closing[Archive]":
     path = records.archive_path(owner, records.need_book(owner).setup)
-    return closing(Archive(path, records.archive_key(owner)))
+    return closing(Archive(path, records.archive_key(owner.keys.need_owner())))
 
 
 def conversation(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, msgpack, structs
 
 from corral.keys.owner import OwnerKeys
 from corral.model.stores import Credentials, StoreSpec, Terms
@@ -53,6 +53,11 @@ class Entry(Struct, frozen=True, array_like=True):
 
 def seal(keys: OwnerKeys, logins: Logins) -> bytes:
     return b"" if logins == Logins() else keys.seal(_PURPOSE, msgpack.encode(logins))
+
+
+def reseal(store: Store, keys: OwnerKeys) -> None:
+    anew = (structs.replace(e, sealed=keys.resealed(_PURPOSE, e.sealed)) for e in entries(store))
+    store.save_fact("stores", list(anew))
 
 
 def entries(store: Store) -> list[Entry]:

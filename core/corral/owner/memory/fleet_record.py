@@ -60,6 +60,12 @@ async def learn(owner: Owner) -> dict[tuple[str, str], tuple[int, list[Entry]]]:
     return pages
 
 
+def inherit(owner: Owner, page: bytes) -> None:
+    """The former words' page. Since they may have leaked, only if no store is known here."""
+    if not memory_book.entries(owner.store):
+        memory_book.take(owner.store, _decode(owner.keys.need_owner().former[-1], page))
+
+
 async def reconcile(owner: Owner, progress: Progress = quietly) -> None:
     """`learn`, then write what a chain lacks, which costs a fee."""
     keys, pages = owner.keys.need_owner(), await learn(owner)

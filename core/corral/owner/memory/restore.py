@@ -203,8 +203,8 @@ def _loss(agent: Agent, pointer: Pointer, made: float, known: set[Pointer]) -> s
 
 
 def manifest(owner: Owner, checkpoint: Checkpoint) -> Manifest:
-    keys = owner.keys.need_owner()
-    return sealing.unseal(checkpoint, book.secret(keys, checkpoint.head.agent))
+    keys, agent_id = owner.keys.need_owner(), checkpoint.head.agent
+    return sealing.unseal(checkpoint, *(book.secret(k, agent_id) for k in (keys, *keys.former)))
 
 
 async def share_with(owner: Owner, agent_id: str, recipients: Sequence[str]) -> None:

@@ -51,24 +51,29 @@ async def custody(owner: Owner, network: str | None = None) -> "XahauCustody":
 
 async def account(owner: Owner, network: str | None, purpose: str = "") -> "Account":
     """An account that the words give. Without a purpose, the owner's main account."""
-    keys = owner.keys.need_owner()
-    return (await custody(owner, network)).account(keys.xahau.key(purpose))
+    keys, held = owner.keys.need_owner(), await custody(owner, network)
+    return held.account(held.keys(keys).key(purpose))
 
 
 async def identity(owner: Owner, agent_id: str, network: str | None = None) -> "Account":
-    """An agent's identity, under its master key."""
+    """An agent's identity, under the owner's key."""
     keys, wallet = owner.keys.need_owner(), treasury(owner, agent_id, network)
     held = await custody(owner, wallet.network)
-    return held.account(keys.xahau.identity(wallet.address), wallet.address)
+    return held.account(held.keys(keys).identity(wallet.address), wallet.address)
 
 
-def address(owner: Owner) -> str:
-    """Of the main account. Once it has been worked out, it is known with the vault locked too."""
-    known = owner.store.fact(_ADDRESS, str, "")
-    if known and not owner.keys.owner:
-        return known
-    if (derived := owner.keys.need_owner().xahau.key().address) != known:
-        owner.store.save_fact(_ADDRESS, derived)
+def address(owner: Owner, network: str | None = None) -> str:
+    """Of the main account. Once it has been worked out, it is known with the vault locked too.
+
+    It differs between networks only after a move to new words.
+    """
+    chain_id, store = network_named(owner, network).chain_id, owner.store
+    known = store.fact(here := f"{_ADDRESS}/{chain_id}", str, "")
+    if not owner.keys.owner and (last := known or store.fact(_ADDRESS, str, "")):
+        return last
+    if (derived := owner.keys.need_owner().xahau_on(chain_id).key().address) != known:
+        store.save_fact(here, derived)
+        store.save_fact(_ADDRESS, derived)
     return derived
 
 

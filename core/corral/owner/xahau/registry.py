@@ -132,7 +132,9 @@ async def make_permanent(owner: Owner, address: str = "", network: str | None = 
         if (account := await _own(owner, network, found.address)).address != found.address:
             raise CorralError("other_owner", "Other words own that registry. Nothing was changed.")
         for tx in registry.make_permanent():
-            await account.do(tx)
+            # A move to new words has disabled its master key already.
+            if not (await registry.describe(client, found.address)).permanent:
+                await account.do(tx)
     return await registry.describe(client, found.address)
 
 
@@ -192,7 +194,8 @@ def _ours(owner: Owner, network: Network) -> dict[str, str]:
     """The names of the owner's agents by their identities, while the vault is unlocked."""
     keys, agents = owner.keys.owner, owner.store.agents()
     held = [(agent.name, wallet) for agent in agents if (wallet := agent.wallet(network.name))]
-    return {keys.xahau.identity(w.address).address: name for name, w in held} if keys else {}
+    ours = keys.xahau_on(network.chain_id) if keys else None
+    return {ours.identity(w.address).address: name for name, w in held} if ours else {}
 
 
 async def _identity(owner: Owner, client: Client, text: str) -> str:

@@ -11,6 +11,7 @@ ColumnLayout {
     property alias title: heading.text
     property alias text: lead.text
     property alias action: forward.text
+    property bool inSheet: false  // which then shows the title and the buttons
     default property alias content: body.data
     signal submitted
 
@@ -27,6 +28,7 @@ ColumnLayout {
     }
     Plain {
         id: heading
+        visible: !step.inSheet
         size: Theme.title
         strong: true
         Accessible.role: Accessible.Heading
@@ -43,6 +45,7 @@ ColumnLayout {
         view: step.view
     }
     RowLayout {
+        visible: !step.inSheet
         Layout.topMargin: Theme.s
 
         ActionButton {

@@ -1,0 +1,1 @@
+"""Moving the whole fleet to new recovery words."""
