@@ -60,6 +60,5 @@ def sign(account: int, holder: str, typed: dict[str, Any]) -> bytes:
     with _session() as session:
         if (found := ethereum.get_address(session, _path(account))).lower() != holder.lower():
             raise errors.other_seed(_MAKE, found, holder)
-        # trezorlib's decorator loses this function's parameter types.
-        signed = ethereum.sign_typed_data(session, _path(account), typed)  # type: ignore[arg-type]
-        return signed.signature
+        signing: Any = ethereum.sign_typed_data  # whose decorator loses its types
+        return bytes(signing(session, _path(account), typed).signature)
