@@ -69,6 +69,7 @@ def locks() -> list[Lock]:
         Lock(LOCKS / "build.txt", build, dev),
         Lock(Path("resources/corral_resources/requirements/agent.txt"), agent, dev),
         Lock(LOCKS / "bundle.txt", app + groups["bundle"], dev),
+        Lock(LOCKS / "fuzz.txt", groups["fuzz"]),
         Lock(LOCKS / "hermes.txt", groups["hermes"]),
     ]
 

@@ -1,6 +1,5 @@
 """The licences of all that the bundle carries, as one text."""
 
-import json
 import re
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sysconfig
 from importlib.metadata import distribution
 from pathlib import Path
 
-from contents import QT, libraries
+from contents import libraries
 
 _LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
 _PREFACE = """\
@@ -16,7 +15,10 @@ Corral is under the MIT licence, in LICENSE. It comes with the software below.
 
 Qt and PySide are used unchanged, under the GNU Lesser General Public License, version 3. They are
 separate shared libraries, in the folder PySide6, and you may replace them with your own. Their
-source is at https://download.qt.io/official_releases/.
+source is at https://download.qt.io/official_releases/, and the code of others that Qt contains is
+credited at https://doc.qt.io/qt-6/licenses-used-in-qt.html.
+
+To replace one of the Python libraries, build Corral from its source with packaging/bundle.py.
 """
 
 
@@ -39,17 +41,6 @@ def _library(name):
     return f"{about['Name']} {found.version}", "\n\n".join([stated, *texts])
 
 
-def _inside_qt():
-    """Qt's wheels carry no licence texts, only a bill of materials."""
-    parts = set()
-    for file in (file for name in QT for file in distribution(name).files):
-        if file.name.endswith(".spdx.json") and "tools" not in file.name:
-            for part in json.loads(_read(file.locate()))["packages"]:
-                facts = (part.get(key, "") for key in ("name", "licenseConcluded", "copyrightText"))
-                parts.add("\n    ".join(fact for fact in facts if fact not in ("", "NOASSERTION")))
-    return "The parts of Qt, not all of which are included", "\n".join(sorted(parts))
-
-
 def _python():
     places = Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix)
     text = next(_read(file) for place in places for file in place.glob("LICENSE.txt"))
@@ -67,7 +58,7 @@ def _debian(files):
 
 
 def notices(system_libraries):
-    sections = [_python(), *map(_library, [*libraries(), "pyinstaller"]), _inside_qt()]
+    sections = [_python(), *map(_library, [*libraries(), "pyinstaller"])]
     if system_libraries:
         sections += _debian(system_libraries)
     rule = "=" * 80

@@ -1,9 +1,11 @@
-"""One window to a data folder."""
+"""One window to a data folder, and starting at login."""
 
 import os
 import subprocess
 import sys
 from contextlib import contextmanager
+
+from msgspec.structs import replace
 
 REPORTING = """
 from PySide6.QtCore import Qt
@@ -61,3 +63,16 @@ def test_a_data_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     done = corral("--tray", tmp_path / "file" / "data")
     assert done.returncode == 1 and f"cannot write in {tmp_path}" in done.stderr
+
+
+def test_settings_turn_starting_at_login_on_and_off(ui, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    entry = tmp_path / "autostart" / "corral.desktop"
+    store = ui.desktop.session.owner.store
+    store.save_settings(replace(store.settings, demo=False))
+    ui.click("Settings")
+    ui.click("Start when I log in, in the tray and locked.")
+    ui.until(entry.exists)
+    assert "--tray" in entry.read_text()
+    ui.click("Start when I log in, in the tray and locked.")
+    ui.until(lambda: not entry.exists())
