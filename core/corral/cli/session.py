@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from corral.keys.vault import Vault
 
 _PATIENCE = 6  # seconds for daemons to answer before a list is printed without them
+_MAX_FILE = 2**16
 
 
-def with_owner(verb: Callable[[Owner, Namespace], Awaitable[Result]]) -> Handler:
-    def handler(args: Namespace) -> Result:
+def with_owner(verb: Callable[[Owner, Namespace], Awaitable[Result | int]]) -> Handler:
+    def handler(args: Namespace) -> Result | int:
         import asyncio
 
-        async def main() -> Result:
+        async def main() -> Result | int:
             owner = Owner(default_home())
             try:
                 await _hear_other_devices(owner)
@@ -64,13 +65,13 @@ async def _tell_other_devices(owner: Owner) -> None:
 def read_text(path: str, what: str) -> str:
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            text = file.read(2**16 + 1)
+            text = file.read(_MAX_FILE + 1)
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
         raise CorralError(
             "bad_file", f"The file for {what} cannot be read: {cause}. Check it."
         ) from None
-    if len(text) > 2**16:
+    if len(text) > _MAX_FILE:
         raise CorralError(
             "too_long", f"The file for {what} is over 64 KiB. Check that it is the right one."
         )
