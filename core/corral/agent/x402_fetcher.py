@@ -66,6 +66,8 @@ class Demand:
         self._required: Any = self._http.get_payment_required_response(
             lambda name: reply.headers.get(name.lower()), reply.body
         )
+        # Parts of it go back with the payment. If they cannot, that must show before signing.
+        self._required.model_dump_json()
         self._accepted: list[Any] = []
         self.offers: list[wire.Offer] = []
         for accepted in self._required.accepts:

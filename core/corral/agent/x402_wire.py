@@ -12,6 +12,7 @@ MAX_FRAME = MAX_BODY + 2**18
 MAX_OFFERS = 32
 LENGTH_BYTES = 4
 Short = Annotated[str, Meta(max_length=255)]
+Whole = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]  # what MessagePack can carry
 
 
 class Request(Struct, frozen=True):
@@ -24,11 +25,11 @@ class Request(Struct, frozen=True):
 class Offer(Struct, frozen=True):
     """One way to pay that a site accepts: an exact amount, by a signed transfer."""
 
-    chain_id: int
+    chain_id: Whole
     token: Short
     amount: Annotated[str, Meta(pattern=r"\A[0-9]{1,78}\Z")]
     payee: Short
-    seconds: int
+    seconds: Whole
     name: Short  # with `version`, the token's EIP-712 domain
     version: Short
 

@@ -141,6 +141,6 @@ def _pages(listing: memoryview) -> Iterator[list[Entry]]:
         length = int.from_bytes(listing[:4])
         try:
             yield decoder.decode(listing[4 : 4 + min(length, MAX_PAGE)])
-        except DecodeError:
+        except (DecodeError, RecursionError):
             raise malformed("its list of files cannot be read") from None
         listing = listing[4 + length :]

@@ -14,7 +14,7 @@ _NODE = re.compile(rf"(https?://{HOST})(?::([0-9]{{1,5}}))?/?")
 _ROUTE = re.compile(r"nats://([^/]+)/([0-9a-f]{32})")
 _WAKU_ROUTE = re.compile(rf"waku://({LOGOS})/([0-9a-f]{{64}})")
 _SEED = re.compile(r"\bSU[A-Z2-7]{56}\b")
-_JWT = re.compile(r"\beyJ[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
+_JWT = re.compile(r"(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----")
 _MAX_SECRET = 1024
 _WAKU_PATIENCE = 20.0

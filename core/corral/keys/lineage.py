@@ -66,7 +66,7 @@ def unseal(keys: "OwnerKeys", sealed: bytes) -> Lineage | None:
     try:
         if plain[0] == _VERSION:
             return msgpack.decode(plain[1:], type=Lineage)
-    except DecodeError:
+    except (DecodeError, RecursionError):
         pass
     raise CorralError("data_too_new", "A newer Corral moved you to these words. Update Corral.")
 

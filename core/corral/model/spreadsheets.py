@@ -4,7 +4,8 @@ import re
 
 # A cell can begin after a semicolon too: much of the world's spreadsheets split on that.
 _START = r"(\A|[;\t\r\n])"
-_RUNS = re.compile(_START + r"""(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r])""")
+# A long gap is guarded whatever follows it: looking to its end each time would be quadratic.
+_RUNS = re.compile(_START + r"""(?=[\s"]{0,16}+[\s"=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r])""")
 _GUARD = re.compile(_START + "'")
 
 

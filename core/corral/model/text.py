@@ -7,6 +7,7 @@ from corral.model.errors import CorralError
 
 MAX_NAME = 64
 MAX_REASON = 2000
+MAX_TYPED = 2000  # of a name or tags as typed: normalising accents takes quadratic time
 
 _HIDDEN = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
@@ -33,7 +34,7 @@ def quoted(text: str) -> str:
 
 
 def parse_name(text: str) -> str:
-    name = " ".join(unicodedata.normalize("NFC", text).split())
+    name = " ".join(unicodedata.normalize("NFC", text).split()) if len(text) <= MAX_TYPED else ""
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise CorralError(
             "bad_name", f"A name needs 1 to {MAX_NAME} visible characters. Choose another."

@@ -23,7 +23,7 @@ from corral.protocol.messages import Authority, Command
 
 T = TypeVar("T")
 _VARIABLE = re.compile(
-    r"""(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(?![\s"'])(.*?))(?:\s+#.*)?"""
+    r"""(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(?![\s"'])(.*?))(?:(?<!\s)\s++#.*)?"""
 )
 _NOT_ISOLATED = (
     "This daemon has no separate user for a harness, which could therefore read its signer. "

@@ -69,7 +69,7 @@ def unseal(keys: OwnerKeys, found: Found) -> FleetRecord | None:
     """None unless these words wrote it for this very wallet: a node cannot slip one in."""
     try:
         record = msgspec.msgpack.decode(keys.open(PURPOSE, found.record), type=FleetRecord)
-    except (CorralError, msgspec.DecodeError):
+    except (CorralError, msgspec.DecodeError, RecursionError):
         return None
     return record if record.wallet == found.address else None
 

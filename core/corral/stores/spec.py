@@ -8,6 +8,7 @@ from corral.model.errors import CorralError
 from corral.model.stores import Credentials, StoreSpec
 from corral.stores.interface import Store
 
+_MAX_TYPED = 1024
 _BUCKET = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
 _PREFIX = re.compile(r"(/[\w-][\w.-]*)*", re.ASCII)
 _MULTIADDR = re.compile(r"/(ip4|ip6|dns[46]?)/([^/]+)/tcp/(\d+)(?:/(https?))?/?")
@@ -24,7 +25,7 @@ _MAIN_ARWEAVE = StoreSpec(
 def parse_store(text: str, *, endpoint: str = "", region: str = "") -> StoreSpec:
     """From a path, `s3://bucket/prefix[?endpoint=URL&region=R]`, a node's API, or `arweave`."""
     text = text.strip().strip("\"'")
-    if not text or len(text) > 1024 or not text.isprintable():
+    if not text or len(text) > _MAX_TYPED or not text.isprintable():
         raise _refusal("It is empty, too long or holds control characters.")
     if found := _MULTIADDR.fullmatch(text):
         host = f"[{found[2]}]" if found[1] == "ip6" else found[2]

@@ -55,7 +55,7 @@ def parse(file: str, data: bytes) -> tuple[list[Entry], list[BadLine]]:
     entries: list[Entry] = []
     bad: list[BadLine] = []
     env: dict[str, str] = {}
-    for number, raw in enumerate(re.split(r"\r*\n|\r", text), 1):
+    for number, raw in enumerate(re.split(r"\r{0,2}\n|\r", text), 1):
         line = raw.strip()
         if not line or line.startswith("#"):
             continue

@@ -164,7 +164,7 @@ def read_card(fields: dict[str, Any], name: str, address: str) -> list[Listing]:
     given = _parsed(fields, a2a.AgentCard())
     try:
         signing.create_signature_verifier(key_of, [_ALGORITHM])(given)
-    except signing.SignatureVerificationError as error:
+    except (signing.SignatureVerificationError, RecursionError) as error:
         raise ValueError("badly signed") from error
     if given.name != name:
         raise ValueError("another's card")

@@ -133,7 +133,7 @@ def parse_abi(data: bytes) -> list[Signature]:
 
 def _from_json(parameters: Any) -> str:
     written = (
-        each["type"].replace("tuple", _from_json(each.get("components", ())))
+        each["type"].replace("tuple", _from_json(each.get("components", ())), 1)
         + f" {each.get('name') or ''}"
         for each in parameters
     )

@@ -82,6 +82,8 @@ class _Reader:
         if parameter.base == "address":
             return ZERO_ADDRESS if parse_hex(given) == bytes(20) else parse_address(given)
         if parameter.base == "string":
+            if re.search("[\ud800-\udfff]", given):
+                raise _bad(where, "valid Unicode")
             return given
         data, size = parse_hex(given), parameter.base.removeprefix("bytes")
         if data is None or size not in ("", str(len(data))):

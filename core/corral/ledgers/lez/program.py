@@ -13,7 +13,7 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from msgspec import Struct
 
@@ -217,8 +217,8 @@ class WalletProgram:
         listed = _LISTED.findall(await self._ask("account", "list", "--long"))
         try:
             accounts = {name: json.loads(body) for name, body in listed}
-            return {name: Purse(int(a["balance"]), str(a["nonce"])) for name, a in accounts.items()}
-        except (ValueError, KeyError, TypeError):
+            return {name: _purse(account) for name, account in accounts.items()}
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise _unknown_output() from None
 
     async def can_receive(self, to: str) -> bool:
@@ -243,6 +243,12 @@ class WalletProgram:
         return await self._run(
             "auth-transfer", "send", *source, *payee, "--amount", str(amount), stop=stop
         )
+
+
+def _purse(account: Any) -> Purse:
+    if not (balance := str(account["balance"])).isdecimal():
+        raise ValueError("not a balance")
+    return Purse(int(balance), str(account["nonce"]))
 
 
 def _unknown_output() -> CorralError:

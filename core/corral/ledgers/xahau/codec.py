@@ -142,7 +142,13 @@ def _value(field: Field, value: Any, depth: int) -> bytes:
         case "Vector256":
             return _sized(bytes(types.Vector256.from_value(value)))
         case "PathSet":
-            return bytes(types.PathSet.from_value(value))
+            data = bytes(types.PathSet.from_value(value))
+            # An empty path or step would end the set early, and the rest be read as other fields.
+            reader = _Reader(data)
+            reader.value(field, 0)
+            if reader.at != len(data):
+                raise ValueError
+            return data
     leaf, size = _FIXED[field.kind]
     if field.name in _NAMED:
         value = _NAMED[field.name][value]

@@ -25,7 +25,7 @@ _VERSION = 1
 _HEAD = struct.Struct(">B8sQQII")
 _NONCE, _MAC = 12, 32
 _IMMUTABLE = 1
-_MOST_REMARKS = 32
+_MOST_REMARKS, _LONGEST_REMARK = 32, 256
 _RESTORE = "`corral remarks restore` offers the last good state from the ledger's history."
 
 
@@ -77,7 +77,8 @@ def remarks_of(entry: Mapping[str, Any] | None) -> Remarks:
             remark = item["Remark"]
             value = bytes.fromhex(remark["RemarkValue"])
             immutable = bool(remark.get("Flags", 0) & _IMMUTABLE)
-            found[bytes.fromhex(remark["RemarkName"])] = Remark(value, immutable)
+            if len(value) <= _LONGEST_REMARK:
+                found[bytes.fromhex(remark["RemarkName"])] = Remark(value, immutable)
     return found
 
 
