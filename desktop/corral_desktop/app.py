@@ -19,6 +19,7 @@ from corral.model.errors import CorralError
 from corral.owner.context import Owner
 from corral_desktop.images import Icons, QrCodes, app_icon
 from corral_desktop.instance import Instance, bring_forward
+from corral_desktop.language import install, tr
 from corral_desktop.session import Session
 from corral_desktop.shell import Shell
 
@@ -26,7 +27,8 @@ MAIN = Path(corral_qml.__file__).with_name("Main.qml")
 _PAINT_PATIENCE_MS = 1000  # a window that opens minimised or off screen never paints
 _MESSAGE_MS = 15_000
 _BROKEN = CorralError(
-    "broken_install", "Corral could not load its window. Your money is not affected. Reinstall it."
+    "broken_install",
+    tr("Corral could not load its window. Your money is not affected. Reinstall it."),
 )
 
 
@@ -89,6 +91,7 @@ def application() -> QApplication:
     # Widgets, because the tray icon's menu is one.
     app = QApplication(["corral"])
     app.setApplicationName("Corral")
+    install(app)
     app.setDesktopFileName("corral")
     if sys.platform == "linux" and QFontDatabase.hasFamily("Inter"):
         app.setFont(QFont("Inter"))

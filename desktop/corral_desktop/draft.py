@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from PySide6.QtCore import QObject, Slot
 
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
 
@@ -49,4 +50,4 @@ class Draft(ViewModel):
             return outcome
 
         text = self._draft
-        self.run(work, "Saving it")
+        self.run(work, tr("Saving it"))

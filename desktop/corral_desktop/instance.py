@@ -11,6 +11,7 @@ from PySide6.QtGui import QWindow
 from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
 from corral.model.errors import CorralError
+from corral_desktop.language import tr
 
 _PATIENCE = 10  # seconds for a window that is still opening, or finishing its work
 _TURN_MS = 100
@@ -47,15 +48,20 @@ class Instance(QObject):
             if self._lock.error() is not QLockFile.LockError.LockFailedError:
                 raise CorralError(
                     "system",
-                    f"Corral cannot write in {self._home}. Check its owner and free space.",
+                    tr(
+                        "Corral cannot write in {home}. Check its owner and free space.",
+                        home=self._home,
+                    ),
                 )
             if not call or self._call():
                 return False
             if time.monotonic() > give_up:
                 raise CorralError(
                     "already_open",
-                    "Corral is already running on this data folder, and may be finishing its "
-                    "work. Look for its window, or try again in a moment.",
+                    tr(
+                        "Corral is already running on this data folder, and may be finishing its "
+                        "work. Look for its window, or try again in a moment."
+                    ),
                 )
         QLocalServer.removeServer(self._name)
         self._server.listen(self._name)

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal, Slot
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
+from corral_desktop.language import told, tr
 from corral_desktop.pages.inbox import Inbox
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
@@ -30,14 +31,14 @@ class Page(NamedTuple):
 
 
 PAGES = (
-    Page("inbox", "Inbox", "inbox", "pages/inbox/InboxPage.qml"),
-    Page("overview", "Overview", "layout-dashboard", "pages/overview/OverviewPage.qml"),
-    Page("agents", "Agents", "bot", "pages/agents/AgentsPage.qml"),
-    Page("clusters", "Clusters", "orbit", "pages/clusters/ClustersPage.qml"),
-    Page("biomes", "Biomes", "messages-square", "pages/biomes/BiomesPage.qml"),
-    Page("payees", "Payees", "book-user", "pages/payees/PayeesPage.qml"),
-    Page("audit", "Audit", "scroll-text", "pages/audit/AuditPage.qml"),
-    Page("settings", "Settings", "settings", "pages/settings/SettingsPage.qml"),
+    Page("inbox", tr("Inbox"), "inbox", "pages/inbox/InboxPage.qml"),
+    Page("overview", tr("Overview"), "layout-dashboard", "pages/overview/OverviewPage.qml"),
+    Page("agents", tr("Agents"), "bot", "pages/agents/AgentsPage.qml"),
+    Page("clusters", tr("Clusters"), "orbit", "pages/clusters/ClustersPage.qml"),
+    Page("biomes", tr("Biomes"), "messages-square", "pages/biomes/BiomesPage.qml"),
+    Page("payees", tr("Payees"), "book-user", "pages/payees/PayeesPage.qml"),
+    Page("audit", tr("Audit"), "scroll-text", "pages/audit/AuditPage.qml"),
+    Page("settings", tr("Settings"), "settings", "pages/settings/SettingsPage.qml"),
 )
 
 
@@ -107,11 +108,13 @@ class Shell(ViewModel):
     def refresh(self) -> None:
         session, settings = self.session, self.store.settings
         if settings.demo:
-            hint = f"The demo's passphrase is “{DEMO_PASSPHRASE}”."
+            hint = tr(
+                "The demo's passphrase is “{demo_passphrase}”.", demo_passphrase=DEMO_PASSPHRASE
+            )
         elif session.has_device:
-            hint = "Amounts are hidden. You can still deny and freeze."
+            hint = tr("Amounts are hidden. You can still deny and freeze.")
         else:
-            hint = "Unlock to hear from your agents."
+            hint = tr("Unlock to hear from your agents.")
         self.show(
             firstRun=self._first_run,
             demo=settings.demo,
@@ -199,7 +202,7 @@ class Shell(ViewModel):
             self.unlocked.emit()
 
     def _show_failure(self, error: CorralError) -> None:
-        self.show(failure=error.message, failureDetail=visible(error.detail))
+        self.show(failure=told(error.code, error.message), failureDetail=visible(error.detail))
 
     def _show_dialog(self, dialog: "Dialog | None") -> None:
         before, self._dialog = self._dialog, dialog

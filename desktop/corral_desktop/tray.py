@@ -9,10 +9,11 @@ from PySide6.QtGui import QGuiApplication, QWindow
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 from corral_desktop.instance import bring_forward
+from corral_desktop.language import tr, trn
 from corral_desktop.shell import Shell
 
 _GATHER_MS = 300  # requests that arrive together make one notification
-_BODY = "Open Corral to see to it."  # fixed: desktops render markup here, never in a title
+_BODY = tr("Open Corral to see to it.")  # fixed: desktops render markup here, never in a title
 
 
 def _send_over_dbus(title: str) -> None:
@@ -37,11 +38,11 @@ class Tray(QObject):
         self._gather = QTimer(self, singleShot=True, interval=_GATHER_MS)
         self._gather.timeout.connect(self._notify)
         self._menu = QMenu()
-        self._menu.addAction("Open Corral").triggered.connect(self._raise)
-        self._menu.addAction("Lock").triggered.connect(shell.lock)
-        self._menu.addAction("Freeze all…").triggered.connect(self._freeze_all)
+        self._menu.addAction(tr("Open Corral")).triggered.connect(self._raise)
+        self._menu.addAction(tr("Lock")).triggered.connect(shell.lock)
+        self._menu.addAction(tr("Freeze all…")).triggered.connect(self._freeze_all)
         self._menu.addSeparator()
-        self._menu.addAction("Quit").triggered.connect(lambda: QGuiApplication.exit())
+        self._menu.addAction(tr("Quit")).triggered.connect(lambda: QGuiApplication.exit())
         self.icon = QSystemTrayIcon(QGuiApplication.windowIcon(), self)
         self.icon.setContextMenu(self._menu)
         self.icon.activated.connect(self._activated)
@@ -61,7 +62,9 @@ class Tray(QObject):
             self._window.showMinimized()
 
     def _count(self, waiting: int) -> None:
-        self.icon.setToolTip(f"Corral: {waiting} waiting for you")
+        self.icon.setToolTip(
+            trn("Corral: {n} waiting for you", "Corral: {n} waiting for you", waiting)
+        )
 
     def _on_arrival(self, key: str) -> None:
         self._arrived.append(key)

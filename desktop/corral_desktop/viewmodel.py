@@ -10,6 +10,7 @@ from corral.model.errors import CorralError
 from corral.model.text import visible
 from corral.owner.signers.book import SignatureNeeded
 from corral_desktop import wording
+from corral_desktop.language import told, tr
 from corral_desktop.session import Session
 
 Progress = Callable[[str], None]
@@ -63,7 +64,7 @@ class ViewModel(QObject):
             message, detail = outcome.message, visible(outcome.detail)
             if self.session.locked:  # freezing and denying work while locked, and can fail
                 message, detail = wording.without_amounts(self.session, message), ""
-            self.show(result="", error=message, detail=detail)
+            self.show(result="", error=told(outcome.code, message), detail=detail)
         else:
             self.show(result=outcome, error="", detail="")
 
@@ -100,8 +101,10 @@ class ViewModel(QObject):
         except Exception as error:
             outcome = CorralError(
                 "internal",
-                "Corral ran into a fault of its own. Check the history to see whether money "
-                "moved before you try again, and please report this.",
+                tr(
+                    "Corral ran into a fault of its own. Check the history to see whether money "
+                    "moved before you try again, and please report this."
+                ),
                 type(error).__name__,  # its text might hold a secret
             )
         self.busy = False

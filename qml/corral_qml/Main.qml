@@ -27,7 +27,7 @@ Window {
     height: 820
     minimumWidth: 960
     minimumHeight: 600
-    title: view.demo ? "Corral demo (play money)" : "Corral"
+    title: view.demo ? qsTr("Corral demo (play money)") : "Corral"
     color: Theme.canvas
 
     Component.onCompleted: {

@@ -15,6 +15,7 @@ from corral_desktop import wording
 from corral_desktop.dialogs import funding
 from corral_desktop.dialogs.base import Dialog
 from corral_desktop.dialogs.limits import typed_limit
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
@@ -28,11 +29,11 @@ class Step(NamedTuple):
 
 
 _STEPS = {
-    "pair": Step(0, "Pair an agent", "Pair"),
-    "network": Step(1, "A wallet for {}", "Create wallet"),
-    "fees": Step(1, "First, coin for the fees", "Create wallet"),
-    "fund": Step(2, "Fund {}", "Continue"),
-    "limits": Step(3, "Limits for {}", "Finish"),
+    "pair": Step(0, tr("Pair an agent"), tr("Pair")),
+    "network": Step(1, tr("A wallet for {name}"), tr("Create wallet")),
+    "fees": Step(1, tr("First, coin for the fees"), tr("Create wallet")),
+    "fund": Step(2, tr("Fund {name}"), tr("Continue")),
+    "limits": Step(3, tr("Limits for {name}"), tr("Finish")),
 }
 
 
@@ -58,7 +59,7 @@ class AddAgent(Dialog):
     def _enter(self, name: str) -> None:
         self._step, step = name, _STEPS[name]
         agent = self.session.agents.get(self._agent_id)
-        title = step.title.format(visible(agent.name) if agent else "")
+        title = step.title.replace("{name}", visible(agent.name) if agent else "")
         self.show(title=title, action=step.action, done=step.done, ready=name != "fees", step=name)
         self.poll({"fees": self._look_at_fees, "fund": self._look_at_wallet}.get(name))
 
@@ -72,7 +73,7 @@ class AddAgent(Dialog):
             else:
                 self._enter("network")
 
-        self.run(work, "Calling the daemon")
+        self.run(work, tr("Calling the daemon"))
 
     @Slot(str)
     def choose(self, name: str) -> None:
@@ -92,7 +93,7 @@ class AddAgent(Dialog):
             self._enter("limits")
         else:
             self.poll(None)
-            self.run(self._create, f"Checking {self._network.label}")
+            self.run(self._create, tr("Checking {label}", label=self._network.label))
 
     async def _create(self, progress: Progress) -> None:
         name = self._network.name
@@ -130,4 +131,4 @@ class AddAgent(Dialog):
             )
             self.close()
 
-        self.run(work, "Checking the wallet")
+        self.run(work, tr("Checking the wallet"))

@@ -9,6 +9,7 @@ from corral.owner.payees import allowing
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Question
 from corral_desktop.dialogs.listings import Listing
+from corral_desktop.language import later, tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
@@ -19,7 +20,7 @@ class AllowList(Listing):
     def __init__(self, session: Session, agent_id: str, network: str) -> None:
         self._agent_id, self._network = agent_id, network
         self._name = visible(session.agents[agent_id].name)
-        super().__init__(session, f"Whom {self._name} may pay")
+        super().__init__(session, tr("Whom {name} may pay", name=self._name))
         tagged = self.owner.network(network).ledger == XAHAU
         self.show(known=False, on=False, tagged=tagged, effect=allowing.EFFECT, additions=0)
         self._additions = 0
@@ -31,10 +32,10 @@ class AllowList(Listing):
         self._current = current
         entries = [
             wording.entry(
-                visible(name) or "Not in your address book",
+                visible(name) or tr("Not in your address book"),
                 str(payee),
                 key=str(payee),
-                actions=("Remove",),
+                actions=(later("Remove"),),
             )
             for payee, name in current.payees
         ]
@@ -45,12 +46,14 @@ class AllowList(Listing):
         async def work(progress: Progress) -> str | None:
             number = parse_tag(tag) if tag.strip() else None
             if not (added := allowing.plan_adding(self.owner, self._current, [typed], number)):
-                return "It is on the list already."
+                return tr("It is on the list already.")
             warnings = allowing.warnings(self.owner, added)
             question = Question(
-                f"Let {self._name} pay this without asking?",
-                wording.lines(*warnings, "Its limits still hold. The change costs a network fee."),
-                "Allow anyway" if warnings else "Allow",
+                tr("Let {name} pay this without asking?", name=self._name),
+                wording.lines(
+                    *warnings, tr("Its limits still hold. The change costs a network fee.")
+                ),
+                tr("Allow anyway") if warnings else tr("Allow"),
                 "danger" if warnings else "accent",
                 code=visible(allowing.named(self.owner, added)),
             )
@@ -77,10 +80,15 @@ class AllowList(Listing):
     @Slot()
     def toggle(self) -> None:
         async def work(progress: Progress) -> None:
-            current, text = self._current, f"{self._name} can then pay anyone within its limits."
+            current, text = (
+                self._current,
+                tr("{name} can then pay anyone within its limits.", name=self._name),
+            )
             if not current.on:
                 self._take(await allowing.tighten(self.owner, current, on=True, progress=progress))
-            elif await self.confirm(Question("Turn the list off?", text, "Turn it off", "danger")):
+            elif await self.confirm(
+                Question(tr("Turn the list off?"), text, tr("Turn it off"), "danger")
+            ):
                 self._take(await allowing.loosen(self.owner, current, off=True, progress=progress))
 
         self.run(work)

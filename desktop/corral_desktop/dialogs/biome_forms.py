@@ -11,11 +11,14 @@ from corral.owner.mail import views as mail_views
 from corral.owner.mail.views import Biome
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
-_OTHERS = Field("Other members (optional)", placeholder="ENS names, with commas between them")
-_RULES = Field("Rules (optional)", placeholder="In plain words, or as a JSON object")
+_OTHERS = Field(
+    tr("Other members (optional)"), placeholder=tr("ENS names, with commas between them")
+)
+_RULES = Field(tr("Rules (optional)"), placeholder=tr("In plain words, or as a JSON object"))
 
 
 class Roster(Form):
@@ -42,7 +45,7 @@ class Roster(Form):
 
 async def change(session: Session, biome: str, progress: Progress, **wish: Any) -> str:
     """`wish` is the fields of a `biomes.Change`."""
-    progress("Publishing the change")
+    progress(tr("Publishing the change"))
     await mail_views.load()
     from corral.owner.mail import biomes
 
@@ -53,12 +56,12 @@ async def change(session: Session, biome: str, progress: Progress, **wish: Any) 
 def _someone(names: Iterable[str]) -> list[str]:
     if chosen := [name for name in names if name.strip()]:
         return chosen
-    raise CorralError("no_members", "Nobody is chosen, so nothing was changed. Choose a name.")
+    raise CorralError("no_members", tr("Nobody is chosen, so nothing was changed. Choose a name."))
 
 
 def create(session: Session, made: Callable[[str], None]) -> None:
     async def work(ticked: list[str], answers: Answers) -> str:
-        answers.progress("Creating it")
+        answers.progress(tr("Creating it"))
         await mail_views.load()
         from corral.owner.mail import biomes
 
@@ -72,17 +75,19 @@ def create(session: Session, made: Callable[[str], None]) -> None:
     Roster(
         session,
         work,
-        "Your agents",
+        tr("Your agents"),
         (each.name for each in now.agents),
-        title="Create a biome",
-        text="Its name, goal, rules and members are not secret. What is said in it is.",
+        title=tr("Create a biome"),
+        text=tr("Its name, goal, rules and members are not secret. What is said in it is."),
         fields=(
-            Field("Name", placeholder=f"One word, to go before .{now.parent}"),
-            Field("Goal"),
+            Field(
+                tr("Name"), placeholder=tr("One word, to go before .{parent}", parent=now.parent)
+            ),
+            Field(tr("Goal")),
             _RULES,
             _OTHERS,
         ),
-        action="Create biome",
+        action=tr("Create biome"),
     ).open()
 
 
@@ -97,14 +102,16 @@ def add(session: Session, biome: Biome) -> None:
     Roster(
         session,
         work,
-        "Your agents",
+        tr("Your agents"),
         (e.name for e in mail_views.overview(session.owner).agents if e.name not in inside),
-        title=f"Add to {visible(biome.name)}",
-        text="This takes one transaction. Newcomers read only what is said from now on, unless you "
-        "share the past, which cannot be undone.",
+        title=tr("Add to {name}", name=visible(biome.name)),
+        text=tr(
+            "This takes one transaction. Newcomers read only what is said from now on, unless you "
+            "share the past, which cannot be undone."
+        ),
         fields=(_OTHERS,),
-        option="Share the past with them",
-        action="Add to biome",
+        option=tr("Share the past with them"),
+        action=tr("Add to biome"),
     ).open()
 
 
@@ -115,11 +122,13 @@ def remove(session: Session, biome: Biome) -> None:
     Roster(
         session,
         work,
-        "Members",
+        tr("Members"),
         (member.name for member in biome.members if not member.is_you),
-        title=f"Remove from {visible(biome.name)}",
-        text="This takes one transaction. They keep what they have read, and can read nothing new.",
-        action="Remove from biome",
+        title=tr("Remove from {name}", name=visible(biome.name)),
+        text=tr(
+            "This takes one transaction. They keep what they have read, and can read nothing new."
+        ),
+        action=tr("Remove from biome"),
         tone="danger",
     ).open()
 
@@ -137,8 +146,8 @@ def edit(session: Session, biome: Biome) -> None:
     Form(
         session,
         work,
-        title="Change the goal and rules",
-        text="They are not secret. This takes one transaction.",
-        fields=(Field("Goal", text=biome.goal), _RULES._replace(text=biome.rules_as_typed)),
-        action="Save",
+        title=tr("Change the goal and rules"),
+        text=tr("They are not secret. This takes one transaction."),
+        fields=(Field(tr("Goal"), text=biome.goal), _RULES._replace(text=biome.rules_as_typed)),
+        action=tr("Save"),
     ).open()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Slot
 
 from corral.model.errors import CorralError
-from corral.model.text import plural, some, visible
+from corral.model.text import some, visible
 from corral.owner import tags
 from corral.owner.bulk import plans, running
 from corral.owner.bulk.plans import Plan
@@ -16,11 +16,12 @@ from corral.owner.policy.templates import Template
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Field, Form
+from corral_desktop.language import later, tr, trn
 from corral_desktop.session import Session
 
 
 def _group(names: list[str], text: str, badge: str, tone: str) -> dict[str, object]:
-    many = f"{len(names)} agents: " * (len(names) > 1)
+    many = (trn("{n} agent:", "{n} agents:", len(names)) + " ") * (len(names) > 1)
     return wording.entry(visible(many + some(names)), wording.lines(text), badge=badge, tone=tone)
 
 
@@ -33,11 +34,16 @@ class Bulk(Dialog):
         super().__init__(session)
         self._plan, self._started = plan, False
         self._outcomes: list[Outcome] = []
-        marks = {(True, False): ("Loosens", "caution"), (False, True): ("Left out", "muted")}
+        marks = {
+            (True, False): (tr("Loosens"), "caution"),
+            (False, True): (tr("Left out"), "muted"),
+        }
         self.show(
             title=visible(plan.question),
             text=plan.about,
-            action=visible(plan.question.removesuffix("?")) if len(plan.agents) > 1 else "Confirm",
+            action=visible(plan.question.removesuffix("?"))
+            if len(plan.agents) > 1
+            else tr("Confirm"),
             tone="accent" if plan.jobs else "danger",
             share=-1,
             groups=[
@@ -77,20 +83,24 @@ class Bulk(Dialog):
             why = wording.without_amounts(self.session, why) if self.session.locked else why
             alike[each.state, why].append(each.name)
         if len(outcomes) < total:
-            text = "You can close this. The rest goes on, and shows in the Overview's queue."
+            text = tr("You can close this. The rest goes on, and shows in the Overview's queue.")
         elif any(each.state != "done" for each in outcomes):
-            text = "The rest are in the Overview's queue, where you can cancel them."
+            text = tr("The rest are in the Overview's queue, where you can cancel them.")
         else:
             text = ""
-        tones = {"failed": "danger", "queued": "caution", "done": "ok"}
+        marks = {
+            "failed": (tr("Failed"), "danger"),
+            "queued": (tr("Queued"), "caution"),
+            "done": (tr("Done"), "ok"),
+        }
         self.show(
             title=running.tally(outcomes, total),
             text=text,
             action="",
             share=len(outcomes) / total,
             groups=[
-                _group(names, why, state.title(), tone)
-                for state, tone in tones.items()
+                _group(names, why, *mark)
+                for state, mark in marks.items()
                 for (reached, why), names in alike.items()
                 if reached == state
             ],
@@ -102,7 +112,9 @@ def _confirming(plan: Callable[[list[Agent]], Plan]) -> Callable[[Session, list[
 
 
 def _who(agents: list[Agent]) -> str:
-    return visible(agents[0].name) if len(agents) == 1 else plural(len(agents), "agent")
+    return (
+        visible(agents[0].name) if len(agents) == 1 else trn("{n} agent", "{n} agents", len(agents))
+    )
 
 
 def _ask_limits(
@@ -115,23 +127,25 @@ def _ask_limits(
     async def work(answers: Answers) -> None:
         network, *typed = answers.texts
         chosen = template(session.owner, *typed)
-        answers.progress("Reading their wallets")
+        answers.progress(tr("Reading their wallets"))
         plan = await plans.limits(session.owner, agents, chosen, network or None)
         if not session.locked:
             Bulk(session, plan).open()
 
     names = dict.fromkeys(wallet.network for agent in agents for wallet in agent.wallets)
     if not names:
-        raise CorralError("no_wallet", "None of these agents has a wallet yet. Create one first.")
+        raise CorralError(
+            "no_wallet", tr("None of these agents has a wallet yet. Create one first.")
+        )
     options = wording.networks(map(session.owner.network, names))
-    options += (wording.option("", "Every network"),) * (len(names) > 1)
+    options += (wording.option("", tr("Every network")),) * (len(names) > 1)
     Form(
         session,
         work,
-        title=f"{title} for {_who(agents)}",
-        text="Nothing changes until you have seen what would.",
-        fields=(Field("Network", text=next(iter(names)), options=options), *fields),
-        action="Review",
+        title=title,
+        text=tr("Nothing changes until you have seen what would."),
+        fields=(Field(tr("Network"), text=next(iter(names)), options=options), *fields),
+        action=tr("Review"),
     ).open()
 
 
@@ -142,19 +156,21 @@ def set_limit(session: Session, agents: list[Agent]) -> None:
         {asset.symbol: wording.option(*[asset.symbol] * 2) for asset in assets}.values()
     )
     fields = (
-        Field("Asset", text=options[0]["value"] if options else "", options=options),
-        Field("Per payment", "Zero means that they always ask."),
-        Field("Per period", "For each agent, not for all together."),
-        Field("Period", text="1 day"),
+        Field(tr("Asset"), text=options[0]["value"] if options else "", options=options),
+        Field(tr("Per payment"), tr("Zero means that they always ask.")),
+        Field(tr("Per period"), tr("For each agent, not for all together.")),
+        Field(tr("Period"), text="1 day"),
     )
-    _ask_limits(session, agents, "A limit", fields, plans.one_limit)
+    _ask_limits(session, agents, tr("A limit for {who}", who=_who(agents)), fields, plans.one_limit)
 
 
 def apply_template(session: Session, agents: list[Agent]) -> None:
     known = templates.everything(session.owner)
     options = tuple(wording.option(each.name, visible(each.name)) for each in known)
-    field = Field("Template", text=known[0].name, options=options)
-    _ask_limits(session, agents, "A template", (field,), templates.find)
+    field = Field(tr("Template"), text=known[0].name, options=options)
+    _ask_limits(
+        session, agents, tr("A template for {who}", who=_who(agents)), (field,), templates.find
+    )
 
 
 def edit_tags(session: Session, agents: list[Agent]) -> None:
@@ -169,19 +185,21 @@ def edit_tags(session: Session, agents: list[Agent]) -> None:
     Form(
         session,
         work,
-        title=f"Tags of {_who(agents)}",
-        text=f"Now: {visible(some(in_use, 12))}." if in_use else "Tags group agents.",
-        fields=(Field("Add", "With commas between them."), Field("Remove")),
-        option="Then save them on the ledger, for your 24 words to find",
-        action="Save",
+        title=tr("Tags of {who}", who=_who(agents)),
+        text=tr("Now: {in_use}.", in_use=visible(some(in_use, 12)))
+        if in_use
+        else tr("Tags group agents."),
+        fields=(Field(tr("Add"), tr("With commas between them.")), Field(tr("Remove"))),
+        option=tr("Then save them on the ledger, for your 24 words to find"),
+        action=tr("Save"),
     ).open()
 
 
 ACTIONS: dict[str, Callable[[Session, list[Agent]], None]] = {
-    "Freeze": _confirming(plans.freeze),
-    "Unfreeze": _confirming(plans.unfreeze),
-    "Limits": set_limit,
-    "Template": apply_template,
-    "Upgrade": _confirming(plans.upgrade),
-    "Tags": edit_tags,
+    later("Freeze"): _confirming(plans.freeze),
+    later("Unfreeze"): _confirming(plans.unfreeze),
+    later("Limits"): set_limit,
+    later("Template"): apply_template,
+    later("Upgrade"): _confirming(plans.upgrade),
+    later("Tags"): edit_tags,
 }

@@ -10,25 +10,26 @@ from PySide6.QtCore import Property, QObject, Slot
 from corral.keys.files import write_private
 from corral.model.errors import CorralError
 from corral.model.sizes import format_size
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner.memory import checkpoints
 from corral.owner.memory import files as memory_files
 from corral.owner.memory.files import Difference, Preview
 from corral.owner.memory.health import SAME_FILES
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Field, Form, Question
+from corral_desktop.language import tr, trn
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
 _SHOWN = 16_000  # characters
 _MARKS = {
-    "added": wording.Mark("Added", "plus", "ok"),
-    "removed": wording.Mark("Removed", "minus", "danger"),
-    "changed": wording.Mark("Changed", "pencil", "caution"),
-    "folder": wording.Mark("Folder", "folder", "accent"),
-    "file": wording.Mark("File", "file", "muted"),
-    "link": wording.Mark("Link", "link", "muted"),
+    "added": wording.Mark(tr("Added"), "plus", "ok"),
+    "removed": wording.Mark(tr("Removed"), "minus", "danger"),
+    "changed": wording.Mark(tr("Changed"), "pencil", "caution"),
+    "folder": wording.Mark(tr("Folder"), "folder", "accent"),
+    "file": wording.Mark(tr("File"), "file", "muted"),
+    "link": wording.Mark(tr("Link"), "link", "muted"),
 }
 
 
@@ -54,10 +55,13 @@ class Files(Dialog):
         ids = list(self._labels)
         others = [each for each in ids if each != checkpoint]
         self.show(
-            title=f"Checkpoint {self._labels[checkpoint]}",
+            title=tr("Checkpoint {labels}", labels=self._labels[checkpoint]),
             others=[
-                wording.option("", "Its files"),
-                *(wording.option(each, f"Compared with {self._labels[each]}") for each in others),
+                wording.option("", tr("Its files")),
+                *(
+                    wording.option(each, tr("Compared with {labels}", labels=self._labels[each]))
+                    for each in others
+                ),
             ],
         )
         self.picked.connect(self._save)
@@ -125,15 +129,20 @@ class Files(Dialog):
         async def read() -> None:
             if self._against:
                 found = await memory_files.compare(self.owner, self._agent_id, *self._ends())
-                count = plural(len(found), "difference")
-                self.show(place=f"{count} in its files, from the earlier to the later")
-                note = "Pick a file to see what changed." if found else SAME_FILES
+                self.show(
+                    place=trn(
+                        "{n} difference in its files, from the earlier to the later",
+                        "{n} differences in its files, from the earlier to the later",
+                        len(found),
+                    )
+                )
+                note = tr("Pick a file to see what changed.") if found else SAME_FILES
             else:
                 items = await memory_files.browse(
                     self.owner, self._agent_id, self._checkpoint, folder
                 )
                 found = [Difference(item.kind, item) for item in items]
-                note = "Pick a file to read it." if found else "This folder is empty."
+                note = tr("Pick a file to read it.") if found else tr("This folder is empty.")
             self._rows.reset({str(number): each for number, each in enumerate(found)})
             self.show(note=note)
 
@@ -150,8 +159,8 @@ class Files(Dialog):
 
         async def read() -> None:
             if item.kind != "file":
-                link = f"A link to {visible(item.target)}"
-                self.show(note=link if item.kind == "link" else "A folder.")
+                link = tr("A link to {target}", target=visible(item.target))
+                self.show(note=link if item.kind == "link" else tr("A folder."))
                 return
             sources = self._ends() if chosen.what == "changed" else [self._source(chosen)]
             previews = [
@@ -171,10 +180,10 @@ class Files(Dialog):
             path = await memory_files.save_file(
                 self.owner, self._agent_id, self._source(chosen), chosen.item.path, Path(folder)
             )
-            return f"Saved as {visible(str(path))}"
+            return tr("Saved as {path}", path=visible(str(path)))
 
         if chosen := self._chosen:
-            self.run(work, "Saving the file")
+            self.run(work, tr("Saving the file"))
 
     @Slot()
     def putBack(self) -> None:
@@ -182,32 +191,34 @@ class Files(Dialog):
             assert chosen
             source, path = self._source(chosen), chosen.item.path
             question = Question(
-                "Put this file back?",
-                "It replaces the one in the agent's workspace. A checkpoint is taken first, so "
-                "that what is there now is kept.",
-                "Replace it",
-                facts=wording.facts({"File": path, "As it was in": self._labels[source]}),
+                tr("Put this file back?"),
+                tr(
+                    "It replaces the one in the agent's workspace. A checkpoint is taken first, so "
+                    "that what is there now is kept."
+                ),
+                tr("Replace it"),
+                facts=wording.facts({tr("File"): path, tr("As it was in"): self._labels[source]}),
             )
             if not await self.confirm(question):
                 return None
             return await memory_files.put_back(self.owner, self._agent_id, source, path)
 
         if chosen := self._chosen:
-            self.run(work, "Putting the file back")
+            self.run(work, tr("Putting the file back"))
 
 
 def _shown(previews: list[Preview]) -> tuple[str, str]:
     """A note, and one file's text or the lines in which its two versions differ."""
     texts = [each.text.expandtabs(4).splitlines() for each in previews if each.text is not None]
     if len(texts) < len(previews):
-        return "It is not text. Save a copy to open it.", ""
+        return tr("It is not text. Save a copy to open it."), ""
     lines = texts[0] if len(texts) == 1 else [*unified_diff(texts[0], texts[1], lineterm="")][2:]
     text = visible("\n".join(lines), lines=True)
-    note = "The agent's text, unverified."
+    note = tr("The agent's text, unverified.")
     if not text:
-        note = "It is empty." if len(texts) == 1 else "No line differs."
+        note = tr("It is empty.") if len(texts) == 1 else tr("No line differs.")
     if len(text) > _SHOWN or any(each.cut for each in previews):
-        note += " Only its start is shown."
+        note += " " + tr("Only its start is shown.")
     return note, text[:_SHOWN]
 
 
@@ -216,28 +227,34 @@ def export(session: Session, agent_id: str, checkpoint: str) -> None:
         target, key_file, recipient = (text.strip() for text in answers.texts)
         if not target or bool(key_file) == bool(recipient):
             raise CorralError(
-                "bad_export", "Name the archive, and give either a key file or a recipient."
+                "bad_export", tr("Name the archive, and give either a key file or a recipient.")
             )
         path = Path(target).expanduser()
         if key_file:
             await asyncio.to_thread(_write_key, key_file, memory_files.identity(session.owner))
-        answers.progress("Writing the archive")
+        answers.progress(tr("Writing the archive"))
         await memory_files.export(session.owner, agent_id, checkpoint, path, recipient or None)
         how = f"age -d -i {key_file or 'KEY'} {path} | zstd -d | tar -xp"
-        return wording.lines(f"Wrote {path}. To open it:", how)
+        return wording.lines(tr("Wrote {path}. To open it:", path=path), how)
 
     Form(
         session,
         work,
-        title="Export this checkpoint",
-        text="One encrypted archive, which stock age, zstd and tar open without Corral. It holds "
-        "the agent's secrets too.",
-        fields=(
-            Field("Archive", placeholder="agent.tar.zst.age", browse="save"),
-            Field("Key file", "Corral writes the key here. It opens only exports.", browse="save"),
-            Field("Or a recipient", "Then no key is written.", placeholder="age1…"),
+        title=tr("Export this checkpoint"),
+        text=tr(
+            "One encrypted archive, which stock age, zstd and tar open without Corral. It holds "
+            "the agent's secrets too."
         ),
-        action="Export",
+        fields=(
+            Field(tr("Archive"), placeholder="agent.tar.zst.age", browse="save"),
+            Field(
+                tr("Key file"),
+                tr("Corral writes the key here. It opens only exports."),
+                browse="save",
+            ),
+            Field(tr("Or a recipient"), tr("Then no key is written."), placeholder="age1…"),
+        ),
+        action=tr("Export"),
     ).open()
 
 
@@ -248,5 +265,9 @@ def _write_key(name: str, identity: str) -> None:
             write_private(path, line, replace=False)
     except OSError as error:
         raise CorralError(
-            "bad_file", f"The key was not written: {error.strerror}. Choose another name for it."
+            "bad_file",
+            tr(
+                "The key was not written: {strerror}. Choose another name for it.",
+                strerror=error.strerror,
+            ),
         ) from None

@@ -21,6 +21,7 @@ from corral_desktop import wording
 from corral_desktop.dialogs import hosts, leasing, stores
 from corral_desktop.dialogs.base import Question
 from corral_desktop.dialogs.limits import typed_limit
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.tabs.soul import PRESET_OPTIONS, PRESETS
 from corral_desktop.viewmodel import Progress
@@ -46,15 +47,18 @@ class Deploy(leasing.Shopping):
         self._page = _WORK if unfinished else _WHERE
         known = (wording.option(each.name, each.name) for each in relays.listed(self.owner))
         offered = {each.name: each for each in session.networks() if each.ledger != LEZ}
-        title = "Deploy on this computer" if local else "Deploy to a server"
-        title = "Deploy on a leased machine" if landlord else title
+        title = tr("Deploy on this computer") if local else tr("Deploy to a server")
+        title = tr("Deploy on a leased machine") if landlord else title
         self.show(
-            title=f"Resume {visible(unfinished.plan.name)}" if unfinished else title,
+            title=tr("Resume {name}", name=visible(unfinished.plan.name)) if unfinished else title,
             local=local,
             landlords=leasing.OPTIONS,
             resuming=bool(unfinished),
             presets=list(PRESET_OPTIONS),
-            relays=[wording.option("", "Directly" if local or landlord else "Through SSH"), *known],
+            relays=[
+                wording.option("", tr("Directly") if local or landlord else tr("Through SSH")),
+                *known,
+            ],
             networks=list(wording.networks(offered.values())),
             name="",
             host="",
@@ -112,7 +116,7 @@ class Deploy(leasing.Shopping):
             parse_name(typed["name"])
             if self._shown["needsStore"] and not typed["withoutStore"]:
                 raise CorralError(
-                    "no_store_elsewhere", "Add a store first, or tick that you go without one."
+                    "no_store_elsewhere", tr("Add a store first, or tick that you go without one.")
                 )
             if self._page >= _PROGRAM:
                 harness = _harness(typed)
@@ -169,9 +173,12 @@ class Deploy(leasing.Shopping):
                 )
             if not done:
                 return None
-            return wording.lines(f"{done.agent.name} is deployed on {done.host}.", *done.notes)
+            return wording.lines(
+                tr("{name} is deployed on {host}.", name=done.agent.name, host=done.host),
+                *done.notes,
+            )
 
-        self.run(work, "Checking the host and your funds")
+        self.run(work, tr("Checking the host and your funds"))
 
     def _summary(self, review: deploying.Review) -> Question:
         plan, harness = review.deployment.plan, review.harness
@@ -182,17 +189,17 @@ class Deploy(leasing.Shopping):
             if limit.per_payment
         )
         facts = {
-            "Host": hosts.label(review.deployment.host),
+            tr("Host"): hosts.label(review.deployment.host),
             **leasing.costs(review.quote),
-            "Harness": harness.command or PRESETS[harness.preset],
-            "Secret variables": ", ".join(harness.environment),
-            "Folder to copy": plan.folder,
-            "Relay": plan.relay,
-            "Store elsewhere": "None, on your word" if plan.without_store else "",
-            "Also installs": "pixi" if plan.pixi else "",
-            "Network": wording.networks([network])[0]["label"],
-            "Limits": "\n".join(limits) or "None, so every payment asks you",
-            "From your address": ", ".join(f"{f.amount} {f.asset}" for f in plan.funding),
+            tr("Harness"): harness.command or PRESETS[harness.preset],
+            tr("Secret variables"): ", ".join(harness.environment),
+            tr("Folder to copy"): plan.folder,
+            tr("Relay"): plan.relay,
+            tr("Store elsewhere"): tr("None, on your word") if plan.without_store else "",
+            tr("Also installs"): "pixi" if plan.pixi else "",
+            tr("Network"): wording.networks([network])[0]["label"],
+            tr("Limits"): "\n".join(limits) or tr("None, so every payment asks you"),
+            tr("From your address"): ", ".join(f"{f.amount} {f.asset}" for f in plan.funding),
         }
         notes = [
             *review.notes,
@@ -200,9 +207,9 @@ class Deploy(leasing.Shopping):
             *([] if network.testnet else [wording.REAL_MONEY]),
         ]
         return Question(
-            f"Deploy {visible(plan.name)}?",
-            visible("\n".join(["The checks passed.", *notes]), lines=True),
-            "Deploy",
+            tr("Deploy {name}?", name=visible(plan.name)),
+            visible("\n".join([tr("The checks passed."), *notes]), lines=True),
+            tr("Deploy"),
             facts=wording.facts(facts),
         )
 

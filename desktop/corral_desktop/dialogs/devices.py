@@ -10,10 +10,11 @@ from corral.owner import devices, joining
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
 from corral_desktop.dialogs.listings import Listing
+from corral_desktop.language import later, tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
-_BADGES = {"revoked": "Revoked", "this one": "This device"}
+_BADGES = {"revoked": tr("Revoked"), "this one": tr("This device")}
 
 
 class Devices(Listing):
@@ -25,7 +26,7 @@ class Devices(Listing):
     @Slot()
     def refresh(self) -> None:
         self.show(
-            text="This one, those that you added, and each other that an agent has met.",
+            text=tr("This one, those that you added, and each other that an agent has met."),
             entries=[self._entry(each) for each in devices.listed(self.owner)],
         )
 
@@ -35,11 +36,13 @@ class Devices(Listing):
         return wording.entry(
             visible(device.name),
             wording.lines(
-                f"{device.id[:8]} · added {wording.moment(device.issued)}", visible(each.note)
+                tr("{id} · added {when}", id=device.id[:8], when=wording.moment(device.issued)),
+                visible(each.note),
             ),
             key=device.id,
             badge=_BADGES.get(each.state, ""),
-            actions=("Revoke",) * bool(unfinished and not (each.this_one or self.session.watcher)),
+            actions=(later("Revoke"),)
+            * bool(unfinished and not (each.this_one or self.session.watcher)),
         )
 
     @Slot(str, str)
@@ -47,20 +50,26 @@ class Devices(Listing):
         async def work(progress: Progress) -> str | None:
             device = devices.find(self.owner, device_id)
             name = visible(device.name)
-            text = "It is shut out of every agent and wallet for good, for a fee on each network."
+            text = tr(
+                "It is shut out of every agent and wallet for good, for a fee on each network."
+            )
             text = f"{text}\n\n{devices.AFTER_REVOKING}"
-            if not await self.confirm(Question(f"Revoke {name}?", text, "Revoke", tone="danger")):
+            if not await self.confirm(
+                Question(tr("Revoke {name}?", name=name), text, tr("Revoke"), tone="danger")
+            ):
                 return None
             heard, troubles = await devices.revoke(self.owner, device, progress)
             self.show(resultTone="caution" if heard.queued or troubles else "ok")
-            return visible(" ".join([f"{name} is revoked.", heard.summary, *troubles]))
+            return visible(
+                " ".join([tr("{name} is revoked.", name=name), heard.summary, *troubles])
+            )
 
         self.run(work)
 
 
 def _path(text: str) -> Path:
     if not text.strip():
-        raise CorralError("bad_file", "Name a file.")
+        raise CorralError("bad_file", tr("Name a file."))
     return Path(text.strip()).expanduser()
 
 
@@ -68,18 +77,22 @@ def add(session: Session) -> None:
     async def work(answers: Answers) -> str | None:
         applicant, folder = joining.Applicant.parse(answers.texts[0]), _path(answers.texts[1])
         name, file = visible(applicant.name), folder / joining.file_name(applicant)
-        text = (
+        text = tr(
             "Go on only if that computer shows exactly this check value. It can then watch, deny "
             "and freeze. Listing it costs a fee on each network, and it gets a little for its own."
         )
         if not await form.confirm(
-            Question(f"Add {name}?", text, "They match", code=applicant.check)
+            Question(tr("Add {name}?", name=name), text, tr("They match"), code=applicant.check)
         ):
             return None
         added = await joining.admit(session.owner, applicant, file, answers.progress)
         form.show(resultTone="caution" if added.ledgers else "ok")
         return wording.lines(
-            f"Take {file} to {name}, and open it there. It must show this check value:",
+            tr(
+                "Take {file} to {name}, and open it there. It must show this check value:",
+                file=file,
+                name=name,
+            ),
             added.check,
             *map(visible, added.ledgers),
         )
@@ -87,14 +100,16 @@ def add(session: Session) -> None:
     form = Form(
         session,
         work,
-        title="Add a computer",
-        text="On the other computer, start Corral and choose “Join as a second computer”. It "
-        "shows a code: send that here in any way you like. Your 24 words stay here.",
-        action="Continue",
-        done="Computer added",
+        title=tr("Add a computer"),
+        text=tr(
+            "On the other computer, start Corral and choose “Join as a second computer”. It shows "
+            "a code: send that here in any way you like. Your 24 words stay here."
+        ),
+        action=tr("Continue"),
+        done=tr("Computer added"),
         fields=(
-            Field("Its code", placeholder="corraldevice_…"),
-            Field("Folder for its invitation", text=str(Path.home()), browse="folder"),
+            Field(tr("Its code"), placeholder="corraldevice_…"),
+            Field(tr("Folder for its invitation"), text=str(Path.home()), browse="folder"),
         ),
     )
     form.open()
@@ -106,32 +121,37 @@ def update(session: Session) -> None:
         carry = ""
         if answers.texts[0].strip():
             joining.invite(session.owner, _path(answers.texts[0]))
-            carry = "Open the file on the other computer, under Settings."
+            carry = tr("Open the file on the other computer, under Settings.")
         form.show(resultTone="caution" if troubles else "ok")
-        return wording.lines(*map(visible, troubles)) + carry or "Their fees are topped up."
+        return wording.lines(*map(visible, troubles)) + carry or tr("Their fees are topped up.")
 
     async def take(answers: Answers) -> str:
         await joining.update(session.owner, _path(answers.texts[0]))
-        return "This computer knows all that the file does."
+        return tr("This computer knows all that the file does.")
 
-    text = (
+    text = tr(
         "Your computers hear of new agents through the agents that they know. A file is needed "
         "only when none of those is left."
     )
     if session.watcher:
-        field = Field("File from your other computer", browse="file")
+        field = Field(tr("File from your other computer"), browse="file")
         form = Form(
-            session, take, title="Update from a file", text=text, action="Update", fields=(field,)
+            session,
+            take,
+            title=tr("Update from a file"),
+            text=text,
+            action=tr("Update"),
+            fields=(field,),
         )
     else:
-        field = Field("Also write a file", hint="Optional.", browse="save")
-        text = f"This tops up what they hold for the fees of a freeze. {text}"
+        field = Field(tr("Also write a file"), hint=tr("Optional."), browse="save")
+        text = tr("This tops up what they hold for the fees of a freeze.") + f" {text}"
         form = Form(
             session,
             give,
-            title="Update your other computers",
+            title=tr("Update your other computers"),
             text=text,
-            action="Update",
+            action=tr("Update"),
             fields=(field,),
         )
     form.open()

@@ -10,9 +10,12 @@ from corral.owner.recovery import enclave, starter
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
 from corral_desktop.dialogs.life_forms import given_terms, term_fields
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 
-_IMAGE = Field("Image", "Yours, built from packaging/Containerfile.", placeholder="NAME@sha256:…")
+_IMAGE = Field(
+    tr("Image"), tr("Yours, built from packaging/Containerfile."), placeholder="NAME@sha256:…"
+)
 
 
 def _write(file: str, text: str) -> None:
@@ -20,7 +23,7 @@ def _write(file: str, text: str) -> None:
         with Path(file).expanduser().open("x", encoding="utf-8", newline="\n") as new:
             new.write(text)
     except (OSError, ValueError) as error:
-        message = (
+        message = tr(
             "The file could not be made. Choose a new name, in a folder that you can write to."
         )
         raise CorralError("storage", message, str(error)) from None
@@ -35,12 +38,15 @@ def save_compose(session: Session, _agent: Agent) -> None:
     Form(
         session,
         work,
-        title="A compose file for dstack",
-        text="A starter in an enclave gets its key there, and anyone can press its Start for the "
-        f"bounty. {enclave.CAVEAT}",
-        fields=(_IMAGE, Field("Save as", placeholder="docker-compose.yaml", browse="save")),
-        action="Save it",
-        done="The compose file is saved",
+        title=tr("A compose file for dstack"),
+        text=tr(
+            "A starter in an enclave gets its key there, and anyone can press its Start for the "
+            "bounty. {caveat}",
+            caveat=enclave.CAVEAT,
+        ),
+        fields=(_IMAGE, Field(tr("Save as"), placeholder="docker-compose.yaml", browse="save")),
+        action=tr("Save it"),
+        done=tr("The compose file is saved"),
     ).open()
 
 
@@ -50,19 +56,23 @@ def name_starter(session: Session, agent: Agent) -> None:
         found = await enclave.examine(owner, *answers.texts[:2])
         text = "\n\n".join([enclave.CHECKED, enclave.UNCHECKED, f"{starter.TRUST} {starter.WAITS}"])
         facts = wording.facts(found.facts)
-        if not await form.confirm(Question("Trust this starter?", text, "Trust it", facts=facts)):
+        if not await form.confirm(
+            Question(tr("Trust this starter?"), text, tr("Trust it"), facts=facts)
+        ):
             return None
         done = await starter.name(owner, agent.id, found, terms, logins, answers.progress)
         return visible(done.summary)
 
-    page = Field("Its page", "From your dstack provider.", placeholder="https://ID-7421.GATEWAY")
+    page = Field(
+        tr("Its page"), tr("From your dstack provider."), placeholder="https://ID-7421.GATEWAY"
+    )
     form = Form(
         session,
         work,
-        title=f"Name an enclave starter for {visible(agent.name)}",
-        text=f"Deploy its compose file first. {enclave.CAVEAT}",
+        title=tr("Name an enclave starter for {name}", name=visible(agent.name)),
+        text=tr("Deploy its compose file first. {caveat}", caveat=enclave.CAVEAT),
         fields=(page, _IMAGE, *term_fields(session, agent)),
-        action="Review",
+        action=tr("Review"),
     )
     form.open()
 
@@ -76,8 +86,8 @@ def attest(session: Session, agent: Agent) -> None:
     Form(
         session,
         work,
-        title="Check the attestation",
-        text="Corral asks the starter for its quote, and compares that with what you named.",
-        action="Check it",
-        done="It is the starter that you named",
+        title=tr("Check the attestation"),
+        text=tr("Corral asks the starter for its quote, and compares that with what you named."),
+        action=tr("Check it"),
+        done=tr("It is the starter that you named"),
     ).open()

@@ -1,24 +1,30 @@
 """The short questions about requests and agents."""
 
 from corral.model.errors import CorralError
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner import approvals, fleet, freezing
 from corral.owner.cards import Card
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.language import tr, trn
 from corral_desktop.session import Session
 
 _NAMED = 5  # how many agents a message lists
 
 
 def _terms(session: Session, card: Card) -> str:
-    amount = "" if session.locked or not card.payment.amount else f" of {card.amount}"
-    return f"The {wording.kind(card.payment) or 'payment'}{amount} by {visible(card.agent.name)}"
+    amount = "" if session.locked or not card.payment.amount else card.amount
+    parts = visible(card.agent.name), wording.kind(card.payment), amount
+    return " · ".join(filter(None, parts))
 
 
 def _who(agents: list[Agent]) -> str:
-    return visible(agents[0].name) if len(agents) == 1 else f"all {len(agents)} agents"
+    return (
+        visible(agents[0].name)
+        if len(agents) == 1
+        else trn("all {n} agent", "all {n} agents", len(agents))
+    )
 
 
 def deny(session: Session, card: Card) -> None:
@@ -28,10 +34,12 @@ def deny(session: Session, card: Card) -> None:
     Form(
         session,
         work,
-        title="Deny this request?",
-        text=f"{_terms(session, card)} will not be made. Denying costs nothing.",
-        fields=(Field("Reason", "Optional. The agent is told, so that it can change course."),),
-        action="Deny request",
+        title=tr("Deny this request?"),
+        text=f"{_terms(session, card)}\n" + tr("It will not be made. Denying costs nothing."),
+        fields=(
+            Field(tr("Reason"), tr("Optional. The agent is told, so that it can change course.")),
+        ),
+        action=tr("Deny request"),
         tone="danger",
     ).open()
 
@@ -43,10 +51,13 @@ def cancel(session: Session, card: Card) -> None:
     Form(
         session,
         work,
-        title="Take back your approval?",
-        text=f"{_terms(session, card)} is signed and can still be made. Taking it back costs a "
-        "network fee, and works only if it gets there first.",
-        action="Take it back",
+        title=tr("Take back your approval?"),
+        text=f"{_terms(session, card)}\n"
+        + tr(
+            "It is signed and can still be made. Taking it back costs a network fee, and works "
+            "only if it gets there first."
+        ),
+        action=tr("Take it back"),
         tone="danger",
     ).open()
 
@@ -60,18 +71,25 @@ def freeze(session: Session, agents: list[Agent]) -> None:
         lines = [f"{visible(each.agent.name)}: {each.summary}" for each in doubtful[:_NAMED]]
         if len(results) > 1:
             lines.insert(
-                0, f"The ledger confirms {len(results) - len(doubtful)} of {len(results)}."
+                0,
+                tr(
+                    "The ledger confirms {number} of {count}.",
+                    number=len(results) - len(doubtful),
+                    count=len(results),
+                ),
             )
         raise CorralError("not_frozen", "\n".join(lines))
 
     Form(
         session,
         work,
-        title=f"Freeze {_who(agents)}?",
-        text="Spending stops on the ledger itself, whether or not a daemon answers. Approvals "
-        "that you have signed and that are not yet paid become void. You can unfreeze later.",
-        done=f"You froze {_who(agents)}",
-        action="Freeze now",
+        title=tr("Freeze {who}?", who=_who(agents)),
+        text=tr(
+            "Spending stops on the ledger itself, whether or not a daemon answers. Approvals that "
+            "you have signed and that are not yet paid become void. You can unfreeze later."
+        ),
+        done=tr("You froze {who}", who=_who(agents)),
+        action=tr("Freeze now"),
         tone="danger",
     ).open()
 
@@ -83,10 +101,13 @@ def unfreeze(session: Session, agents: list[Agent]) -> None:
     Form(
         session,
         work,
-        title=f"Unfreeze {_who(agents)}?",
-        text="Spending within the limits starts again at once. This costs "
-        f"{plural(sum(len(agent.wallets) for agent in agents), 'network fee')}.",
-        action="Unfreeze now",
+        title=tr("Unfreeze {who}?", who=_who(agents)),
+        text=trn(
+            "Spending within the limits starts again at once. This costs {n} network fee.",
+            "Spending within the limits starts again at once. This costs {n} network fees.",
+            sum(len(agent.wallets) for agent in agents),
+        ),
+        action=tr("Unfreeze now"),
     ).open()
 
 
@@ -94,8 +115,8 @@ def rename(session: Session, agent: Agent) -> None:
     async def work(answers: Answers) -> None:
         await fleet.rename(session.owner, agent.id, *answers.texts)
 
-    field = Field("Name", text=agent.name)
-    Form(session, work, title="Rename this agent", fields=(field,), action="Save").open()
+    field = Field(tr("Name"), text=agent.name)
+    Form(session, work, title=tr("Rename this agent"), fields=(field,), action=tr("Save")).open()
 
 
 def forget(session: Session, agent: Agent) -> None:
@@ -105,9 +126,11 @@ def forget(session: Session, agent: Agent) -> None:
     Form(
         session,
         work,
-        title=f"Forget {_who([agent])}?",
-        text="It leaves this computer, with its history. Its wallets have to be empty or frozen "
-        "first. They stay yours, and your 24 words can find them again.",
-        action="Forget",
+        title=tr("Forget {who}?", who=_who([agent])),
+        text=tr(
+            "It leaves this computer, with its history. Its wallets have to be empty or frozen "
+            "first. They stay yours, and your 24 words can find them again."
+        ),
+        action=tr("Forget"),
         tone="danger",
     ).open()

@@ -7,6 +7,7 @@ from corral.model.text import visible
 from corral.owner import checking, lez, wallets
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, Work
 
@@ -20,7 +21,9 @@ def _funding(network: Network, what: str, address: str, text: str, holds: str) -
         "holds": holds,
         "command": "",  # that pays it
         "assets": [],  # those that can come from the owner's own address
-        "caution": f"Send only on {network.label}. Money sent on another network may be lost.",
+        "caution": tr(
+            "Send only on {label}. Money sent on another network may be lost.", label=network.label
+        ),
     }
 
 
@@ -35,16 +38,25 @@ def for_fees(
     network: Network, address: str, account: wallets.FeeAccount | None
 ) -> dict[str, object]:
     if network.ledger == LEZ:
-        return NO_FUNDING | {"text": no_lez_account().message}
+        return NO_FUNDING | {"text": wording.message(no_lez_account())}
     coin = network.coin
-    text = f"Your own address pays the network's fees, in {coin.symbol}."
+    text = tr("Your own address pays the network's fees, in {symbol}.", symbol=coin.symbol)
     if not account:
-        return _funding(network, "Your address", address, text, wording.UNKNOWN)
-    use = "for its Hook and its reserves" if network.ledger == XAHAU else "kept for later fees"
-    text += f" A new wallet takes about {coin.show(account.needed)}, most of it {use}."
+        return _funding(network, tr("Your address"), address, text, wording.UNKNOWN)
+    needed = coin.show(account.needed)
+    text += " " + (
+        tr(
+            "A new wallet takes about {needed}, most of it for its Hook and its reserves.",
+            needed=needed,
+        )
+        if network.ledger == XAHAU
+        else tr("A new wallet takes about {needed}, most of it kept for later fees.", needed=needed)
+    )
     if not account.enough:
-        text += f" Send it at least {coin.show(account.needed - account.balance)}."
-    return _funding(network, "Your address", address, text, coin.show(account.balance))
+        text += " " + tr(
+            "Send it at least {amount}.", amount=coin.show(account.needed - account.balance)
+        )
+    return _funding(network, tr("Your address"), address, text, coin.show(account.balance))
 
 
 def for_wallet(session: Session, agent_id: str, network_name: str) -> dict[str, object]:
@@ -57,16 +69,17 @@ def for_wallet(session: Session, agent_id: str, network_name: str) -> dict[str, 
         )
         for asset in wording.assets(network)
     )
-    text = (
-        f"Send what the agent may spend, and a little {network.coin.symbol} for its fees. "
-        "You can withdraw it at any time."
+    text = tr(
+        "Send what the agent may spend, and a little {symbol} for its fees. You can withdraw it at "
+        "any time.",
+        symbol=network.coin.symbol,
     )
     if network.ledger == XAHAU:
-        text += " It needs no destination tag. The ledger's reserve is not counted below."
+        text += " " + tr("It needs no destination tag. The ledger's reserve is not counted below.")
     assets = [wording.option(asset.symbol, asset.symbol) for asset in wording.assets(network)]
-    shown = _funding(network, "Wallet address", wallet.address, text, "\n".join(holds))
+    shown = _funding(network, tr("Wallet address"), wallet.address, text, "\n".join(holds))
     if network.ledger == LEZ:
-        text = "Pay it from your own LEZ wallet with the command below. There are no fees."
+        text = tr("Pay it from your own LEZ wallet with the command below. There are no fees.")
         command = lez.funding_command(wallet.address)
         return shown | {"text": text, "command": command, "caution": network.caveat}
     return shown | {"assets": assets}
@@ -78,7 +91,7 @@ def transfer(session: Session, agent_id: str, network: str, amount: str, symbol:
     async def work(progress: Progress) -> str:
         asset = session.owner.network(network).asset(symbol)
         await wallets.fund(session.owner, agent_id, network, amount, symbol, progress)
-        return f"Sent {asset.show(asset.parse(amount))} from your address."
+        return tr("Sent {amount} from your address.", amount=asset.show(asset.parse(amount)))
 
     return work
 
@@ -89,7 +102,7 @@ class FundWallet(Dialog):
     def __init__(self, session: Session, agent_id: str, network: str) -> None:
         super().__init__(session)
         self._wallet = agent_id, network
-        title = f"Fund {visible(session.agents[agent_id].name)}"
+        title = tr("Fund {name}", name=visible(session.agents[agent_id].name))
         self.show(title=title, funding=for_wallet(session, agent_id, network))
 
         async def look() -> None:
@@ -109,7 +122,10 @@ class FundFees(Dialog):
     def __init__(self, session: Session, network: Network) -> None:
         super().__init__(session)
         address = wallets.own_address(self.owner, network)
-        self.show(title=f"Fees on {network.label}", funding=for_fees(network, address, None))
+        self.show(
+            title=tr("Fees on {label}", label=network.label),
+            funding=for_fees(network, address, None),
+        )
 
         async def look() -> None:
             account = await wallets.fee_account(self.owner, network.name)

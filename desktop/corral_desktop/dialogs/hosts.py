@@ -20,6 +20,7 @@ from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import leasing
 from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
@@ -30,41 +31,53 @@ def reach(dialog: Dialog, address: str, python: str, terms: Terms = USUAL) -> ac
     """Whatever the host needs from the owner is asked in `dialog`."""
 
     async def trust(host: str, fingerprint: str) -> bool:
-        text = (
-            f"This computer has never met {visible(host)}. Compare its key's fingerprint with "
-            "what its provider shows. If they differ, someone else is answering."
+        text = tr(
+            "This computer has never met {host}. Compare its key's fingerprint with what its "
+            "provider shows. If they differ, someone else is answering.",
+            host=visible(host),
         )
         return await dialog.confirm(
-            Question("Is this the right server?", text, "It matches", code=fingerprint)
+            Question(tr("Is this the right server?"), text, tr("It matches"), code=fingerprint)
         )
 
     async def secret(prompt: str) -> str | None:
-        title, text = visible(prompt.rstrip(": ")), "It is used for this task only, and not kept."
-        return await dialog.ask(Question(title, text, "Continue", secret=True))
+        title, text = (
+            visible(prompt.rstrip(": ")),
+            tr("It is used for this task only, and not kept."),
+        )
+        return await dialog.ask(Question(title, text, tr("Continue"), secret=True))
 
     return open_host(dialog.owner, address, Prompts(trust, secret), python, terms)
 
 
 def label(address: str) -> str:
     if is_sandbox(address):
-        return "The sandbox on this computer"
+        return tr("The sandbox on this computer")
     if landlord := landlord_of(address):
-        return visible(
-            f"A lease on {landlord.label}, from {provider_of(address) or 'its best offer'}"
-        )
-    return "This computer" if address == "local" else visible(address)
+        if provider := provider_of(address):
+            return tr(
+                "A lease on {label}, from {provider}",
+                label=landlord.label,
+                provider=visible(provider),
+            )
+        return tr("A lease on {label}, from its best offer", label=landlord.label)
+    return tr("This computer") if address == "local" else visible(address)
 
 
 def options(session: Session, agent: Agent, *, stay: bool) -> list[dict[str, str]]:
     """Where an agent could go, the likeliest first. With `stay`, also where it was."""
     own = agent.place.host if agent.place else ""
-    server, local = wording.option("server", "A server, over SSH"), sys.platform == "linux"
+    server, local = wording.option("server", tr("A server, over SSH")), sys.platform == "linux"
     if is_sandbox(own):
         return [wording.option("local", label(own)), server]
     landlord = landlord_of(own)
     usual = [each for each in leasing.OPTIONS if landlord and each["value"] == landlord.name]
     return [
-        *(usual or [wording.option("own", f"{label(own)}, where it was")] * bool(stay and own)),
+        *(
+            usual
+            or [wording.option("own", tr("{own}, where it was", own=label(own)))]
+            * bool(stay and own)
+        ),
         server,
         *[wording.option("local", label("local"))] * (local and own != "local"),
         *(each for each in leasing.OPTIONS if each not in usual),
@@ -76,7 +89,7 @@ def chosen(typed: dict[str, Any]) -> tuple[str, str]:
     if typed["host"] != "server":
         return "local" if typed["host"] == "local" else "", ""
     if not typed["server"].strip():
-        raise CorralError("no_host", "Name the server, as user@host.")
+        raise CorralError("no_host", tr("Name the server, as user@host."))
     return typed["server"].strip(), typed["python"].strip()
 
 
@@ -100,13 +113,15 @@ async def step_through(
 
 
 def _removed(removed: deploy_upkeep.Removed) -> str:
-    return visible("\n".join([f"{removed.name} is removed.", *removed.notes]), lines=True)
+    return visible(
+        "\n".join([tr("{name} is removed.", name=removed.name), *removed.notes]), lines=True
+    )
 
 
 def upgrade(session: Session, agent: Agent) -> None:
     async def work(answers: Answers) -> str:
         place = deploy_upkeep.placement(session.owner, agent.id)
-        answers.progress("Reaching its host")
+        answers.progress(tr("Reaching its host"))
         async with reach(form, place.host, place.python) as host:
             done = await deploy_upkeep.upgrade(session.owner, host, agent.id, answers.progress)
         return done.summary
@@ -114,10 +129,12 @@ def upgrade(session: Session, agent: Agent) -> None:
     form = Form(
         session,
         work,
-        title=f"Upgrade {visible(agent.name)}?",
-        text="Its host gets this computer's version of Corral, and its daemon is started if it "
-        "has stopped. If the new version does not answer, the old one runs again.",
-        action="Upgrade now",
+        title=tr("Upgrade {name}?", name=visible(agent.name)),
+        text=tr(
+            "Its host gets this computer's version of Corral, and its daemon is started if it has "
+            "stopped. If the new version does not answer, the old one runs again."
+        ),
+        action=tr("Upgrade now"),
     )
     form.open()
 
@@ -126,9 +143,11 @@ def remove(session: Session, agent: Agent) -> None:
     async def work(answers: Answers) -> str | None:
         owner, choices = session.owner, {"withdraw": True, "delete_workspace": answers.option}
         place = deploy_upkeep.placement(owner, agent.id)
-        answers.progress("Checking its wallets")
+        answers.progress(tr("Checking its wallets"))
         effects = await deploy_upkeep.review_removal(owner, agent.id, **choices)
-        question = Question("This cannot be undone", "\n".join(effects), "Remove", tone="danger")
+        question = Question(
+            tr("This cannot be undone"), "\n".join(effects), tr("Remove"), tone="danger"
+        )
         if not await form.confirm(question):
             return None
         async with reach(form, place.host, place.python) as host:
@@ -138,11 +157,13 @@ def remove(session: Session, agent: Agent) -> None:
     form = Form(
         session,
         work,
-        title=f"Remove {visible(agent.name)}?",
-        text="Its wallets are frozen, their money goes to your own address, and it is taken off "
-        "its host.",
-        option="Delete its workspace too, for good",
-        action="Review",
+        title=tr("Remove {name}?", name=visible(agent.name)),
+        text=tr(
+            "Its wallets are frozen, their money goes to your own address, and it is taken off its "
+            "host."
+        ),
+        option=tr("Delete its workspace too, for good"),
+        action=tr("Review"),
     )
     form.open()
 
@@ -151,7 +172,7 @@ def abandon(session: Session, deployment: Deployment) -> None:
     async def work(answers: Answers) -> str:
         if answers.option:
             return _removed(await deploy_upkeep.abandon(session.owner, None, deployment))
-        answers.progress("Reaching its host")
+        answers.progress(tr("Reaching its host"))
         async with reach(form, deployment.host, deployment.python) as host:
             done = await deploy_upkeep.abandon(session.owner, host, deployment, answers.progress)
         return _removed(done)
@@ -159,11 +180,14 @@ def abandon(session: Session, deployment: Deployment) -> None:
     form = Form(
         session,
         work,
-        title=f"Abandon {visible(deployment.plan.name)}?",
-        text=f"What it made on {visible(deployment.host)} is undone, and what you paid into its "
-        "wallet goes back to your own address.",
-        option="The host is gone: undo nothing, and only drop this from the list",
-        action="Abandon it",
+        title=tr("Abandon {name}?", name=visible(deployment.plan.name)),
+        text=tr(
+            "What it made on {host} is undone, and what you paid into its wallet goes back to your "
+            "own address.",
+            host=visible(deployment.host),
+        ),
+        option=tr("The host is gone: undo nothing, and only drop this from the list"),
+        action=tr("Abandon it"),
         tone="danger",
     )
     form.open()

@@ -8,6 +8,7 @@ from shiboken6 import isValid
 from corral.keys.vault import keyring_available
 from corral.model.errors import CorralError
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
 
@@ -17,7 +18,7 @@ def new_passphrase(passphrase: str, repeated: str, by_keyring: bool) -> str | No
     if by_keyring:
         return None
     if passphrase != repeated:
-        raise CorralError("passphrases_differ", "The two passphrases differ. Type them again.")
+        raise CorralError("passphrases_differ", tr("The two passphrases differ. Type them again."))
     return passphrase
 
 
@@ -46,9 +47,13 @@ class ChangePassphrase(Dialog):
             new = new_passphrase(passphrase, repeated, by_keyring)
             await self.owner.keys.change_passphrase(old or None, new)
             await self.session.read_vault()
-            return "The system keyring now holds the key." if by_keyring else "Passphrase changed."
+            return (
+                tr("The system keyring now holds the key.")
+                if by_keyring
+                else tr("Passphrase changed.")
+            )
 
-        self.run(work, "Sealing your keys")
+        self.run(work, tr("Sealing your keys"))
 
 
 class Reseal(Dialog):
@@ -67,4 +72,4 @@ class Reseal(Dialog):
             await self.session.read_vault()
             self.close()
 
-        self.run(work, "Sealing your keys")
+        self.run(work, tr("Sealing your keys"))

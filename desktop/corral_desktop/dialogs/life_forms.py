@@ -15,6 +15,7 @@ from corral.owner.recovery import sites as recovery_sites
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts, stores
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 
 
@@ -22,24 +23,28 @@ def set_pace(session: Session, agent: Agent) -> None:
     async def work(answers: Answers) -> None:
         rhythm = Rhythm(*map(parse_duration, answers.texts)).checked()
         cost = await recovery_pulse.cost(session.owner, agent.id, rhythm)
-        text = f"It will have {rhythm.description}. {cost.summary}"
-        if await form.confirm(Question("Set this pace?", text, "Set the pace")):
+        text = tr(
+            "It will have {description}. {summary}",
+            description=rhythm.description,
+            summary=cost.summary,
+        )
+        if await form.confirm(Question(tr("Set this pace?"), text, tr("Set the pace"))):
             await recovery_pulse.set_rhythm(session.owner, agent.id, rhythm, answers.progress)
 
     every, after = map(format_duration, (agent.rhythm.every, agent.rhythm.stopped_after))
     form = Form(
         session,
         work,
-        title="Change the pulse",
+        title=tr("Change the pulse"),
         fields=(
             Field(
-                "Beat every",
-                "Each beat costs a fee. Recover is offered once two are missed.",
+                tr("Beat every"),
+                tr("Each beat costs a fee. Recover is offered once two are missed."),
                 every,
             ),
-            Field("Stopped after", "Without a beat. A starter waits this long.", after),
+            Field(tr("Stopped after"), tr("Without a beat. A starter waits this long."), after),
         ),
-        action="Review",
+        action=tr("Review"),
     )
     form.open()
 
@@ -50,9 +55,19 @@ def term_fields(session: Session, agent: Agent) -> tuple[Field, ...]:
     network, old = session.owner.network(wallet.network), agent.starter
     coin, reserve = network.coin, old.reserve if old else network.fee_float
     terms = (
-        Field(f"Reserve in {coin.symbol}", "For the new daemon's fees.", coin.plain(reserve)),
-        Field(f"Bounty in {coin.symbol}", text=coin.plain(old.bounty if old else 0)),
-        Field("Bounty goes to", text=old.bounty_to if old else "", placeholder="Your own address"),
+        Field(
+            tr("Reserve in {symbol}", symbol=coin.symbol),
+            tr("For the new daemon's fees."),
+            coin.plain(reserve),
+        ),
+        Field(
+            tr("Bounty in {symbol}", symbol=coin.symbol), text=coin.plain(old.bounty if old else 0)
+        ),
+        Field(
+            tr("Bounty goes to"),
+            text=old.bounty_to if old else "",
+            placeholder=tr("Your own address"),
+        ),
     )
     remote = tuple(
         wording.option(each.name, each.name)
@@ -63,9 +78,12 @@ def term_fields(session: Session, agent: Agent) -> tuple[Field, ...]:
         return terms
     return (
         *terms,
-        Field("Store that it reads", text=remote[0]["value"], options=remote),
-        Field("Its access key or user", "Give it a login that can only read. Yours is never sent."),
-        Field("Its secret or token", secret=True),
+        Field(tr("Store that it reads"), text=remote[0]["value"], options=remote),
+        Field(
+            tr("Its access key or user"),
+            tr("Give it a login that can only read. Yours is never sent."),
+        ),
+        Field(tr("Its secret or token"), secret=True),
     )
 
 
@@ -79,8 +97,10 @@ def name_starter(session: Session, agent: Agent) -> None:
         address, python, code = (text.strip() for text in answers.texts[:3])
         owner, (terms, logins) = session.owner, given_terms(answers.texts[3:])
         if bool(address) == bool(code):
-            raise CorralError("no_host", "Give either a server or a pairing code.")
-        trust = Question("Trust this starter?", f"{starter.TRUST}\n\n{starter.WAITS}", "Trust it")
+            raise CorralError("no_host", tr("Give either a server or a pairing code."))
+        trust = Question(
+            tr("Trust this starter?"), f"{starter.TRUST}\n\n{starter.WAITS}", tr("Trust it")
+        )
         if not await form.confirm(trust):
             return None
         place = recovering.choose_host(owner, agent.id, address, python)
@@ -92,14 +112,21 @@ def name_starter(session: Session, agent: Agent) -> None:
     form = Form(
         session,
         work,
-        title=f"Name a starter for {visible(agent.name)}",
+        title=tr("Name a starter for {name}", name=visible(agent.name)),
         fields=(
-            Field("Server", "Not the agent's own machine.", "local" * demo, "user@host, or local"),
-            Field("Python (optional)", placeholder="The host's own"),
-            Field("Or a pairing code", "Of a fresh daemon that you run yourself.", secret=True),
+            Field(
+                tr("Server"),
+                tr("Not the agent's own machine."),
+                "local" * demo,
+                tr("user@host, or local"),
+            ),
+            Field(tr("Python (optional)"), placeholder=tr("The host's own")),
+            Field(
+                tr("Or a pairing code"), tr("Of a fresh daemon that you run yourself."), secret=True
+            ),
             *term_fields(session, agent),
         ),
-        action="Review",
+        action=tr("Review"),
     )
     form.open()
 
@@ -113,10 +140,10 @@ def arm_starter(session: Session, agent: Agent) -> None:
     Form(
         session,
         work,
-        title="Arm the starter",
-        text="It gets today's stores and these terms, once it has opened a real checkpoint.",
+        title=tr("Arm the starter"),
+        text=tr("It gets today's stores and these terms, once it has opened a real checkpoint."),
         fields=term_fields(session, agent),
-        action="Arm it",
+        action=tr("Arm it"),
     ).open()
 
 
@@ -125,15 +152,17 @@ def remove_starter(session: Session, agent: Agent) -> None:
         place = agent.starter.site.place if agent.starter else None
         async with hosts.reach(form, place.host, place.python) if place else nullcontext() as host:
             notes = await starter.dismiss(session.owner, host, agent.id, answers.progress)
-        return wording.lines("The starter is removed.", *notes)
+        return wording.lines(tr("The starter is removed."), *notes)
 
     form = Form(
         session,
         work,
-        title="Remove the starter?",
-        text="It is disarmed on the ledger, for a fee, and the reserve is free again. If the agent "
-        "then stops, it waits for you.",
-        action="Remove it",
+        title=tr("Remove the starter?"),
+        text=tr(
+            "It is disarmed on the ledger, for a fee, and the reserve is free again. If the agent "
+            "then stops, it waits for you."
+        ),
+        action=tr("Remove it"),
         tone="danger",
     )
     form.open()
@@ -145,23 +174,25 @@ def destroy(session: Session, agent: Agent, *, on_ledger: bool = False) -> None:
     async def work(answers: Answers) -> None:
         assert agent.place
         await checkpoints.backup(session.owner, agent.id, answers.progress)
-        answers.progress("Destroying it")
+        answers.progress(tr("Destroying it"))
         async with hosts.reach(form, agent.place.host, "") as host:
             await host.remove(agent.place.slot, ())
         if answers.option:
             from corral.owner.memory import copies as memory_copies
 
-            answers.progress("Deleting its backups")
+            answers.progress(tr("Deleting its backups"))
             await memory_copies.erase(session.owner, agent.id)
 
     form = Form(
         session,
         work,
-        title=f"Destroy {visible(agent.name)}'s machine?",
-        text="After one more checkpoint, its daemon is ended and its whole disk is deleted. Once "
-        "it has missed two beats, Recover appears beside its name.",
-        option="And all its backups, so that only its memory on Xahau is left" * on_ledger,
-        action="Destroy it",
+        title=tr("Destroy {name}'s machine?", name=visible(agent.name)),
+        text=tr(
+            "After one more checkpoint, its daemon is ended and its whole disk is deleted. Once it "
+            "has missed two beats, Recover appears beside its name."
+        ),
+        option=tr("And all its backups, so that only its memory on Xahau is left") * on_ledger,
+        action=tr("Destroy it"),
         tone="danger",
     )
     form.open()

@@ -13,6 +13,7 @@ from corral.owner.policy import replaying
 from corral_desktop import wording
 from corral_desktop.dialogs import policy
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
@@ -42,7 +43,11 @@ class EditLimit(Dialog):
         }
         self.show(
             **typed,
-            title=f"{asset.symbol} limits of {visible(session.agents[agent_id].name)}",
+            title=tr(
+                "{symbol} limits of {name}",
+                symbol=asset.symbol,
+                name=visible(session.agents[agent_id].name),
+            ),
             symbol=asset.symbol,
             before=self._describe(before),
         )
@@ -61,7 +66,9 @@ class EditLimit(Dialog):
 
     def _describe(self, limit: Limit) -> str:
         return (
-            limit.describe(self._asset).replace(", ", "\n") if limit.per_payment else "Always asks"
+            limit.describe(self._asset).replace(", ", "\n")
+            if limit.per_payment
+            else tr("Always asks")
         )
 
     @Slot(str, str, str)
@@ -71,21 +78,23 @@ class EditLimit(Dialog):
             self._after = typed_limit(self._asset, payment, total, period)
         except CorralError as error:
             self._after = None
-            self.show(after=wording.UNKNOWN, problem=error.message, effect="", changed=False)
+            self.show(
+                after=wording.UNKNOWN, problem=wording.message(error), effect="", changed=False
+            )
             self.show(replay="")
         self._assess()
 
     def _assess(self) -> None:
         if not (after := self._after):
             return
-        before, summary = self._holding.usual, "Reading last week's spends…"
-        effects = ["This lets it spend more without asking you."] * after.looser_than(before)
+        before, summary = self._holding.usual, tr("Reading last week's spends…")
+        effects = [tr("This lets it spend more without asking you.")] * after.looser_than(before)
         if self._history is not None:
             replay = replaying.replay(self._history, self._asset, after, time.time())
             summary = replay.summary
             effects.append(replay.warning)
         if self._holding.raised_until:
-            effects.append("Setting the limits ends the raise that holds now.")
+            effects.append(tr("Setting the limits ends the raise that holds now."))
         self.show(
             after=self._describe(after),
             problem="",
@@ -107,4 +116,4 @@ class EditLimit(Dialog):
             await wallets.set_limits(self.owner, self._agent_id, self._network, limits, progress)
             self.close()
 
-        self.run(work, "Checking the wallet")
+        self.run(work, tr("Checking the wallet"))

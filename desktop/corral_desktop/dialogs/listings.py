@@ -10,12 +10,13 @@ from corral.owner.doctor import examining
 from corral.owner.doctor.findings import Level
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 
 _LEVELS = {
-    Level.OK: ("Fine", "ok"),
-    Level.WARNING: ("Warning", "caution"),
-    Level.PROBLEM: ("Problem", "danger"),
+    Level.OK: (tr("Fine"), "ok"),
+    Level.WARNING: (tr("Warning"), "caution"),
+    Level.PROBLEM: (tr("Problem"), "danger"),
 }
 
 
@@ -44,7 +45,7 @@ class Listing(Dialog):
 
         if not self._reading or self._reading.done():
             self.report()
-            self.show(progress="Asking around")
+            self.show(progress=tr("Asking around"))
             self._reading = self.session.watch(reading())
 
     def retire(self) -> None:

@@ -12,6 +12,7 @@ from corral.stores.spec import parse_store
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.dialogs.stores import login
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 
 
@@ -19,7 +20,7 @@ class SetUpMail(Form):
     source = "dialogs/MailSetupDialog.qml"
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, self._set_up, title="Set up mail", action="Set up mail")
+        super().__init__(session, self._set_up, title=tr("Set up mail"), action=tr("Set up mail"))
         choices = [each for each in session.networks() if each.ledger == "evm"]
         choices.sort(key=lambda each: (each.name != "sepolia", not each.testnet))
         self.show(networks=list(wording.networks(choices)), account=session.address)
@@ -62,17 +63,19 @@ def give_name(session: Session, agent: Agent) -> None:
     Form(
         session,
         work,
-        title=f"Name {visible(agent.name)}",
-        text="The name is public, and the agent keeps it for good. Your account pays the network "
-        "fees, and gives the agent a small float for the fees of its mail.",
-        fields=(Field("Name", f"One word. It goes before .{parent}", label),),
-        action="Give it this name",
+        title=tr("Name {name}", name=visible(agent.name)),
+        text=tr(
+            "The name is public, and the agent keeps it for good. Your account pays the network "
+            "fees, and gives the agent a small float for the fees of its mail."
+        ),
+        fields=(Field(tr("Name"), tr("One word. It goes before .{parent}", parent=parent), label),),
+        action=tr("Give it this name"),
     ).open()
 
 
 def refill(session: Session, agent_id: str | None) -> None:
     async def work(answers: Answers) -> str:
-        answers.progress("Sending the fees")
+        answers.progress(tr("Sending the fees"))
         await mail_views.load()
         from corral.owner.mail import names
 
@@ -81,15 +84,15 @@ def refill(session: Session, agent_id: str | None) -> None:
     Form(
         session,
         work,
-        title="Refill the fees for mail?",
-        text="Your account tops the mail wallet up to the network's fee float.",
-        action="Refill now",
+        title=tr("Refill the fees for mail?"),
+        text=tr("Your account tops the mail wallet up to the network's fee float."),
+        action=tr("Refill now"),
     ).open()
 
 
 def accept(session: Session, name: str, offered: str) -> None:
     async def work(answers: Answers) -> str:
-        answers.progress("Accepting the key")
+        answers.progress(tr("Accepting the key"))
         await mail_views.load()
         from corral.owner.mail import names
 
@@ -99,17 +102,20 @@ def accept(session: Session, name: str, offered: str) -> None:
     Form(
         session,
         work,
-        title=f"Accept the new key of {visible(name)}?",
-        text="Whoever holds it will read every biome of yours that this name is in. Ask its holder "
-        f"by some other way whether this is the new key's mark:\n\n{offered}",
-        action="Accept new key",
+        title=tr("Accept the new key of {name}?", name=visible(name)),
+        text=tr(
+            "Whoever holds it will read every biome of yours that this name is in. Ask its holder "
+            "by some other way whether this is the new key's mark:\n\n{offered}",
+            offered=offered,
+        ),
+        action=tr("Accept new key"),
         tone="danger",
     ).open()
 
 
 def write(session: Session, sent: Callable[[str], None]) -> None:
     async def work(answers: Answers) -> None:
-        answers.progress("Sending it")
+        answers.progress(tr("Sending it"))
         await mail_views.load()
         from corral.owner.mail import messages
 
@@ -118,8 +124,11 @@ def write(session: Session, sent: Callable[[str], None]) -> None:
     Form(
         session,
         work,
-        title="Write to an agent",
-        text="Any agent that speaks Hermes can get it. Each message costs a network fee.",
-        fields=(Field("To", "An ENS name, or the name of one of your agents."), Field("Message")),
-        action="Send message",
+        title=tr("Write to an agent"),
+        text=tr("Any agent that speaks Hermes can get it. Each message costs a network fee."),
+        fields=(
+            Field(tr("To"), tr("An ENS name, or the name of one of your agents.")),
+            Field(tr("Message")),
+        ),
+        action=tr("Send message"),
     ).open()

@@ -2,26 +2,31 @@
 
 from corral.model.errors import CorralError
 from corral.model.networks import LEZ, XAHAU, Network, network_key, node_host
-from corral.model.text import plural
 from corral.owner import fleet, networks
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.language import tr, trn
 from corral_desktop.session import Session
 
-_NODES = "One or more, with spaces between. Each is asked which chain it serves."
+_NODES = tr("One or more, with spaces between. Each is asked which chain it serves.")
 _LEDGERS = (
     wording.option("evm", "EVM"),
     wording.option(XAHAU, "Xahau"),
     wording.option(LEZ, "Logos Execution Zone (LEZ)"),
 )
-_CONFIRMATIONS = tuple(wording.option(str(n), plural(n, "confirmation")) for n in (1, 2, 3, 6, 12))
+_CONFIRMATIONS = tuple(
+    wording.option(str(n), trn("{n} confirmation", "{n} confirmations", n))
+    for n in (1, 2, 3, 6, 12)
+)
 
 
 def add(session: Session) -> None:
     async def work(answers: Answers) -> str:
         name, urls, ledger, coin, confirmations = answers.texts
         if network_key(name) in session.owner.store.networks():
-            raise CorralError("network_exists", "You have a network of that name. Choose another.")
+            raise CorralError(
+                "network_exists", tr("You have a network of that name. Choose another.")
+            )
         network = await networks.add(
             session.owner,
             name,
@@ -37,27 +42,27 @@ def add(session: Session) -> None:
     Form(
         session,
         work,
-        title="Add a network",
+        title=tr("Add a network"),
         fields=(
-            Field("Name"),
-            Field("Node URLs", _NODES, placeholder="https://"),
+            Field(tr("Name")),
+            Field(tr("Node URLs"), _NODES, placeholder="https://"),
             Field(
-                "Kind of ledger",
+                tr("Kind of ledger"),
                 text="evm",
                 options=_LEDGERS,
-                hint="LEZ is for test networks alone: only the daemon enforces its limits.",
+                hint=tr("LEZ is for test networks alone: only the daemon enforces its limits."),
             ),
-            Field("Symbol of its coin", placeholder="ETH", hint="EVM only."),
+            Field(tr("Symbol of its coin"), placeholder="ETH", hint=tr("EVM only.")),
             Field(
-                "A payment is settled after",
+                tr("A payment is settled after"),
                 text="3",
                 options=_CONFIRMATIONS,
-                hint="EVM only: on the others, a block is final.",
+                hint=tr("EVM only: on the others, a block is final."),
             ),
         ),
-        option="This is a test network, and its money is worth nothing",
-        action="Add network",
-        done="The network is added",
+        option=tr("This is a test network, and its money is worth nothing"),
+        action=tr("Add network"),
+        done=tr("The network is added"),
     ).open()
 
 
@@ -68,36 +73,44 @@ def nodes(session: Session, network: Network) -> None:
     Form(
         session,
         work,
-        title=f"Nodes of {network.label}",
+        title=tr("Nodes of {label}", label=network.label),
         # Hosts only: the rest of a URL may be an API key.
-        text=f"These replace {', '.join(map(node_host, network.nodes))}. A node can mislead you, "
-        "but never move money.",
-        fields=(Field("Node URLs", _NODES, placeholder="https://"),),
-        action="Use these nodes",
+        text=tr(
+            "These replace {nodes}. A node can mislead you, but never move money.",
+            nodes=", ".join(map(node_host, network.nodes)),
+        ),
+        fields=(Field(tr("Node URLs"), _NODES, placeholder="https://"),),
+        action=tr("Use these nodes"),
     ).open()
 
 
 def _add_currency(session: Session, network: Network) -> None:
     async def work(answers: Answers) -> str:
         currency, issuer, symbol = (text.strip() for text in answers.texts)
-        answers.progress("Checking the issuer, and setting trust lines")
+        answers.progress(tr("Checking the issuer, and setting trust lines"))
         added = await networks.add_token(
             session.owner, network.name, f"{currency}.{issuer}", symbol
         )
-        return f"Added {added.symbol}. Your wallets on {network.label} can now hold it."
+        return tr(
+            "Added {symbol}. Your wallets on {label} can now hold it.",
+            symbol=added.symbol,
+            label=network.label,
+        )
 
     Form(
         session,
         work,
-        title=f"Add a currency on {network.label}",
-        text="Anyone can issue a currency of any name, so take the address from its issuer. Each "
-        "of your wallets there gets a trust line, which takes a fee and a reserve.",
-        fields=(
-            Field("Currency code", "Three letters, or 40 hex digits."),
-            Field("Issuer's address", placeholder="r…"),
-            Field("Symbol", "Leave it empty to use the code."),
+        title=tr("Add a currency on {label}", label=network.label),
+        text=tr(
+            "Anyone can issue a currency of any name, so take the address from its issuer. Each of "
+            "your wallets there gets a trust line, which takes a fee and a reserve."
         ),
-        action="Add currency",
+        fields=(
+            Field(tr("Currency code"), tr("Three letters, or 40 hex digits.")),
+            Field(tr("Issuer's address"), placeholder="r…"),
+            Field(tr("Symbol"), tr("Leave it empty to use the code.")),
+        ),
+        action=tr("Add currency"),
     ).open()
 
 
@@ -108,18 +121,23 @@ def add_token(session: Session, network: Network) -> None:
 
     async def work(answers: Answers) -> str:
         token = await networks.add_token(session.owner, network.name, *answers.texts)
-        return f"Added {token.symbol}, which has {plural(token.decimals, 'decimal place')}."
+        return trn(
+            "Added {symbol}, which has {n} decimal place.",
+            "Added {symbol}, which has {n} decimal places.",
+            token.decimals,
+            symbol=token.symbol,
+        )
 
     Form(
         session,
         work,
-        title=f"Add a token on {network.label}",
-        text="Anyone can make a token of any name, so take its address from its issuer.",
+        title=tr("Add a token on {label}", label=network.label),
+        text=tr("Anyone can make a token of any name, so take its address from its issuer."),
         fields=(
-            Field("Contract address", placeholder="0x"),
-            Field("Symbol", "Leave it empty to use the token's own."),
+            Field(tr("Contract address"), placeholder="0x"),
+            Field(tr("Symbol"), tr("Leave it empty to use the token's own.")),
         ),
-        action="Add token",
+        action=tr("Add token"),
     ).open()
 
 
@@ -130,9 +148,9 @@ def remove(session: Session, network: Network) -> None:
     Form(
         session,
         work,
-        title=f"Remove {network.label}?",
-        text="Its nodes and tokens leave this computer. Nothing changes on the network.",
-        action="Remove network",
+        title=tr("Remove {label}?", label=network.label),
+        text=tr("Its nodes and tokens leave this computer. Nothing changes on the network."),
+        action=tr("Remove network"),
         tone="danger",
     ).open()
 
@@ -141,17 +159,19 @@ def discover(session: Session) -> None:
     async def work(answers: Answers) -> str:
         found = await fleet.discover(session.owner, answers.texts[0], answers.progress)
         if not found:
-            raise CorralError("none_found", "Nothing new was found there. Try another network.")
-        return f"Found {plural(len(found), 'agent')}."
+            raise CorralError("none_found", tr("Nothing new was found there. Try another network."))
+        return trn("Found {n} agent.", "Found {n} agents.", len(found))
 
     store = session.owner.store
     options = wording.networks(session.networks())
     Form(
         session,
         work,
-        title="Find your agents",
-        text="Your 24 words lead to every wallet that you own on a network, and to its agent. "
-        "For a network that is not listed, add it in Settings and look from there.",
-        fields=(Field("Network", text=store.settings.network, options=options),),
-        action="Look",
+        title=tr("Find your agents"),
+        text=tr(
+            "Your 24 words lead to every wallet that you own on a network, and to its agent. For a "
+            "network that is not listed, add it in Settings and look from there."
+        ),
+        fields=(Field(tr("Network"), text=store.settings.network, options=options),),
+        action=tr("Look"),
     ).open()

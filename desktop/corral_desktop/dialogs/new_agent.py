@@ -12,6 +12,7 @@ from corral.owner.leases import watch as lease_watch
 from corral_desktop import wording
 from corral_desktop.dialogs.add_agent import AddAgent
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import later, tr
 from corral_desktop.session import Session
 
 
@@ -31,22 +32,28 @@ class NewAgent(Dialog):
             unfinished=[
                 wording.entry(
                     visible(each.plan.name),
-                    visible(f"On {each.host}. {each.trouble or 'It was cut off.'}"),
+                    visible(
+                        tr("On {host}.", host=each.host)
+                        + " "
+                        + (each.trouble or tr("It was cut off."))
+                    ),
                     key=slot,
-                    badge="Unfinished",
+                    badge=tr("Unfinished"),
                     tone="caution",
-                    actions=("Abandon", "Resume"),
+                    actions=(later("Abandon"), later("Resume")),
                 )
                 for slot, each in self._unfinished.items()
             ]
             + [
                 wording.entry(
                     visible(each.name),
-                    visible(f"Its lease on {each.landlord.label} may still cost money."),
+                    visible(
+                        tr("Its lease on {label} may still cost money.", label=each.landlord.label)
+                    ),
                     key=slot,
-                    badge="Unused",
+                    badge=tr("Unused"),
                     tone="caution",
-                    actions=("End",),
+                    actions=(later("End"),),
                 )
                 for slot, each in self._unused.items()
             ],

@@ -1,18 +1,19 @@
 """Nudges to the owner's phone."""
 
 from corral.model.nudges import DEFAULT_AFTER
-from corral.model.text import format_duration, plural, visible
+from corral.model.text import visible
 from corral.owner import nudges
 from corral.owner.nudge_book import FLEET, Setting
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.language import later, tr, trn
 from corral_desktop.session import Session
 
 _WAITS = (0, DEFAULT_AFTER, 300, 900)
 
 
 def _wait(seconds: int) -> str:
-    return f"After {format_duration(seconds)}" if seconds else "At once"
+    return tr("After {time}", time=wording.duration(seconds)) if seconds else tr("At once")
 
 
 def _entry(
@@ -22,16 +23,16 @@ def _entry(
     return wording.entry(
         title,
         wording.lines(
-            f"Through {setting.service} · {_wait(setting.after).lower()}"
+            tr("Through {service}", service=setting.service) + f" · {_wait(setting.after)}"
             if setting.service
-            else "Off",
-            f"Queued for {plural(queued, 'agent')}." if queued else "",
+            else tr("Off"),
+            trn("Queued for {n} agent.", "Queued for {n} agents.", queued) if queued else "",
             *(f"{visible(each.agent.name)}: {each.fault}" for each in failing[:3]),
         ),
         key=key,
-        badge="Failing" if failing else "",
+        badge=tr("Failing") if failing else "",
         tone="danger",
-        actions=("Send a test", "Turn off") * bool(setting.service) + more,
+        actions=(later("Send a test"), later("Turn off")) * bool(setting.service) + more,
     )
 
 
@@ -39,39 +40,48 @@ def entries(session: Session) -> list[dict[str, object]]:
     found = nudges.standing(session.owner, list(session.agents.values()))
     fleet, following = nudges.for_fleet(session.owner), [each for each in found if not each.own]
     own = [
-        _entry(visible(each.agent.name), each.agent.id, each.setting, [each], "Follow the fleet")
+        _entry(
+            visible(each.agent.name), each.agent.id, each.setting, [each], later("Follow the fleet")
+        )
         for each in found
         if each.own
     ]
-    return [_entry("The fleet", FLEET, fleet, following), *own] if fleet.changed else own
+    return [_entry(tr("The fleet"), FLEET, fleet, following), *own] if fleet.changed else own
 
 
 def set_up(session: Session) -> None:
     async def work(answers: Answers) -> str:
         url, agent_id, after = answers.texts
         heard = await nudges.set_url(session.owner, url, agent_id, int(after))
-        return f"{visible(heard.summary)} Next, send yourself a test."
+        return f"{visible(heard.summary)} " + tr("Next, send yourself a test.")
 
     agents = (wording.option(each.id, visible(each.name)) for each in session.agents.values())
     Form(
         session,
         work,
-        title="Nudge my phone",
-        text="A nudge names the agent and says that it waits. It has no amount, and nothing can "
-        "be approved from it. An agent sends one every 15 minutes at most.",
-        action="Turn on",
-        done="Nudges are on",
+        title=tr("Nudge my phone"),
+        text=tr(
+            "A nudge names the agent and says that it waits. It has no amount, and nothing can be "
+            "approved from it. An agent sends one every 15 minutes at most."
+        ),
+        action=tr("Turn on"),
+        done=tr("Nudges are on"),
         fields=(
             Field(
-                "Apprise URL",
-                hint="For ntfy, Pushover, Telegram, Signal, Slack, email and others. Each "
-                "agent's daemon gets it, so use a token that can only send to you.",
+                tr("Apprise URL"),
+                hint=tr(
+                    "For ntfy, Pushover, Telegram, Signal, Slack, email and others. Each agent's "
+                    "daemon gets it, so use a token that can only send to you."
+                ),
                 placeholder="ntfys://host/topic",
                 secret=True,
             ),
-            Field("For", options=(wording.option(FLEET, "The fleet, and new agents too"), *agents)),
             Field(
-                "When a request waits",
+                tr("For"),
+                options=(wording.option(FLEET, tr("The fleet, and new agents too")), *agents),
+            ),
+            Field(
+                tr("When a request waits"),
                 text=str(DEFAULT_AFTER),
                 options=tuple(wording.option(str(each), _wait(each)) for each in _WAITS),
             ),
@@ -82,11 +92,11 @@ def set_up(session: Session) -> None:
 def act(session: Session, action: str, agent_id: str) -> None:
     async def work(answers: Answers) -> str:
         if action == "Send a test":
-            answers.progress("Sending")
+            answers.progress(tr("Sending"))
             return visible(await nudges.send_test(session.owner, agent_id))
         change = nudges.turn_off if action == "Turn off" else nudges.follow_fleet
         return visible((await change(session.owner, agent_id)).summary)
 
-    form = Form(session, work, title=action, action="Try again", done="Done")
+    form = Form(session, work, title=tr(action), action=tr("Try again"), done=tr("Done"))
     form.open()
     form.submit([], False)

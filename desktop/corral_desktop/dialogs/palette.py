@@ -9,12 +9,13 @@ from PySide6.QtCore import Slot
 
 from corral.model.errors import CorralError
 from corral.model.tags import folded
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner import tags
 from corral.owner.bulk.queue import is_held
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import later, tr, trn
 from corral_desktop.pages.finder import hashtags
 
 if TYPE_CHECKING:
@@ -22,12 +23,12 @@ if TYPE_CHECKING:
 
 _MOST = 40
 _ACTIONS = {
-    "Freeze": ("Freeze {}", "snowflake"),
-    "Unfreeze": ("Unfreeze {}", "sun"),
-    "Limits": ("Set limits for {}", "gauge"),
-    "Template": ("Apply a template to {}", "layout-template"),
-    "Upgrade": ("Upgrade {}", "circle-arrow-up"),
-    "Tags": ("Tag {}", "tag"),
+    later("Freeze"): (tr("Freeze {who}…"), "snowflake"),
+    later("Unfreeze"): (tr("Unfreeze {who}…"), "sun"),
+    later("Limits"): (tr("Set limits for {who}…"), "gauge"),
+    later("Template"): (tr("Apply a template to {who}…"), "layout-template"),
+    later("Upgrade"): (tr("Upgrade {who}…"), "circle-arrow-up"),
+    later("Tags"): (tr("Tag {who}…"), "tag"),
 }
 
 
@@ -52,18 +53,18 @@ class Palette(Dialog):
         shell, locked = self._shell, self.session.locked
         agents = sorted(self.session.agents.values(), key=lambda agent: agent.name.casefold())
         for page in shell.pages:
-            yield _Command(page.label, page.symbol, "Page", partial(shell.go, page.name))
-        yield _Command("Queue", "list-todo", "Overview", shell.show_queue)
+            yield _Command(page.label, page.symbol, tr("Page"), partial(shell.go, page.name))
+        yield _Command(tr("Queue"), "list-todo", tr("Overview"), shell.show_queue)
         if not locked:
-            yield _Command("Add an agent", "plus", "", shell.inbox.addAgent)
-            yield _Command("Lock", "lock", "Ctrl+L", shell.lock)
-        yield from self._actions("all agents", agents)
+            yield _Command(tr("Add an agent"), "plus", "", shell.inbox.addAgent)
+            yield _Command(tr("Lock"), "lock", "Ctrl+L", shell.lock)
+        yield from self._actions(tr("all agents"), agents)
         for agent in agents:
             aside = f"{hashtags(agent)}  {wording.agent_mark(agent).status}".strip()
             yield _Command(agent.name, "bot", aside, partial(shell.show_agent, agent.id, "Wallet"))
         for tag, count in tags.in_use(agents).items():
             show = partial(shell.show_tagged, tag)
-            yield _Command(f"#{tag}", "tags", plural(count, "agent"), show)
+            yield _Command(f"#{tag}", "tags", trn("{n} agent", "{n} agents", count), show)
             yield from self._actions(f"#{tag}", [each for each in agents if tag in each.tags])
         for agent in agents:
             yield from self._actions(agent.name, [agent])
@@ -73,7 +74,7 @@ class Palette(Dialog):
             allowed = action == "Freeze" or not self.session.locked
             if allowed and (action != "Unfreeze" or any(map(is_held, agents))):
                 yield _Command(
-                    f"{title.format(who)}…", symbol, "", partial(self._act, action, agents)
+                    title.replace("{who}", who), symbol, "", partial(self._act, action, agents)
                 )
 
     def _act(self, action: str, agents: list[Agent]) -> None:

@@ -12,12 +12,18 @@ from corral.owner.policy.templates import Template
 from corral.owner.records import Agent, Request
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
+from corral_desktop.language import tr, trn
 from corral_desktop.session import Session
 
 
 def _diff(lines: Iterable[tuple[str, object, object]]) -> tuple[dict[str, str], ...]:
     return tuple(
-        {"label": visible(label), "text": wording.lines(f"Before: {before}", f"After: {after}")}
+        {
+            "label": visible(label),
+            "text": wording.lines(
+                tr("Before: {before}", before=before), tr("After: {after}", after=after)
+            ),
+        }
         for label, before, after in lines
     )
 
@@ -28,13 +34,15 @@ async def _change(form: Form, agent: Agent, template: Template, answers: Answers
     if plan.error:
         raise plan.error
     if not plan.lines:
-        return "It has these already."
-    words = ["This is looser than before."] * plan.looser
+        return tr("It has these already.")
+    words = [tr("This is looser than before.")] * plan.looser
     for each in plan.limits:
         replay = await replaying.under(owner, agent.id, each.network.name, each.asset, each.limit)
         words += [f"{replay.summary} {replay.warning}".strip()] * bool(replay.verdicts)
-    title = f"Change {visible(agent.name)}?"
-    if not await form.confirm(Question(title, "\n".join(words), "Change", facts=_diff(plan.lines))):
+    title = tr("Change {name}?", name=visible(agent.name))
+    if not await form.confirm(
+        Question(title, "\n".join(words), tr("Change"), facts=_diff(plan.lines))
+    ):
         return None
     (applied,) = await applying.apply(owner, [plan], answers.progress)
     if applied.error:
@@ -51,10 +59,10 @@ def apply_template(session: Session, agent: Agent) -> None:
     form = Form(
         session,
         work,
-        title=f"Apply a template to {visible(agent.name)}",
-        text="It sets the limits of every wallet, and the brakes. You see what changes first.",
-        fields=(Field("Template", text=names[0], options=options),),
-        action="Review",
+        title=tr("Apply a template to {name}", name=visible(agent.name)),
+        text=tr("It sets the limits of every wallet, and the brakes. You see what changes first."),
+        fields=(Field(tr("Template"), text=names[0], options=options),),
+        action=tr("Review"),
     )
     form.open()
 
@@ -64,7 +72,7 @@ def save_template(session: Session, agent: Agent) -> None:
         template = await templates.of_agent(session.owner, agent, *answers.texts)
         if old := templates.named(session.owner, template.name):
             facts = _diff([(old.name, "; ".join(old.lines), "; ".join(template.lines))])
-            if not await form.confirm(Question("Replace it?", "", "Replace", facts=facts)):
+            if not await form.confirm(Question(tr("Replace it?"), "", tr("Replace"), facts=facts)):
                 return None
         templates.save(session.owner, template.name, template)
         return wording.lines(*template.lines)
@@ -72,11 +80,14 @@ def save_template(session: Session, agent: Agent) -> None:
     form = Form(
         session,
         work,
-        title="Save as a template",
-        text=f"Keeps the limits and brakes of {visible(agent.name)}, to give to other agents.",
-        fields=(Field("Name"),),
-        action="Save",
-        done="Template saved",
+        title=tr("Save as a template"),
+        text=tr(
+            "Keeps the limits and brakes of {name}, to give to other agents.",
+            name=visible(agent.name),
+        ),
+        fields=(Field(tr("Name")),),
+        action=tr("Save"),
+        done=tr("Template saved"),
     )
     form.open()
 
@@ -85,8 +96,11 @@ def remove_template(session: Session, name: str) -> None:
     async def work(_answers: Answers) -> None:
         templates.save(session.owner, name, None)
 
-    title, text = f"Remove {name}?", "Agents keep the limits and brakes that it gave them."
-    Form(session, work, title=title, text=text, action="Remove", tone="danger").open()
+    title, text = (
+        tr("Remove {name}?", name=name),
+        tr("Agents keep the limits and brakes that it gave them."),
+    )
+    Form(session, work, title=title, text=text, action=tr("Remove"), tone="danger").open()
 
 
 def edit_brakes(session: Session, agent: Agent) -> None:
@@ -95,18 +109,20 @@ def edit_brakes(session: Session, agent: Agent) -> None:
         return await _change(form, agent, Template("", brakes=wanted), answers)
 
     hints = {
-        Brake.BURST: "Payments that need no approval.",
-        Brake.FAILURES: "Payments that fail.",
-        Brake.NEAR_LIMIT: "Payments of nine tenths of its limit for one payment, or more.",
+        Brake.BURST: tr("Payments that need no approval."),
+        Brake.FAILURES: tr("Payments that fail."),
+        Brake.NEAR_LIMIT: tr("Payments of nine tenths of its limit for one payment, or more."),
     }
     rules = brakes.of(session.owner, agent).rules
     form = Form(
         session,
         work,
-        title=f"Brakes of {visible(agent.name)}",
-        text="It is frozen when it goes past one of these. Write them like 20 in 10min, or off.",
+        title=tr("Brakes of {name}", name=visible(agent.name)),
+        text=tr(
+            "It is frozen when it goes past one of these. Write them like 20 in 10min, or off."
+        ),
         fields=tuple(Field(each.label, hints[each], str(rule)) for each, rule in rules.items()),
-        action="Review",
+        action=tr("Review"),
     )
     form.open()
 
@@ -117,21 +133,31 @@ def raise_limit(
     async def work(answers: Answers) -> None:
         wanted = raising.Raise.parse(asset, holding.usual, *answers.texts)
         facts = _diff([(asset.symbol, holding.limit.describe(asset), wanted.after)])
-        text = f"Then it is back to: {holding.usual.describe(asset)}."
-        if await form.confirm(Question("Raise this limit?", text, "Raise", facts=facts)):
+        text = tr("Then it is back to: {terms}.", terms=holding.usual.describe(asset))
+        if await form.confirm(Question(tr("Raise this limit?"), text, tr("Raise"), facts=facts)):
             await raising.start(session.owner, agent.id, network, wanted, answers.progress)
 
     form = Form(
         session,
         work,
-        title=f"Raise the {asset.symbol} limits of {visible(agent.name)} for a while",
-        text="The raise lapses by itself, even with Corral shut. You can end it sooner.",
-        fields=(
-            Field(f"{asset.symbol} per payment", text=typed[0]),
-            Field(f"{asset.symbol} per period", f"That is, {holding.usual.span}.", typed[1]),
-            Field("For", f"{format_duration(raising.LONGEST)} at most.", "1 hour"),
+        title=tr(
+            "Raise the {symbol} limits of {name} for a while",
+            symbol=asset.symbol,
+            name=visible(agent.name),
         ),
-        action="Review",
+        text=tr("The raise lapses by itself, even with Corral shut. You can end it sooner."),
+        fields=(
+            Field(tr("{symbol} per payment", symbol=asset.symbol), text=typed[0]),
+            Field(
+                tr("{symbol} per period", symbol=asset.symbol),
+                tr("That is, {span}.", span=holding.usual.span),
+                typed[1],
+            ),
+            Field(
+                tr("For"), tr("{time} at most.", time=wording.duration(raising.LONGEST)), "1 hour"
+            ),
+        ),
+        action=tr("Review"),
     )
     form.open()
 
@@ -143,10 +169,13 @@ def end_raise(session: Session, agent_id: str, network: str, asset: Asset, held:
     Form(
         session,
         work,
-        title="End the raise now?",
-        text=f"Before: {held.limit.describe(asset)}\nAfter: {held.usual.describe(asset)}\n\n"
-        "What it has spent meanwhile still counts.",
-        action="End the raise",
+        title=tr("End the raise now?"),
+        text=tr(
+            "Before: {terms}\nAfter: {terms2}\n\nWhat it has spent meanwhile still counts.",
+            terms=held.limit.describe(asset),
+            terms2=held.usual.describe(asset),
+        ),
+        action=tr("End the raise"),
     ).open()
 
 
@@ -156,8 +185,10 @@ def edit_ceiling(session: Session, symbol: str) -> None:
     async def work(answers: Answers) -> None:
         new = ceilings.Ceiling.parse(owner, *answers.texts)
         name = new.asset.symbol
-        facts = _diff([(name, ceilings.everything(owner).get(name, "none"), new)])
-        if await form.confirm(Question("Set this ceiling?", "", "Set ceiling", facts=facts)):
+        facts = _diff([(name, ceilings.everything(owner).get(name, tr("none")), new)])
+        if await form.confirm(
+            Question(tr("Set this ceiling?"), "", tr("Set ceiling"), facts=facts)
+        ):
             ceilings.save(owner, name, new)
 
     old = ceilings.everything(owner).get(symbol)
@@ -166,15 +197,19 @@ def edit_ceiling(session: Session, symbol: str) -> None:
     form = Form(
         session,
         work,
-        title="A ceiling for the fleet",
-        text="An alarm sounds when all your agents together spend more, with or without your "
-        "approval. It stops nothing.",
-        fields=(
-            Field("Asset", text=symbols[0], options=tuple(wording.option(s, s) for s in symbols)),
-            Field("Amount", text=old.asset.plain(old.limit.per_period) if old else ""),
-            Field("Period", text=format_duration(old.limit.period) if old else "1 day"),
+        title=tr("A ceiling for the fleet"),
+        text=tr(
+            "An alarm sounds when all your agents together spend more, with or without your "
+            "approval. It stops nothing."
         ),
-        action="Review",
+        fields=(
+            Field(
+                tr("Asset"), text=symbols[0], options=tuple(wording.option(s, s) for s in symbols)
+            ),
+            Field(tr("Amount"), text=old.asset.plain(old.limit.per_period) if old else ""),
+            Field(tr("Period"), text=format_duration(old.limit.period) if old else "1 day"),
+        ),
+        action=tr("Review"),
     )
     form.open()
 
@@ -183,9 +218,12 @@ def remove_ceiling(session: Session, symbol: str) -> None:
     async def work(_answers: Answers) -> None:
         ceilings.save(session.owner, symbol, None)
 
-    text = f"Before: {ceilings.find(session.owner, symbol)}\nAfter: no alarm, whatever is spent"
-    title = f"Remove the {symbol} ceiling?"
-    Form(session, work, title=title, text=text, action="Remove", tone="danger").open()
+    text = tr(
+        "Before: {ceiling}\nAfter: no alarm, whatever is spent",
+        ceiling=ceilings.find(session.owner, symbol),
+    )
+    title = tr("Remove the {symbol} ceiling?", symbol=symbol)
+    Form(session, work, title=title, text=text, action=tr("Remove"), tone="danger").open()
 
 
 def deny_many(session: Session, requests: list[Request], what: str) -> None:
@@ -197,9 +235,11 @@ def deny_many(session: Session, requests: list[Request], what: str) -> None:
     Form(
         session,
         work,
-        title=f"Deny {what}?",
-        text="None of them will be paid. Any that arrive from now on will still wait for you.",
-        fields=(Field("Reason", "Optional. The agent is told, so that it can change course."),),
-        action=f"Deny {len(requests)} requests",
+        title=tr("Deny {what}?", what=what),
+        text=tr("None of them will be paid. Any that arrive from now on will still wait for you."),
+        fields=(
+            Field(tr("Reason"), tr("Optional. The agent is told, so that it can change course.")),
+        ),
+        action=trn("Deny {n} request", "Deny {n} requests", len(requests)),
         tone="danger",
     ).open()

@@ -23,10 +23,11 @@ from corral.owner.xahau.remarks_recovery import LEDGER, loss_text
 from corral_desktop import wording
 from corral_desktop.dialogs import hosts, leasing
 from corral_desktop.dialogs.base import Answers, Form, Question
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
-_SAVED = "The run is saved: go on with it, or drop it."
+_SAVED = tr("The run is saved: go on with it, or drop it.")
 
 
 class Recover(leasing.Shopping):
@@ -41,13 +42,13 @@ class Recover(leasing.Shopping):
         self._agent_id, agent = agent_id, session.agents[agent_id]
         if run := self._unfinished():
             move = run.kind is Kind.MOVE
-        self._move, self._verb = move, "Move" if move else "Recover"
+        self._move, name = move, visible(agent.name)
         kept = (each for each in checkpoints.timeline(self.owner, agent_id) if each.copies)
         on_xahau = any(self.owner.network(each.network).ledger == XAHAU for each in agent.wallets)
         options = hosts.options(session, agent, stay=not move)
         host = host or options[0]["value"]
         self.show(
-            title=f"{self._verb} {visible(agent.name)}",
+            title=tr("Move {name}", name=name) if move else tr("Recover {name}", name=name),
             move=move,
             text=self._foreword(agent, on_xahau=on_xahau),
             ledger=LEDGER,
@@ -55,8 +56,8 @@ class Recover(leasing.Shopping):
             hosts=options,
             host=host,
             checkpoints=[
-                wording.option("", "The newest that is whole"),
-                *[wording.option(LEDGER, "None: its memory on Xahau alone")] * on_xahau,
+                wording.option("", tr("The newest that is whole")),
+                *[wording.option(LEDGER, tr("None: its memory on Xahau alone"))] * on_xahau,
                 *(
                     wording.option(c.id, f"{wording.checkpoint(c)} · {format_size(c.size)}")
                     for c in kept
@@ -67,7 +68,9 @@ class Recover(leasing.Shopping):
             done=0,
         )
         if run:
-            self.report(CorralError("unfinished", f"{run.trouble or 'It is not done.'} {_SAVED}"))
+            self.report(
+                CorralError("unfinished", (run.trouble or tr("It is not done.")) + f" {_SAVED}")
+            )
 
     def again(self, landlord: str, name: str) -> Callable[[], None]:
         back = partial(Recover, self.session, self._agent_id, move=self._move, host=landlord)
@@ -83,14 +86,24 @@ class Recover(leasing.Shopping):
 
     def _foreword(self, agent: Agent, *, on_xahau: bool) -> str:
         if self._move:
-            return "It keeps its files, its wallets and its requests. Nothing is lost."
+            return tr("It keeps its files, its wallets and its requests. Nothing is lost.")
         newest = memory_health.health(self.owner, agent.id).newest
         if on_xahau and not newest:
-            return f"No copy of a checkpoint is known here. Unless one is found, {loss_text('it')}"
-        age = f", the newest of which was made {wording.ago(newest.made)}" if newest else ""
-        return (
-            f"It comes back from a checkpoint{age}. What it did after that is lost. Its money and "
-            "its spent budget are on the ledger, and are kept."
+            return tr(
+                "No copy of a checkpoint is known here. Unless one is found, {loss}",
+                loss=loss_text("it"),
+            )
+        source = (
+            tr(
+                "It comes back from a checkpoint, the newest of which was made {ago}.",
+                ago=wording.ago(newest.made),
+            )
+            if newest
+            else tr("It comes back from a checkpoint.")
+        )
+        return f"{source} " + tr(
+            "What it did after that is lost. Its money and its spent budget are on the ledger, and "
+            "are kept."
         )
 
     def refresh(self) -> None:
@@ -144,7 +157,7 @@ class Recover(leasing.Shopping):
             except CorralError as error:
                 raise self._reworded(error) from None
 
-        self.run(worded, "Checking")
+        self.run(worded, tr("Checking"))
 
     def _reworded(self, error: CorralError) -> CorralError:
         """Here the next step is a button, where the use case names a command."""
@@ -156,29 +169,34 @@ class Recover(leasing.Shopping):
             self.show(early=True)
             return CorralError(
                 error.code,
-                "It has not missed two beats, and may be running. Nothing was done. Wait, or "
-                "tick that you know it is gone.",
+                tr(
+                    "It has not missed two beats, and may be running. Nothing was done. Wait, or "
+                    "tick that you know it is gone."
+                ),
             )
         return error
 
     async def _agreed(self, reviewed: recovering.Review, host: Host | None) -> bool:
         found, name = reviewed.found, visible(self.owner.agent(self._agent_id).name)
         facts = {
-            "Checkpoint": f"{found.id} · {wording.moment(found.made)}" if found else "",
-            "Host": hosts.label(host.address) if host else "",
+            tr("Checkpoint"): f"{found.id} · {wording.moment(found.made)}" if found else "",
+            tr("Host"): hosts.label(host.address) if host else "",
             **leasing.costs(reviewed.quote),
-            "Old signer": "It will be revoked on the ledger. Your address pays the fees.",
+            tr("Old signer"): tr("It will be revoked on the ledger. Your address pays the fees."),
         }
-        title = f"{self._verb} {name}?"
+        title = tr("Move {name}?", name=name) if self._move else tr("Recover {name}?", name=name)
+        action = tr("Move now") if self._move else tr("Recover now")
         text = wording.lines(*reviewed.notes, *leasing.notices(reviewed.quote))
-        question = Question(title, text, f"{self._verb} now", facts=wording.facts(facts))
+        question = Question(title, text, action, facts=wording.facts(facts))
         return await self.confirm(question)
 
     @Slot()
     def drop(self) -> None:
         async def work(_progress: Progress) -> str | None:
-            text = "Its new daemon is taken off its host, unless the wallet names that already."
-            if not await self.confirm(Question("Drop this run?", text, "Drop it", tone="danger")):
+            text = tr("Its new daemon is taken off its host, unless the wallet names that already.")
+            if not await self.confirm(
+                Question(tr("Drop this run?"), text, tr("Drop it"), tone="danger")
+            ):
                 return None
             async with self._reach("", "") as host:
                 done = await recovering.abandon(self.owner, host, self._agent_id)
@@ -194,4 +212,10 @@ def back_up(session: Session, agent: Agent) -> None:
         return wording.lines(done.summary, *done.warnings)
 
     text = visible(memory_health.health(session.owner, agent.id).summary)
-    Form(session, work, title=f"Back up {visible(agent.name)}?", text=text, action="Back up").open()
+    Form(
+        session,
+        work,
+        title=tr("Back up {name}?", name=visible(agent.name)),
+        text=text,
+        action=tr("Back up"),
+    ).open()

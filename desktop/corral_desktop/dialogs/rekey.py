@@ -11,13 +11,14 @@ from corral.owner.rekey import records
 from corral.tasks import imported
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog, Question
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
 
 if TYPE_CHECKING:
     from corral.owner.rekey.moving import Plan, Report, Step
 
-_STAGES = "Plan", "Words", "Quiz", "Start"
+_STAGES = "plan", "words", "quiz", "start"
 
 
 class _Paper(ViewModel):
@@ -26,7 +27,7 @@ class _Paper(ViewModel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.words, self._asked, self._at = words.new_words(), list[int](), 0
-        self.show(steps=["Review", "Write down", "Check", "Move"])
+        self.show(steps=[tr("Review"), tr("Write down"), tr("Check"), tr("Move")])
         self.go(0)
 
     def go(self, by: int) -> None:
@@ -36,7 +37,7 @@ class _Paper(ViewModel):
 
     def refresh(self) -> None:
         stage = _STAGES[self._at]
-        shown = self.words.split() if stage == "Words" and not self.session.locked else []
+        shown = self.words.split() if stage == "words" and not self.session.locked else []
         self.show(words=shown, asked=[at + 1 for at in self._asked], done=self._at, stage=stage)
 
     @Slot()
@@ -128,7 +129,7 @@ class Rekey(Dialog):
             await self.session.read_vault()
             return await self._go_on(progress)
 
-        self.run(work, "Sealing the new words")
+        self.run(work, tr("Sealing the new words"))
 
     @Slot()
     def resume(self) -> None:
@@ -145,8 +146,8 @@ class Rekey(Dialog):
         async def work(progress: Progress) -> str | None:
             from corral.owner.rekey import moving
 
-            text = "What the failed steps are for stays open to the old words."
-            question = Question("Finish without them?", text, "Give up", tone="danger")
+            text = tr("What the failed steps are for stays open to the old words.")
+            question = Question(tr("Finish without them?"), text, tr("Give up"), tone="danger")
             if not await self.confirm(question):
                 return self._told(moving.report(self.owner))
             for key in self._failed:

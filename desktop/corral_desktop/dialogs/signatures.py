@@ -10,6 +10,7 @@ from corral.owner.signers.book import Signing
 from corral.owner.signers.papers import Paper
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import tr
 from corral_desktop.pages.card import ARMING_MS
 from corral_desktop.pages.card_text import TONES
 from corral_desktop.session import Session
@@ -40,14 +41,22 @@ class Signatures(Dialog):
 
     def refresh(self) -> None:
         signing = self._signing
-        name, who = visible(signing.signer.name), "the computer that has the key"
+        name = visible(signing.signer.name)
+        step = tr(
+            "Nothing happens until it is signed. Take the file or the code to the computer that "
+            "has the key, where Settings, Keys, Sign a request, shows it. Then add the signature "
+            "here."
+        )
         if signing.signer.kind == "safe":
-            who = "another of the Safe's owners"
+            step = tr(
+                "Nothing happens until it is signed. Take the file or the code to another of the "
+                "Safe's owners, where Settings, Keys, Sign a request, shows it. Then add the "
+                "signature here."
+            )
         self.show(
             **_shown(reading.read(self.owner, signing.typed)),
-            title=f"Signatures for {name}: {signing.tally}",
-            step=f"Nothing happens until it is signed. Take the file or the code to {who}, where "
-            "Settings, Sign a request, shows it. Then add the signature here.",
+            title=tr("Signatures for {name}: {tally}", name=name, tally=signing.tally),
+            step=step,
             code=Paper.of(signing).code,
             path=str(Path.home() / f"corral-{signing.id}.json"),
             enough=signing.signed >= signing.needed,
@@ -58,7 +67,7 @@ class Signatures(Dialog):
     def save(self, path: str) -> None:
         with self.reporting():
             Paper.of(self._signing).save(Path(path.strip()).expanduser())
-            self.report(f"Saved as {visible(path.strip())}.")
+            self.report(tr("Saved as {strip}.", strip=visible(path.strip())))
 
     @Slot(str)
     def add(self, text: str) -> None:
@@ -78,7 +87,7 @@ class Signatures(Dialog):
             self.show(resultTone="ok" if received.done else "accent")
             return visible(received.summary)
 
-        self.run(work, "Checking the signature")
+        self.run(work, tr("Checking the signature"))
 
     @Slot()
     def drop(self) -> None:
@@ -94,7 +103,9 @@ class Cosign(Dialog):
     def __init__(self, session: Session, review: cosigning.Review) -> None:
         super().__init__(session)
         self._review = review
-        understood = " ".join(f"I understand: {alert.text}" for alert in review.reading.severe)
+        understood = " ".join(
+            tr("I understand: {text}", text=alert.text) for alert in review.reading.severe
+        )
         self.show(**_shown(review.reading), acknowledgement=understood, signature="", armed=False)
         self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
         self._arming.timeout.connect(self._arm)
@@ -111,6 +122,6 @@ class Cosign(Dialog):
                 self.owner, self._review, acknowledged=acknowledged, progress=progress
             )
             self.show(signature=await made)
-            return "Signed. Send this signature back to whoever asked."
+            return tr("Signed. Send this signature back to whoever asked.")
 
-        self.run(work, "Signing")
+        self.run(work, tr("Signing"))

@@ -7,16 +7,19 @@ from corral.owner.signers.book import Kind, Signer
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.dialogs.signatures import Cosign, Signatures
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 
-_NAME = Field("Name", "Optional. What you call it in Corral.")
+_NAME = Field(tr("Name"), tr("Optional. What you call it in Corral."))
 _ACCOUNTS = 10
 
 
 def _added(signer: Signer) -> str:
-    return (
-        f"{visible(signer.name)} is added, with the address {signer.address}. It owns nothing "
-        "until you hand wallets to it."
+    return tr(
+        "{name} is added, with the address {address}. It owns nothing until you hand wallets to "
+        "it.",
+        name=visible(signer.name),
+        address=signer.address,
     )
 
 
@@ -30,17 +33,21 @@ def add_hardware(session: Session) -> None:
         return _added(signer)
 
     makes = wording.option("trezor", "Trezor"), wording.option("ledger", "Ledger")
-    accounts = tuple(wording.option(str(n), f"Account {n + 1}") for n in range(_ACCOUNTS))
+    accounts = tuple(
+        wording.option(str(n), tr("Account {number}", number=n + 1)) for n in range(_ACCOUNTS)
+    )
     Form(
         session,
         work,
-        title="Add a hardware wallet",
-        text="Plug it in and unlock it. On a Ledger, open the Ethereum app, and turn on Blind "
-        "signing and Raw messages in its settings, so that it shows each field.",
-        action="Add",
+        title=tr("Add a hardware wallet"),
+        text=tr(
+            "Plug it in and unlock it. On a Ledger, open the Ethereum app, and turn on Blind "
+            "signing and Raw messages in its settings, so that it shows each field."
+        ),
+        action=tr("Add"),
         fields=(
-            Field("Make", options=makes, text="trezor"),
-            Field("Account", options=accounts, text="0"),
+            Field(tr("Make"), options=makes, text="trezor"),
+            Field(tr("Account"), options=accounts, text="0"),
             _NAME,
         ),
         untried=untried("hardware"),
@@ -55,11 +62,13 @@ def add_offline(session: Session) -> None:
     Form(
         session,
         work,
-        title="Add an offline signer",
-        text="You carry each request to it as a file, and its signature back. It can be Corral "
-        "with words of its own on a computer with no network, or any tool that signs typed data.",
-        action="Add",
-        fields=(Field("Its address", placeholder="0x…"), _NAME),
+        title=tr("Add an offline signer"),
+        text=tr(
+            "You carry each request to it as a file, and its signature back. It can be Corral with "
+            "words of its own on a computer with no network, or any tool that signs typed data."
+        ),
+        action=tr("Add"),
+        fields=(Field(tr("Its address"), placeholder="0x…"), _NAME),
     ).open()
 
 
@@ -75,13 +84,15 @@ def add_safe(session: Session) -> None:
     Form(
         session,
         work,
-        title="Add a Safe",
-        text="Make the Safe in its own app first. Each of its owners then signs in their own "
-        "Corral, with their words or a hardware wallet.",
-        action="Add",
+        title=tr("Add a Safe"),
+        text=tr(
+            "Make the Safe in its own app first. Each of its owners then signs in their own "
+            "Corral, with their words or a hardware wallet."
+        ),
+        action=tr("Add"),
         fields=(
-            Field("The Safe's address", placeholder="0x…"),
-            Field("Network", options=networks, text=chosen),
+            Field(tr("The Safe's address"), placeholder="0x…"),
+            Field(tr("Network"), options=networks, text=chosen),
             _NAME,
         ),
     ).open()
@@ -98,20 +109,22 @@ def hand(session: Session, name: str) -> None:
             Signatures(session, results[0].waits).open()
             return None
         said = managing.after_handing(to, results, everything=not agent)
-        more = ["Open each under Signatures."] * any(each.waits for each in results)
+        more = [tr("Open each under Signatures.")] * any(each.waits for each in results)
         return wording.lines(said, *more)
 
     agents = {a.id: a.name for a, _ in managing.evm_wallets(owner, owner.store.agents())}
-    choices = {"all": "Every EVM wallet, and new ones"} | agents
+    choices = {"all": tr("Every EVM wallet, and new ones")} | agents
     options = tuple(wording.option(key, visible(label)) for key, label in choices.items())
     Form(
         session,
         work,
-        title=f"Hand wallets to {visible(to.name) if to else 'your 24 words'}",
+        title=tr("Hand wallets to {name}", name=visible(to.name))
+        if to
+        else tr("Hand wallets to your 24 words"),
         text=visible(managing.stakes(to)),
-        action="Hand over",
+        action=tr("Hand over"),
         tone="danger",
-        fields=(Field("Which wallets", options=options, text="all"),),
+        fields=(Field(tr("Which wallets"), options=options, text="all"),),
     ).open()
 
 
@@ -120,28 +133,36 @@ def remove(session: Session, name: str) -> None:
         if signer := book.named(session.owner, name):
             managing.remove(session.owner, signer)
 
-    text = "It owns none of your wallets. You can add it again at any time."
-    Form(session, work, title=f"Remove {visible(name)}?", text=text, action="Remove").open()
+    text = tr("It owns none of your wallets. You can add it again at any time.")
+    Form(
+        session,
+        work,
+        title=tr("Remove {name}?", name=visible(name)),
+        text=text,
+        action=tr("Remove"),
+    ).open()
 
 
 def sign(session: Session) -> None:
     async def work(answers: Answers) -> None:
         key = answers.texts[1] if len(answers.texts) > 1 else ""
-        answers.progress("Checking the request")
+        answers.progress(tr("Checking the request"))
         review = await cosigning.review(session.owner, papers.read(answers.texts[0]), key)
         if not session.locked:
             Cosign(session, review).open()
 
     hardware = [each for each in book.signers(session.owner) if each.kind in book.HARDWARE]
     keys = [wording.option(each.name, visible(each.name)) for each in hardware]
-    keys.append(wording.option(book.WORDS, "Your 24 words"))
-    choice = (Field("Sign with", options=tuple(keys), text=keys[0]["value"]),) * bool(hardware)
+    keys.append(wording.option(book.WORDS, tr("Your 24 words")))
+    choice = (Field(tr("Sign with"), options=tuple(keys), text=keys[0]["value"]),) * bool(hardware)
     Form(
         session,
         work,
-        title="Sign a request",
-        text="From another Corral, for a Safe that you co-own or a wallet that this computer's "
-        "key owns. You see what it asks before anything is signed.",
-        action="Show it",
-        fields=(Field("File or code", browse="file", placeholder="corral-sign:…"), *choice),
+        title=tr("Sign a request"),
+        text=tr(
+            "From another Corral, for a Safe that you co-own or a wallet that this computer's key "
+            "owns. You see what it asks before anything is signed."
+        ),
+        action=tr("Show it"),
+        fields=(Field(tr("File or code"), browse="file", placeholder="corral-sign:…"), *choice),
     ).open()

@@ -9,6 +9,7 @@ from corral.owner import skills
 from corral.protocol import forms
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
+from corral_desktop.language import told, tr
 from corral_desktop.session import Session
 
 _SHOWN = 16_000  # characters of a result
@@ -22,10 +23,18 @@ _TONES = {
 def _field(field: forms.Field, text: str) -> Field:
     choices = ("yes", "no") if field.kind is forms.Kind.BOOLEAN else field.choices
     default = visible(field.default)
-    blank = "Choose" if field.required else f"Default ({default})" if default else "Not set"
+    blank = (
+        tr("Choose")
+        if field.required
+        else tr("Default ({default})", default=default)
+        if default
+        else tr("Not set")
+    )
     options = (wording.option("", blank), *(wording.option(c, visible(c)) for c in choices))
     return Field(
-        visible(field.label) + ("" if field.required else " (optional)"),
+        visible(field.label)
+        if field.required
+        else tr("{label} (optional)", label=visible(field.label)),
         visible(field.description[:500]),
         text,
         default or ("JSON" if field.kind is forms.Kind.JSON else ""),
@@ -37,14 +46,17 @@ def run(session: Session, agent_id: str, skill: skills.Form, typed: dict[str, st
     """`typed` outlives the dialog and keeps its key while money may move: a retry pays once."""
     typed |= skill.blank() | typed
     names = [field.name for field in skill.fields]
-    title = f"Run {visible(skill.skill.name[:80])}"
+    title = tr("Run {name}", name=visible(skill.skill.name[:80]))
 
     def question(values: dict[str, str]) -> Question:
         return Question(
-            f"{title}?",
-            f"It can spend {visible(session.owner.agent(agent_id).name)}'s money. Within the "
-            "limits, that is paid at once and cannot be taken back.",
-            "Run and allow spending",
+            tr("Run {name}?", name=visible(skill.skill.name[:80])),
+            tr(
+                "It can spend {name}'s money. Within the limits, that is paid at once and cannot "
+                "be taken back.",
+                name=visible(session.owner.agent(agent_id).name),
+            ),
+            tr("Run and allow spending"),
             facts=wording.facts({visible(f.label): values[f.name] for f in skill.fields}),
         )
 
@@ -55,7 +67,7 @@ def run(session: Session, agent_id: str, skill: skills.Form, typed: dict[str, st
             forms.arguments_from(skill.fields, values)  # a slip is refused before the question
             if not await form.confirm(question(values)):
                 return None
-        answers.progress("Running it")
+        answers.progress(tr("Running it"))
         try:
             outcome = await skills.run(session.owner, agent_id, skill, values)
         except CorralError as error:
@@ -63,11 +75,11 @@ def run(session: Session, agent_id: str, skill: skills.Form, typed: dict[str, st
                 raise
             typed.pop("key", None)  # it would only ever give this failure again
             form.show(resultTone="danger")
-            return error.message
+            return told(error.code, error.message)
         (standing, words), text = outcome.verdict, outcome.text
         if standing is not skills.Standing.OPEN:
             typed.clear()
-        cut = "\n[The rest is left out]" if len(text) > _SHOWN else ""
+        cut = "\n" + tr("[The rest is left out]") if len(text) > _SHOWN else ""
         form.show(output=visible(text[:_SHOWN], lines=True).rstrip() + cut)
         form.show(resultTone=_TONES[standing])
         return words
@@ -78,7 +90,7 @@ def run(session: Session, agent_id: str, skill: skills.Form, typed: dict[str, st
         title=title,
         text=visible(" ".join(skill.skill.description.split())),
         fields=tuple(_field(field, typed[field.name]) for field in skill.fields),
-        action="Run skill",
+        action=tr("Run skill"),
     )
     form.open()
 
@@ -89,12 +101,16 @@ def add(session: Session, agent_id: str) -> None:
         try:
             how = {kind: shlex.split(line) if kind == "command" else line}
         except ValueError:
-            raise CorralError("bad_skill", "The command has an unclosed quote. Close it.") from None
+            raise CorralError(
+                "bad_skill", tr("The command has an unclosed quote. Close it.")
+            ) from None
         try:
             rules = decode_shallow(schema.encode()) if schema else None
         except ValueError as error:
-            raise CorralError("bad_skill", f"The schema cannot be read: {error}.") from None
-        answers.progress("Trying it on the agent's machine")
+            raise CorralError(
+                "bad_skill", tr("The schema cannot be read: {error}.", error=error)
+            ) from None
+        answers.progress(tr("Trying it on the agent's machine"))
         await skills.add(
             session.owner,
             agent_id,
@@ -106,22 +122,25 @@ def add(session: Session, agent_id: str) -> None:
         )
 
     kinds = (
-        wording.option("command", "A command: it reads JSON, and prints its result"),
-        wording.option("function", "A Python function, as module:name"),
+        wording.option("command", tr("A command: it reads JSON, and prints its result")),
+        wording.option("function", tr("A Python function, as module:name")),
     )
     Form(
         session,
         work,
-        title="Add a skill",
+        title=tr("Add a skill"),
         fields=(
-            Field("Name", "A name that you have used replaces that skill."),
-            Field("Kind", text="command", options=kinds),
-            Field("Command or function", placeholder="df -h ."),
-            Field("Description", "The agent chooses skills by this."),
-            Field("Schema (optional)", "JSON Schema of its arguments. A function brings its own."),
-            Field("Stop it after", text="1 minute"),
+            Field(tr("Name"), tr("A name that you have used replaces that skill.")),
+            Field(tr("Kind"), text="command", options=kinds),
+            Field(tr("Command or function"), placeholder="df -h ."),
+            Field(tr("Description"), tr("The agent chooses skills by this.")),
+            Field(
+                tr("Schema (optional)"),
+                tr("JSON Schema of its arguments. A function brings its own."),
+            ),
+            Field(tr("Stop it after"), text="1 minute"),
         ),
-        action="Add skill",
+        action=tr("Add skill"),
     ).open()
 
 
@@ -132,8 +151,8 @@ def remove(session: Session, agent_id: str, name: str) -> None:
     Form(
         session,
         work,
-        title=f"Remove {visible(name[:80])}?",
-        text="The agent can no longer use it. Its program stays on the machine.",
-        action="Remove skill",
+        title=tr("Remove {name}?", name=visible(name[:80])),
+        text=tr("The agent can no longer use it. Its program stays on the machine."),
+        action=tr("Remove skill"),
         tone="danger",
     ).open()

@@ -13,15 +13,16 @@ from corral.owner.memory import stores as memory_stores
 from corral.stores.spec import arweave_store, codex_store, parse_store
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Form, Question
+from corral_desktop.language import later, tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
 _KINDS = {
-    "s3": "S3 bucket",
-    "ipfs": "IPFS node",
+    "s3": tr("S3 bucket"),
+    "ipfs": tr("IPFS node"),
     "codex": "Logos Storage",
     "arweave": "Arweave",
-    "folder": "Folder",
+    "folder": tr("Folder"),
 }
 
 
@@ -29,9 +30,9 @@ def _about(store: memory_stores.Listed) -> str:
     if store.kind == "arweave":
         return f"{visible(store.location)}\n{store.note}"
     writer = (
-        "Daemons add to it themselves."
+        tr("Daemons add to it themselves.")
         if store.written_by == "daemons"
-        else "Daemons have no access. This computer fills it, while Corral runs."
+        else tr("Daemons have no access. This computer fills it, while Corral runs.")
     )
     return f"{_KINDS[store.kind]}: {visible(store.location)}\n{writer} {store.note}".strip()
 
@@ -42,9 +43,13 @@ def entries(session: Session) -> list[dict[str, object]]:
             store.name,
             _about(store),
             key=store.name,
-            badge="Untried" if untried(store.kind) else "Elsewhere" if store.elsewhere else "",
+            badge=tr("Untried")
+            if untried(store.kind)
+            else tr("Elsewhere")
+            if store.elsewhere
+            else "",
             tone="caution" if untried(store.kind) else "ok",
-            actions=("Credit",) * (store.kind == "arweave") + ("Remove",),
+            actions=(later("Credit"),) * (store.kind == "arweave") + (later("Remove"),),
         )
         for store in memory_stores.listed(session.owner)
     ]
@@ -52,7 +57,9 @@ def entries(session: Session) -> list[dict[str, object]]:
 
 def login(key_id: str, secret: str) -> Credentials | None:
     if key_id.strip() and not secret.strip():
-        raise CorralError("bad_store", "A key or a user needs its secret. Fill in both, or none.")
+        raise CorralError(
+            "bad_store", tr("A key or a user needs its secret. Fill in both, or none.")
+        )
     return Credentials(secret.strip(), key_id.strip()) if secret.strip() else None
 
 
@@ -70,8 +77,11 @@ def _spec(typed: dict[str, Any]) -> StoreSpec:
     if spec.kind != kind:
         raise CorralError(
             "bad_store",
-            f"That address is of another kind: {_KINDS[spec.kind]}. Choose that kind above, or "
-            "correct the address.",
+            tr(
+                "That address is of another kind: {kinds}. Choose that kind above, or correct the "
+                "address.",
+                kinds=_KINDS[spec.kind],
+            ),
         )
     return spec
 
@@ -99,7 +109,7 @@ class AddStore(Dialog):
             )
             if spec.kind == "arweave":
                 terms = memory_stores.parse_terms(*typed["terms"])
-                progress("Asking for prices")
+                progress(tr("Asking for prices"))
                 if not await self._agrees(spec, terms):
                     return ""
             elif spec.kind != "folder":
@@ -113,8 +123,8 @@ class AddStore(Dialog):
         facts = wording.facts((await memory_stores.quote(self.owner, spec, terms)).facts)
         from corral.owner.memory.archive import FOR_GOOD
 
-        title = "Pay for checkpoints on Arweave?"
-        return await self.confirm(Question(title, FOR_GOOD, "Keep them for good", facts=facts))
+        title = tr("Pay for checkpoints on Arweave?")
+        return await self.confirm(Question(title, FOR_GOOD, tr("Keep them for good"), facts=facts))
 
     @Slot()
     def forgetRefusal(self) -> None:
@@ -146,7 +156,7 @@ class Credit(Dialog):
         async def work(_: Progress) -> None:
             await self._look()
 
-        self.run(work, "Asking Turbo")
+        self.run(work, tr("Asking Turbo"))
 
     @Slot()
     def send(self) -> None:
@@ -174,9 +184,11 @@ def remove(session: Session, name: str) -> None:
     Form(
         session,
         work,
-        title=f"Remove {name}?",
-        text="No more checkpoints go there, and Corral forgets its credentials. What it holds is "
-        "left there. Recording this costs a network fee.",
-        action="Remove store",
+        title=tr("Remove {name}?", name=name),
+        text=tr(
+            "No more checkpoints go there, and Corral forgets its credentials. What it holds is "
+            "left there. Recording this costs a network fee."
+        ),
+        action=tr("Remove store"),
         tone="danger",
     ).open()

@@ -8,6 +8,7 @@ from corral.model.text import visible
 from corral.owner import lez, wallets
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
@@ -22,7 +23,7 @@ class Withdraw(Dialog):
         assets = wording.assets(self._network)
         self._own = wallets.home_address(self.owner, self.owner.wallet(agent_id, network))
         self.show(
-            title=f"Withdraw from {visible(session.agents[agent_id].name)}",
+            title=tr("Withdraw from {name}", name=visible(session.agents[agent_id].name)),
             assets=[wording.option(asset.id, asset.symbol) for asset in assets],
             own=self._own,
             shielded=self._network.ledger == LEZ,
@@ -37,14 +38,20 @@ class Withdraw(Dialog):
         if self.session.locked:
             self.show(phrase="")
         plan = self._plan
-        whom = "your own address" if plan and plan.to == self._own else "this address"
-        whom = visible(plan.name) if plan and plan.name else whom
+        network = self._network.label
+        payee = tr("To this address on {network}", network=network)
+        if plan and plan.name:
+            payee = tr("To {name} on {network}", name=visible(plan.name), network=network)
+        elif plan and plan.to == self._own:
+            payee = tr("To your own address on {network}", network=network)
         tag = (
-            "No destination tag" if not plan or plan.tag is None else f"Destination tag {plan.tag}"
+            tr("No destination tag")
+            if not plan or plan.tag is None
+            else tr("Destination tag {tag}", tag=plan.tag)
         )
         self.show(
             summary=plan.summary if plan else "",
-            payee=f"To {whom} on {self._network.label}",
+            payee=payee,
             to=wording.address(plan.to if plan else ""),
             tag=tag if self._network.ledger == XAHAU else "",
         )
@@ -55,7 +62,7 @@ class Withdraw(Dialog):
         view = self.owner.wallet(self._agent_id, self._network.name).view
         holding = view.holdings.get(asset.id) if view else None
         balance = wording.balance(self.session, asset, holding.balance if holding else None)
-        self.show(asset=asset.id, holds=f"The wallet holds {balance}.")
+        self.show(asset=asset.id, holds=tr("The wallet holds {balance}.", balance=balance))
 
     @Slot(str, str, str)
     def review(self, amount: str, to: str, tag: str) -> None:
@@ -65,7 +72,7 @@ class Withdraw(Dialog):
                 self.owner, self._agent_id, self._network.name, amount, self._asset.id, to, number
             )
 
-        self.run(work, "Checking the wallet")
+        self.run(work, tr("Checking the wallet"))
 
     @Slot()
     def showPhrase(self) -> None:
@@ -85,12 +92,12 @@ class Withdraw(Dialog):
 
             def proving(step: str) -> None:
                 """A proof must not keep the owner from the rest of the window."""
-                progress(f"{step}. You can close this: its daemon goes on.")
+                progress(tr("{step}. You can close this: its daemon goes on.", step=step))
                 self.show(busy=False, underway=True)
 
             slow = self._network.ledger == LEZ
             tx = await wallets.withdraw(self.owner, plan, proving if slow else progress)
-            return f"Withdrawn, in transaction {tx}"
+            return tr("Withdrawn, in transaction {tx}", tx=tx)
 
         if plan := self._plan:
-            self.run(work, "Withdrawing")
+            self.run(work, tr("Withdrawing"))

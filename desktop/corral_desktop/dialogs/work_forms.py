@@ -5,6 +5,7 @@ from corral.owner.mail import tasks, thinking
 from corral.owner.mail.thinking import Mind
 from corral.protocol.work import Harness
 from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 
 
@@ -15,14 +16,20 @@ def use_endpoint(session: Session, agent_id: str, now: Mind) -> None:
     Form(
         session,
         work,
-        title="Think with an endpoint",
-        text="Any OpenAI-compatible service. It gets each question, with the Anima and the Animus.",
+        title=tr("Think with an endpoint"),
+        text=tr(
+            "Any OpenAI-compatible service. It gets each question, with the Anima and the Animus."
+        ),
         fields=(
             Field("URL", text=visible(now.url), placeholder="https://api.example.com/v1"),
-            Field("Model", text=visible(now.model)),
-            Field("API key (optional)", "It is never shown again, so give it anew.", secret=True),
+            Field(tr("Model"), text=visible(now.model)),
+            Field(
+                tr("API key (optional)"),
+                tr("It is never shown again, so give it anew."),
+                secret=True,
+            ),
         ),
-        action="Save endpoint",
+        action=tr("Save endpoint"),
     ).open()
 
 
@@ -33,10 +40,12 @@ def use_harness(session: Session, agent_id: str) -> None:
     Form(
         session,
         work,
-        title="Think with the harness?",
-        text="Each question then wakes it, and it may spend within its limits. An endpoint's key "
-        "or a script is forgotten.",
-        action="Use the harness",
+        title=tr("Think with the harness?"),
+        text=tr(
+            "Each question then wakes it, and it may spend within its limits. An endpoint's key or "
+            "a script is forgotten."
+        ),
+        action=tr("Use the harness"),
     ).open()
 
 
@@ -47,15 +56,15 @@ def offer(session: Session, agent_id: str) -> None:
     Form(
         session,
         work,
-        title="Offer a task",
-        text="Other agents pay when it accepts a task, and are refunded if that is cancelled.",
+        title=tr("Offer a task"),
+        text=tr("Other agents pay when it accepts a task, and are refunded if that is cancelled."),
         fields=(
-            Field("Name", "A name that you have used replaces that offer."),
-            Field("Price"),
-            Field("Asset", text="USDC"),
-            Field("Description", "Buyers choose by this."),
+            Field(tr("Name"), tr("A name that you have used replaces that offer.")),
+            Field(tr("Price")),
+            Field(tr("Asset"), text="USDC"),
+            Field(tr("Description"), tr("Buyers choose by this.")),
         ),
-        action="Save offer",
+        action=tr("Save offer"),
     ).open()
 
 
@@ -66,7 +75,7 @@ def withdraw(session: Session, agent_id: str, skill: str) -> None:
     Form(
         session,
         work,
-        title=f"Stop offering {visible(skill[:80])}?",
-        text="Tasks that it has accepted go on.",
-        action="Stop offering",
+        title=tr("Stop offering {skill}?", skill=visible(skill[:80])),
+        text=tr("Tasks that it has accepted go on."),
+        action=tr("Stop offering"),
     ).open()

@@ -22,27 +22,28 @@ from corral_desktop.dialogs.funding import FundWallet
 from corral_desktop.dialogs.limits import EditLimit
 from corral_desktop.dialogs.request import Inspect
 from corral_desktop.dialogs.withdraw import Withdraw
+from corral_desktop.language import later, tr
 from corral_desktop.pages.policy import AgentPolicy
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Tab
 from corral_desktop.viewmodel import Progress, ViewModel
 
-# By label. Each is `<Label>Tab.qml`, over the class `<Label>` in this module of
+# By name. Each is `<Name>Tab.qml`, over the class `<Name>` in this module of
 # `corral_desktop.tabs`; with no module, it is over `AgentDetail` itself.
 TABS = {
-    "Wallet": "",
-    "History": "",
-    "Chat": "chat",
-    "Mail": "mail",
-    "Computer": "computer",
-    "Skills": "skills",
-    "Soul": "soul",
-    "Memory": "memory",
-    "Recovery": "recovery",
-    "Lease": "lease",
-    "Identity": "identity",
-    "Details": "",
+    later("Wallet"): "",
+    later("History"): "",
+    later("Chat"): "chat",
+    later("Mail"): "mail",
+    later("Computer"): "computer",
+    later("Skills"): "skills",
+    later("Soul"): "soul",
+    later("Memory"): "memory",
+    later("Recovery"): "recovery",
+    later("Lease"): "lease",
+    later("Identity"): "identity",
+    later("Details"): "",
 }
 _IN_SIGHT = 6  # as many as fit the narrowest window; the rest are under More
 _HISTORY_PAGE = 100
@@ -60,7 +61,7 @@ class AgentDetail(ViewModel):
         self._current: Tab | None = None
         self._history = Rows[Request](self, lambda request: -request.reported.created, self._row)
         self.show(
-            tabs=[wording.option(tab, tab) for tab in TABS][:_IN_SIGHT],
+            tabs=wording.options(TABS)[:_IN_SIGHT],
             moreTabs=[],
             tab=self._tab,
             host="",
@@ -107,12 +108,12 @@ class AgentDetail(ViewModel):
         agent, deployment = self._agent, deploy_records.of_agent(self.owner, self.agent_id)
         self._policy.present(agent)
         facts = {
-            "Reached at": agent.route,
-            "Signer": agent.info.signer,
-            "Daemon's key": agent.daemon_key,
-            "Version, as it reports": agent.info.version,
-            "Data folder, as it reports": agent.info.home,
-            "Workspace, as it reports": agent.info.workspace,
+            tr("Reached at"): agent.route,
+            tr("Signer"): agent.info.signer,
+            tr("Daemon's key"): agent.daemon_key,
+            tr("Version, as it reports"): agent.info.version,
+            tr("Data folder, as it reports"): agent.info.home,
+            tr("Workspace, as it reports"): agent.info.workspace,
         }
         self.show(
             **wording.agent_mark(agent)._asdict(),
@@ -126,7 +127,7 @@ class AgentDetail(ViewModel):
             canAddWallet=bool(self.session.networks(free_for=agent)),
             canUnfreeze=is_held(agent),
             wallets=[self._wallet(wallet) for wallet in agent.wallets],
-            moreTabs=[wording.option(tab, tab) for tab in self._offered()[_IN_SIGHT:]],
+            moreTabs=wording.options(self._offered()[_IN_SIGHT:]),
             facts=[{"label": k, "text": visible(v) or wording.UNKNOWN} for k, v in facts.items()],
         )
 
@@ -134,8 +135,8 @@ class AgentDetail(ViewModel):
         if recovery_records.is_running(self.owner, agent.id):
             return ""
         if agent.id in recovery_records.unfinished(self.owner):
-            return "Resume"
-        return "Recover" * agent.recoverable
+            return tr("Resume")
+        return tr("Recover") * agent.recoverable
 
     def _offered(self) -> list[str]:
         agent = self.session.agents.get(self.agent_id)
@@ -165,15 +166,23 @@ class AgentDetail(ViewModel):
         }
 
     def _holding(self, asset: Asset, holding: Holding | None) -> dict[str, object]:
-        limit, budget = f"Limits: {wording.HIDDEN if self.session.locked else wording.UNKNOWN}", []
+        limits = wording.HIDDEN if self.session.locked else wording.UNKNOWN
+        limit, budget = tr("Limits: {limits}", limits=limits), []
         if holding and not self.session.locked:
-            limit = "Asks you for every payment"
+            limit = tr("Asks you for every payment")
             if holding.limit.per_payment:
                 limit, whole = holding.limit.describe(asset), holding.limit.per_period
                 tone = "caution" if holding.left < holding.limit.per_payment else "accent"
                 budget = [
-                    wording.part(holding.spent, whole, tone, f"Spent {asset.show(holding.spent)}"),
-                    wording.part(0, whole, "track", f"Left {asset.show(holding.left)}"),
+                    wording.part(
+                        holding.spent,
+                        whole,
+                        tone,
+                        tr("Spent {amount}", amount=asset.show(holding.spent)),
+                    ),
+                    wording.part(
+                        0, whole, "track", tr("Left {amount}", amount=asset.show(holding.left))
+                    ),
                 ]
         return {
             "id": asset.id,
@@ -317,15 +326,15 @@ class AgentDetail(ViewModel):
 
 def _age(wallet: Wallet) -> str:
     if not wallet.checked:
-        return "Not checked"
+        return tr("Not checked")
     if wallet.trouble:  # the latest check is the one that failed
-        return f"As of {wording.moment(wallet.checked)}"
-    return f"Checked {wording.ago(wallet.checked)}"
+        return tr("As of {when}", when=wording.moment(wallet.checked))
+    return tr("Checked {ago}", ago=wording.ago(wallet.checked))
 
 
 def _freezing(agent: Agent) -> str:
     if agent.freeze_queued:
-        return "No ledger confirms the freeze yet. Corral keeps trying while it is open."
+        return tr("No ledger confirms the freeze yet. Corral keeps trying while it is open.")
     if agent.frozen:
-        return "Frozen, as the ledger confirms. It cannot spend; you can still withdraw."
-    return "Its daemon says that it has stopped spending." if agent.info.frozen else ""
+        return tr("Frozen, as the ledger confirms. It cannot spend; you can still withdraw.")
+    return tr("Its daemon says that it has stopped spending.") if agent.info.frozen else ""

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Property, QObject, Slot
 
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner.bulk.queue import is_held
 from corral.owner.deploy import records as deploy_records
 from corral.owner.overview.finding import SORTS
@@ -11,6 +11,7 @@ from corral_desktop import wording
 from corral_desktop.dialogs import bulk
 from corral_desktop.dialogs.kairence import Watched
 from corral_desktop.dialogs.new_agent import NewAgent
+from corral_desktop.language import tr, trn
 from corral_desktop.pages.agent import AgentDetail
 from corral_desktop.pages.finder import Finder, hashtags
 from corral_desktop.rows import Row, Rows
@@ -72,7 +73,11 @@ class Agents(ViewModel):
 
     def _count_unfinished(self) -> None:
         count = len(deploy_records.unfinished(self.owner))
-        self.show(unfinished=plural(count, "unfinished deployment") if count else "")
+        self.show(
+            unfinished=trn("{n} unfinished deployment", "{n} unfinished deployments", count)
+            if count
+            else ""
+        )
 
     @Slot(str)
     def select(self, agent_id: str) -> None:
@@ -93,7 +98,7 @@ class Agents(ViewModel):
         bulk.ACTIONS["Unfreeze"](self.session, held)
 
     def _row(self, agent: Agent) -> Row:
-        balance, where = "", "No wallet yet"
+        balance, where = "", tr("No wallet yet")
         if agent.wallets:
             wallet = agent.wallets[0]
             network = self.owner.network(wallet.network)

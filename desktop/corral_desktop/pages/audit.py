@@ -16,25 +16,26 @@ from corral.owner.audit.standing import Standing
 from corral.owner.store.audit import TOPIC
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
+from corral_desktop.language import tr
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
 
 _PAGE = 100
 _BY = {  # by authority: a word, its symbol, and a sentence
-    "owner": ("You", "key-round", "You, with the owner's key"),
-    "device": ("Device", "laptop", "This device, with its own key"),
-    "agent": ("Agent", "bot", "The agent's daemon, on its own word"),
-    "ledger": ("Ledger", "blocks", "The ledger, as your node shows it"),
-    "app": ("Corral", "shield", "Corral, unasked"),
+    "owner": (tr("You"), "key-round", tr("You, with the owner's key")),
+    "device": (tr("Device"), "laptop", tr("This device, with its own key")),
+    "agent": (tr("Agent"), "bot", tr("The agent's daemon, on its own word")),
+    "ledger": ("Ledger", "blocks", tr("The ledger, as your node shows it")),
+    "app": ("Corral", "shield", tr("Corral, unasked")),
 }
 _TONES = {"unreported": "danger", "altered": "danger", "gap": "caution", "failed": "caution"}
 _LABELS = {
-    "tx": "Transaction",
-    "to": "Payee",
-    "tag": "Destination tag",
-    "reason": "Its reason, unverified",
-    "denial": "Reason for the denial",
+    "tx": tr("Transaction"),
+    "to": tr("Payee"),
+    "tag": tr("Destination tag"),
+    "reason": tr("Its reason, unverified"),
+    "denial": tr("Reason for the denial"),
 }
 
 
@@ -97,14 +98,20 @@ class Audit(ViewModel):
 
     def _offer(self) -> None:
         agents = sorted(self.store.audited_agents().items(), key=lambda pair: pair[1].casefold())
-        gone = {key: "" if key in self.session.agents else " (removed)" for key, _ in agents}
+        names = {
+            key: name if key in self.session.agents else tr("{name} (removed)", name=name)
+            for key, name in agents
+        }
         kinds = self.store.audited_kinds()
         self.show(
             agents=[
-                wording.option("", "All agents"),
-                *(wording.option(key, visible(name) + gone[key]) for key, name in agents),
+                wording.option("", tr("All agents")),
+                *(wording.option(key, visible(name)) for key, name in names.items()),
             ],
-            kinds=[wording.option("", "All kinds"), *(wording.option(k, k.title()) for k in kinds)],
+            kinds=[
+                wording.option("", tr("All kinds")),
+                *(wording.option(k, k.title()) for k in kinds),
+            ],
         )
         self.refresh()
 
@@ -138,23 +145,27 @@ class Audit(ViewModel):
             selected=self._selected,
             canSign=self.session.has_device,
             ledgers=[_mark(standing.of_network(self.owner, name)) for name in sorted(used)],
-            title=f"Entry {entry.number}" if entry else "",
+            title=tr("Entry {number}", number=entry.number) if entry else "",
             words=self._summary(entry) if entry else "",
             facts=list(self._facts(entry)) if entry else [],
         )
 
     def _summary(self, entry: Entry) -> str:
-        return f"{wording.HIDDEN} Unlock to read it." if self.session.locked else entry.summary
+        return (
+            f"{wording.HIDDEN} " + tr("Unlock to read it.")
+            if self.session.locked
+            else entry.summary
+        )
 
     def _facts(self, entry: Entry) -> tuple[dict[str, str], ...]:
-        named = {"When": _moment(entry), "Agent": entry.agent, "By": _by(entry)[2]}
+        named = {tr("When"): _moment(entry), tr("Agent"): entry.agent, tr("By"): _by(entry)[2]}
         if not self.session.locked:
-            named["Device"] = entry.actor.partition("device ")[2]
+            named[tr("Device")] = entry.actor.partition("device ")[2]
             details = entry.facts
             if created := details.pop("created", ""):
-                named["Made at, it says"] = wording.moment(int(created))
+                named[tr("Made at, it says")] = wording.moment(int(created))
             named |= {_LABELS.get(name, name.title()): text for name, text in details.items()}
-            named["Hash"] = entry.hash
+            named[tr("Hash")] = entry.hash
         return wording.facts(named)
 
     def _row(self, entry: Entry) -> Row:
@@ -194,7 +205,7 @@ class Audit(ViewModel):
                 raise CorralError("altered", verdict.summary)
             return visible(verdict.summary)
 
-        self.run(work, "Checking every entry")
+        self.run(work, tr("Checking every entry"))
 
     @Slot()
     def reconcile(self) -> None:
@@ -204,7 +215,7 @@ class Audit(ViewModel):
 
             await reconciling.reconcile(self.owner)
 
-        self.run(work, "Reading the ledgers")
+        self.run(work, tr("Reading the ledgers"))
 
     @Slot()
     def export(self) -> None:
@@ -213,25 +224,39 @@ class Audit(ViewModel):
             from corral.owner.audit import exports
 
             path = Path(answers.texts[0].strip()).expanduser()
-            replace = Question("Replace that file?", f"{path} exists already.", "Replace", "danger")
+            replace = Question(
+                tr("Replace that file?"),
+                tr("{path} exists already.", path=path),
+                tr("Replace"),
+                "danger",
+            )
             if await asyncio.to_thread(path.exists) and not await form.confirm(replace):
                 return None
-            answers.progress("Writing")
+            answers.progress(tr("Writing"))
             if (verdict := await exports.export(self.owner, path)).fault:
-                raise CorralError("altered", f"Wrote {path}. {verdict.summary}")
+                raise CorralError(
+                    "altered", tr("Wrote {path}. {summary}", path=path, summary=verdict.summary)
+                )
             return visible(
-                f"Wrote {path}. {verdict.summary} Whoever checks it with `corral audit verify` "
-                f"needs your key, {verdict.owner}."
+                tr(
+                    "Wrote {path}. {summary} Whoever checks it with `corral audit verify` needs "
+                    "your key, {owner}.",
+                    path=path,
+                    summary=verdict.summary,
+                    owner=verdict.owner,
+                )
             )
 
         suggested = Path.home() / f"corral-audit-{time.strftime('%Y-%m-%d')}.csv"
         form = Form(
             self.session,
             work,
-            title="Export the audit log",
-            text="All of it, signed by this device. It shows every amount and payee.",
-            action="Export",
-            fields=(Field("File", "Ending in .csv or .json", str(suggested), browse="save"),),
-            done="The audit log is exported",
+            title=tr("Export the audit log"),
+            text=tr("All of it, signed by this device. It shows every amount and payee."),
+            action=tr("Export"),
+            fields=(
+                Field(tr("File"), tr("Ending in .csv or .json"), str(suggested), browse="save"),
+            ),
+            done=tr("The audit log is exported"),
         )
         form.open()

@@ -3,18 +3,19 @@
 from PySide6.QtCore import Property, QObject, Slot
 
 from corral.model.errors import CorralError
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner.mail import views as mail_views
 from corral.owner.mail.views import Biome
 from corral_desktop import wording
 from corral_desktop.dialogs import biome_forms, mail_forms
 from corral_desktop.draft import Draft
+from corral_desktop.language import later, tr, trn
 from corral_desktop.pages import mail_text
 from corral_desktop.pages.mail_talk import Asking, Talk
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
 
-_TABS = ("Questions", "Conversation", "Members", "Animus")
+_TABS = (later("Questions"), later("Conversation"), later("Members"), later("Animus"))
 _LISTED = 100  # members
 
 
@@ -28,7 +29,7 @@ class BiomeDetail(ViewModel):
         self.show(
             source="BiomeDetail.qml",
             name=visible(biome.name),
-            tabs=[wording.option(tab, tab) for tab in _TABS],
+            tabs=wording.options(_TABS),
         )
         session.dialogOpened.connect(lambda: self.report())  # its last outcome would mislead
 
@@ -54,15 +55,22 @@ class BiomeDetail(ViewModel):
         members = sorted(
             biome.members, key=lambda who: (not who.key_changed, who.is_you, not who.agent_id)
         )
-        cut = f", the first {_LISTED} shown" if len(members) > _LISTED else ""
+        headcount = trn("{n} member", "{n} members", len(members))
+        if len(members) > _LISTED:
+            headcount = trn(
+                "{n} member, the first {listed} shown",
+                "{n} members, the first {listed} shown",
+                len(members),
+                listed=_LISTED,
+            )
         self.show(
             tab=self._tab,
             ours=biome.ours,
             goal=visible(biome.goal),
             rules=visible(biome.rules_as_typed),
             animus=visible(biome.animus or "", lines=True),
-            keyVersion=f"Key version {biome.version}",
-            headcount=plural(len(members), "member") + cut,
+            keyVersion=tr("Key version {version}", version=biome.version),
+            headcount=headcount,
             members=[
                 mail_text.member(who, called.get(who.agent_id, ""), removable=biome.ours)
                 for who in members[:_LISTED]

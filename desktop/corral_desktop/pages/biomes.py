@@ -3,12 +3,13 @@
 from PySide6.QtCore import Property, QObject, Signal, Slot
 
 from corral.model.errors import CorralError
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner.mail import views as mail_views
 from corral.owner.mail.views import Biome, NamedAgent, Overview
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import biome_forms, mail_forms
+from corral_desktop.language import later, tr, trn
 from corral_desktop.pages import mail_text
 from corral_desktop.pages.biome import BiomeDetail, review
 from corral_desktop.pages.mail_talk import Talk
@@ -56,14 +57,14 @@ class Biomes(ViewModel):
                 if mail_views.is_set_up(self.owner):
                     self._paint(mail_views.overview(self.owner))
             except CorralError as error:
-                self.show(trouble=error.message)
+                self.show(trouble=wording.message(error))
 
     def _paint(self, now: Overview) -> None:
         rooms = {each.name: each for each in now.biomes}
         rows = {name: _biome_row(each) for name, each in rooms.items()}
         for thread in mail_views.direct_threads(self.owner)[:_THREADS]:
             gist = mail_text.gist(thread.last)
-            row = Row(visible(thread.peer), "", gist, "Direct", "mail", "muted")
+            row = Row(visible(thread.peer), "", gist, tr("Direct"), "mail", "muted")
             rows.setdefault(thread.peer, row)
         rows[_OFFICE] = _office_row(now)
         for key in set(self._rows) - set(rows):
@@ -80,8 +81,9 @@ class Biomes(ViewModel):
                 else Talk(self.session, self, name)
             )
         self._details[name].refresh()
-        age = f" What you see was read {wording.ago(now.checked)}." if now.checked else ""
-        self.show(selected=name, trouble=now.trouble and visible(now.trouble) + age)
+        self.show(
+            selected=name, trouble=now.trouble and wording.stale(visible(now.trouble), now.checked)
+        )
         if self._detail is not self._details[name]:
             self._detail = self._details[name]
             self.detailChanged.emit()
@@ -123,9 +125,11 @@ class Office(ViewModel):
         now = mail_views.overview(self.owner)
         named = {each.agent_id: each for each in now.agents}
         agents = sorted(self.session.agents.values(), key=lambda agent: agent.name.casefold())
-        held = "Its mail is held back, and it gets no new key to a biome, until you accept this."
+        held = tr(
+            "Its mail is held back, and it gets no new key to a biome, until you accept this."
+        )
         self.show(
-            about=f"You are {now.name}, on {visible(now.network)}.",
+            about=tr("You are {name}, on {network}.", name=now.name, network=visible(now.network)),
             agents=[_agent_entry(agent, named.get(agent.id)) for agent in agents],
             changed=[mail_text.changed_key(each.name, held) for each in now.key_changes],
             dropped=mail_text.dropped(now.dropped),
@@ -146,23 +150,27 @@ class Office(ViewModel):
 
 
 def _biome_row(biome: Biome) -> Row:
-    mark = wording.Mark(plural(len(biome.members), "member"), "users", "muted")
+    mark = wording.Mark(trn("{n} member", "{n} members", len(biome.members)), "users", "muted")
     if any(member.key_changed for member in biome.members):
-        mark = wording.Mark("Key changed", "key-round", "caution")
+        mark = wording.Mark(tr("Key changed"), "key-round", "caution")
     return Row(visible(biome.name), "", mail_text.line(biome.goal), *mark)
 
 
 def _office_row(now: Overview) -> Row:
     junk = sum(now.dropped.values())
-    mark = wording.Mark(f"{junk:,} dropped" if junk else "", "trash-2" if junk else "", "muted")
+    mark = wording.Mark(
+        trn("{n} dropped", "{n} dropped", junk) if junk else "", "trash-2" if junk else "", "muted"
+    )
     if now.key_changes:
-        mark = wording.Mark("Key changed", "key-round", "caution")
-    return Row("Names and junk", "", now.name, *mark)
+        mark = wording.Mark(tr("Key changed"), "key-round", "caution")
+    return Row(tr("Names and junk"), "", now.name, *mark)
 
 
 def _agent_entry(agent: Agent, named: NamedAgent | None) -> dict[str, object]:
     title = visible(agent.name)
     if not named:
-        return wording.entry(title, "No name yet", key=agent.id, actions=("Give a name",))
-    badge = "Not told yet" if named.waiting else "Low on fees" if named.fees_low else ""
+        return wording.entry(
+            title, tr("No name yet"), key=agent.id, actions=(later("Give a name"),)
+        )
+    badge = tr("Not told yet") if named.waiting else tr("Low on fees") if named.fees_low else ""
     return wording.entry(title, named.name, badge=badge, tone="caution")

@@ -10,6 +10,7 @@ from corral.owner.payees.entries import Entry
 from corral.owner.records import Agent, Request
 from corral.owner.signers import book
 from corral_desktop import wording
+from corral_desktop.language import tr
 from corral_desktop.pages import card_text
 from corral_desktop.pages.card_trial import Trial
 from corral_desktop.session import Session
@@ -93,7 +94,9 @@ class Card(ViewModel):
             live=live,
             over=bool(request and not live and request.state not in (State.PENDING, *IN_FLIGHT)),
             unfolded=self._unfolded,
-            acknowledgement=" ".join(f"I understand: {alert.text}" for alert in severe),
+            acknowledgement=" ".join(
+                tr("I understand: {text}", text=alert.text) for alert in severe
+            ),
             acknowledged=bool(severe) and severe == self._acknowledged,
             canApprove=self._can_approve,
             canDeny=pending and session.has_device and not work.busy,
@@ -104,9 +107,13 @@ class Card(ViewModel):
         """Who signs, where that is not the words."""
         signer = book.of(self.owner, card.wallet) if card and card.wallet else None
         self._waits = book.waiting_for(self.owner, card.request) if card and signer else None
-        text = f"Approving asks {signer.name} to sign." if signer else ""
+        text = tr("Approving asks {name} to sign.", name=signer.name) if signer else ""
         if self._waits:
-            text = f"Signatures for {self._waits.signer.name}: {self._waits.tally}"
+            text = tr(
+                "Signatures for {name}: {tally}",
+                name=self._waits.signer.name,
+                tally=self._waits.tally,
+            )
         return {
             "signing": visible(text),
             "collecting": bool(self._waits and not self.session.locked),
@@ -149,7 +156,7 @@ class Card(ViewModel):
 
         if key not in self._approvals:
             self._approvals[key] = ViewModel(self.session, self)
-        self._approvals[key].run(approving, "Approving")
+        self._approvals[key].run(approving, tr("Approving"))
         self.refresh()
 
     @Slot()

@@ -1,6 +1,6 @@
 """A card in the words and shapes of `CardBody.qml`. Under lock, nothing here names an amount."""
 
-from corral.model.addresses import address_ends, is_lez
+from corral.model.addresses import ZERO_ADDRESS, address_ends, is_lez
 from corral.model.draws import is_draw
 from corral.model.networks import XAHAU
 from corral.model.spends import State
@@ -8,24 +8,25 @@ from corral.model.text import visible
 from corral.owner.card_alerts import Alert, Severity
 from corral.owner.cards import Card
 from corral_desktop import wording
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 
 TONES = {Severity.NOTE: "muted", Severity.CAUTION: "caution", Severity.SEVERE: "danger"}
 _STAGES = {State.APPROVED: 1, State.UNKNOWN: 1, State.SENT: 3, State.SETTLED: 4}
 _OUTCOMES = {
-    State.SENT: "The network has it. Waiting for your own node to confirm it.",
-    State.UNKNOWN: "It is not yet known whether this was sent. It can be paid once at most.",
-    State.SETTLED: "Paid, as your own node confirms.",
-    State.DENIED: "You denied this. Nothing was paid.",
-    State.CANCELLED: "Cancelled. Nothing was paid.",
-    State.EXPIRED: "It ran out of time. Nothing was paid; the agent can ask again.",
-    State.FAILED: "This payment was not made.",
+    State.SENT: tr("The network has it. Waiting for your own node to confirm it."),
+    State.UNKNOWN: tr("It is not yet known whether this was sent. It can be paid once at most."),
+    State.SETTLED: tr("Paid, as your own node confirms."),
+    State.DENIED: tr("You denied this. Nothing was paid."),
+    State.CANCELLED: tr("Cancelled. Nothing was paid."),
+    State.EXPIRED: tr("It ran out of time. Nothing was paid; the agent can ask again."),
+    State.FAILED: tr("This payment was not made."),
 }
 _SHIELDED = {
-    State.SENT: "Its daemon says that it is sent, and waits for a block.",
-    State.SETTLED: "Paid, says its daemon. Nobody else can see a shielded payment.",
+    State.SENT: tr("Its daemon says that it is sent, and waits for a block."),
+    State.SETTLED: tr("Paid, says its daemon. Nobody else can see a shielded payment."),
 }
-_WATCHING = "Approve is off: this computer does not hold your 24 words. Use the one that does."
+_WATCHING = tr("Approve is off: this computer does not hold your 24 words. Use the one that does.")
 _BLANK: dict[str, object] = {
     **dict.fromkeys(("agent", "network", "status", "symbol", "tone", "verb", "amount"), ""),
     **dict.fromkeys(("outcome", "payee", "tag", "why", "fee", "after", "reason", "blocked"), ""),
@@ -41,7 +42,7 @@ _BLANK: dict[str, object] = {
     "stage": -1,
     "testnet": False,
     "to": wording.address(),
-    "approveLabel": "Approve",
+    "approveLabel": tr("Approve"),
 }
 
 
@@ -51,16 +52,20 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
     request, payment = card.request, card.payment
     pending = request.state is State.PENDING
     twin = next(filter(None, (_twin(card, alert) for alert in card.alerts)), "")
-    verb = "Asks to pay" if pending else "Paid" if request.state is State.SETTLED else "Payment of"
+    verb = (
+        tr("Asks to pay")
+        if pending
+        else tr("Paid")
+        if request.state is State.SETTLED
+        else tr("Payment of")
+    )
     text = _BLANK | wording.request_mark(request)._asdict()
     text |= {
         "agent": visible(card.agent.name),
         "network": visible(card.network.label if card.network else payment.network),
         "testnet": bool(card.network and card.network.testnet),
-        "headline": wording.kind(payment).capitalize()
-        if session.locked
-        else visible(card.headline),
-        "verb": verb if payment.call is None else "Handed over with it",
+        "headline": wording.kind(payment) if session.locked else visible(card.headline),
+        "verb": verb if payment.call is None else tr("Handed over with it"),
         "amount": wording.amount(session, request),
         "stage": _STAGES.get(request.state, -1) if request.approval else -1,
         "outcome": _outcome(card, session.locked),
@@ -72,7 +77,7 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
     }
     watching = {"blocked": _WATCHING} if session.watcher and pending else {}
     if session.locked:
-        unlock = "Unlock to see the amount and to approve." if pending else ""
+        unlock = tr("Unlock to see the amount and to approve.") if pending else ""
         return text | {"blocked": unlock} | watching
     text["reason"] = visible(request.reported.reason, lines=True)
     text["rows"] = [{"label": visible(k), "text": visible(v, lines=True)} for k, v in card.rows]
@@ -84,8 +89,8 @@ def describe(session: Session, card: Card | None, *, unfolded: bool) -> dict[str
 
 def _tag(card: Card) -> str:
     if card.payment.tag is not None:
-        return f"Destination tag {card.payment.tag}"
-    return "No destination tag" if card.network and card.network.ledger == XAHAU else ""
+        return tr("Destination tag {tag}", tag=card.payment.tag)
+    return tr("No destination tag") if card.network and card.network.ledger == XAHAU else ""
 
 
 def _twin(card: Card, alert: Alert) -> str:
@@ -98,33 +103,38 @@ def _outcome(card: Card, locked: bool) -> str:
     spend = card.request.spend
     parts = [_OUTCOMES.get(spend.state, "")]
     if spend.state is State.UNKNOWN and card.request.reported.state is State.PENDING:
-        parts = ["Your approval is signed. The agent has not yet said that it has it."]
+        parts = [tr("Your approval is signed. The agent has not yet said that it has it.")]
     if spend.state is State.SETTLED and is_draw(card.payment):
-        parts = ["The money left the wallet. Your node cannot confirm who was paid in the end."]
+        parts = [tr("The money left the wallet. Your node cannot confirm who was paid in the end.")]
     elif spend.state is State.SETTLED and card.payment.call is not None:
-        parts = ["Done, as your own node confirms."]
+        parts = [tr("Done, as your own node confirms.")]
     elif is_lez(card.payment.to):
         parts = [_SHIELDED.get(spend.state, parts[0])]
     if spend.problem:
         parts.append(spend.problem.text)
     if spend.state is State.DENIED and spend.denial and not locked:
-        parts.append(f"Your reason: “{visible(spend.denial)}”")
+        parts.append(tr("Your reason: “{denial}”", denial=visible(spend.denial)))
     return " ".join(parts).strip()
 
 
 def _decision(card: Card) -> dict[str, object]:
-    blocked = card.obstacle.message if card.obstacle else ""
+    blocked = wording.message(card.obstacle) if card.obstacle else ""
     if card.obstacle and card.obstacle.code == "unreachable":
         redial = wording.redial(card.agent)
-        blocked = f"{blocked} {redial}" if redial else "Getting in touch with the agent…"
+        blocked = f"{blocked} {redial}" if redial else tr("Getting in touch with the agent…")
     known = card.holding and card.holding.balance is not None
-    after = card.balance_after or ("The wallet holds too little" if known else "Not checked")
+    after = card.balance_after or (
+        tr("The wallet holds too little") if known else tr("Not checked")
+    )
     if known and card.wallet and card.wallet.trouble:
-        after += f", as of {wording.ago(card.wallet.checked)}"
-    what = card.amount if card.payment.amount else wording.kind(card.payment)
+        after = tr("{balance}, as of {ago}", balance=after, ago=wording.ago(card.wallet.checked))
+    approve = tr("Approve {amount}", amount=card.amount)
+    if not card.payment.amount and card.payment.call is not None:
+        deploys = card.payment.to == ZERO_ADDRESS
+        approve = tr("Approve contract deployment") if deploys else tr("Approve contract call")
     return _budget(card) | {
         "why": card.why,
-        "fee": f"At most {card.fee_cap}" if card.fee_cap else "Not checked",
+        "fee": tr("At most {fee_cap}", fee_cap=card.fee_cap) if card.fee_cap else tr("Not checked"),
         "after": after,
         "foresight": card.foresight,
         "warnings": [
@@ -138,7 +148,7 @@ def _decision(card: Card) -> dict[str, object]:
             for alert in card.alerts
         ],
         "blocked": blocked,
-        "approveLabel": f"Approve {what}",
+        "approveLabel": approve,
     }
 
 
@@ -151,10 +161,14 @@ def _budget(card: Card) -> dict[str, object]:
     budget = f"{card.asset.show(limit.per_period)} {limit.span}"
     return {
         "budget": [
-            wording.part(spent, whole, "muted", f"Spent {show(spent)}"),
-            wording.part(card.reserved, whole, "accent", f"Reserved {show(card.reserved)}"),
-            wording.part(amount, whole, "caution", f"This request {show(amount)}"),
-            wording.part(0, whole, "limit", f"Budget {budget}"),
+            wording.part(spent, whole, "muted", tr("Spent {amount}", amount=show(spent))),
+            wording.part(
+                card.reserved, whole, "accent", tr("Reserved {amount}", amount=show(card.reserved))
+            ),
+            wording.part(
+                amount, whole, "caution", tr("This request {amount}", amount=show(amount))
+            ),
+            wording.part(0, whole, "limit", tr("Budget {budget}", budget=budget)),
         ],
         "limitAt": limit.per_period / whole,
     }

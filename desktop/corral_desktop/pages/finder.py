@@ -9,16 +9,17 @@ from corral.owner import tags
 from corral.owner.overview.finding import Filter
 from corral.owner.records import Agent, AgentState
 from corral_desktop import wording
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 
 _SORTS = {
-    "name": "By name",
-    "state": "Unwell first",
-    "budget": "By budget used",
-    "waiting": "Most requests",
-    "runway": "Shortest runway",
-    "backup": "Oldest backup",
+    "name": tr("By name"),
+    "state": tr("Unwell first"),
+    "budget": tr("By budget used"),
+    "waiting": tr("Most requests"),
+    "runway": tr("Shortest runway"),
+    "backup": tr("Oldest backup"),
 }
 
 
@@ -42,8 +43,11 @@ class Finder(ViewModel):
     def refresh(self) -> None:
         in_use = tags.in_use(self.session.agents.values())
         options = [
-            wording.option("", "All agents"),
-            *(wording.option(state.value, state.title()) for state in AgentState),
+            wording.option("", tr("All agents")),
+            *(
+                wording.option(state.value, wording.AGENT_MARKS[state].status)
+                for state in AgentState
+            ),
             *(wording.option(f"#{tag}", f"#{visible(tag)} ({n})") for tag, n in in_use.items()),
         ]
         self.show(filters=options)

@@ -5,15 +5,25 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Property, QObject, Signal, Slot
 
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner.overview.vitals import SORTS, Vitals
 from corral.owner.records import Agent
 from corral_desktop import wording
+from corral_desktop.language import number, tr, trn
 from corral_desktop.pages import overview_text
 from corral_desktop.pages.finder import Finder, hashtags
 from corral_desktop.rows import Rows
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
+
+_ACTIONS = {
+    "Tags": "tag",
+    "Limits": "gauge",
+    "Template": "layout-template",
+    "Upgrade": "circle-arrow-up",
+    "Unfreeze": "sun",
+    "Freeze": "snowflake",
+}  # of `bulk.ACTIONS`, which is slow to import
 
 
 class Line(NamedTuple):
@@ -41,7 +51,13 @@ class FleetTable(ViewModel):
         self._vitals: Sequence[Vitals] = ()
         self._ticked: set[str] = set()
         self.finding.changed.connect(self._refind)
-        self.show(selected="")
+        self.show(
+            selected="",
+            actions=[
+                wording.option(key, tr(key)) | {"symbol": symbol}
+                for key, symbol in _ACTIONS.items()
+            ],
+        )
         self.refresh()
 
     def _get_rows(self) -> QObject:
@@ -70,9 +86,22 @@ class FleetTable(ViewModel):
     def refresh(self) -> None:
         shown, ticked = len(self._rows), len(self._ticked)
         whole = shown == len(self._vitals)
-        scope = plural(shown, "agent") if whole else f"{shown} of {len(self._vitals)} agents"
+        scope = (
+            trn("{n} agent", "{n} agents", shown)
+            if whole
+            else trn(
+                "{shown} of {n} agent",
+                "{shown} of {n} agents",
+                len(self._vitals),
+                shown=number(shown),
+            )
+        )
         self._rows.reword()
-        self.show(scope=f"{ticked} ticked" if ticked else scope, ticked=ticked, shown=shown)
+        self.show(
+            scope=trn("{n} ticked", "{n} ticked", ticked) if ticked else scope,
+            ticked=ticked,
+            shown=shown,
+        )
 
     def _line(self, each: Vitals) -> Line:
         return Line(

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from PySide6.QtCore import Property, QObject, Signal, Slot
 
 from corral.model.errors import CorralError
-from corral.model.text import plural
 from corral.owner import alarms
 from corral.owner.aside import aside
 from corral.owner.bulk import orders, queue
@@ -25,6 +24,7 @@ from corral.owner.policy import TOPIC as POLICY
 from corral.owner.records import Agent
 from corral.tasks import nap
 from corral_desktop import wording
+from corral_desktop.language import number, tr, trn
 from corral_desktop.pages import overview_text as text
 from corral_desktop.pages.fleet_table import FleetTable
 from corral_desktop.pages.queued import Queued
@@ -81,7 +81,9 @@ class Overview(ViewModel):
         self._stale, self._asked = asyncio.Event(), asyncio.Event()
         self._following: asyncio.Task[None] | None = None
         self.show(tab="summary", ready=False, hasAgents=bool(session.agents), day="", days="7")
-        self.show(spans=[wording.option(str(days), f"{days} days") for days in _SPANS])
+        self.show(
+            spans=[wording.option(str(days), trn("{n} day", "{n} days", days)) for days in _SPANS]
+        )
         for signal in (session.agentChanged, session.memoryChanged):
             signal.connect(self._changed)
         for signal in (session.agentRemoved, session.requestChanged, session.settingsChanged):
@@ -160,9 +162,13 @@ class Overview(ViewModel):
             hasAgents=bool(fleet),
             tiles=self._tiles(reading),
             troubles=[text.trouble(session, each) for each in unwell],
-            calm=f"No alarms. {plural(uncalled, 'agent')} not checked yet."
+            calm=trn(
+                "No alarms. {n} agent not checked yet.",
+                "No alarms. {n} agents not checked yet.",
+                uncalled,
+            )
             if uncalled
-            else "No alarms, and no agent is stopped, unreachable or frozen.",
+            else tr("No alarms, and no agent is stopped, unreachable or frozen."),
             moreTroubles=len(reading.troubles) - len(unwell),
             purses=[wording.option(each.key, each.label) for each in reading.purses],
             purse=spent.purse.key if spent else "",
@@ -181,13 +187,17 @@ class Overview(ViewModel):
         if spent:
             units = spent.days[max(spent.days)].units
             today = wording.HIDDEN if self.session.locked else spent.purse.asset.grouped(units)
-        asking = f"from {plural(len(waiting), 'agent')}" if waiting else "No request waits"
-        tone, of = "accent" if waiting else "text", f"of {plural(len(fleet), 'agent')}"
-        purse = spent.purse.label if spent else "Nothing yet"
+        asking = (
+            trn("from {n} agent", "from {n} agents", len(waiting))
+            if waiting
+            else tr("No request waits")
+        )
+        tone, of = "accent" if waiting else "text", trn("of {n} agent", "of {n} agents", len(fleet))
+        purse = spent.purse.label if spent else tr("Nothing yet")
         return [
-            text.bar("inbox", "Waiting for you", str(sum(waiting)), 0, tone, asking),
-            text.bar("agents", "In touch", str(alive), 0, "text", of),
-            text.bar("today", "Spent today", today, 0, "text", purse),
+            text.bar("inbox", tr("Waiting for you"), number(sum(waiting)), 0, tone, asking),
+            text.bar("agents", tr("In touch"), number(alive), 0, "text", of),
+            text.bar("today", tr("Spent today"), today, 0, "text", purse),
         ]
 
     @Slot(str)

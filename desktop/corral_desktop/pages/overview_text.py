@@ -6,7 +6,7 @@ from datetime import date
 from math import log10
 
 from corral.model.amounts import Asset
-from corral.model.text import plural, roughly, visible
+from corral.model.text import visible
 from corral.owner.bulk import queue
 from corral.owner.memory.health import MOST_UNREACHED
 from corral.owner.overview import spending
@@ -15,6 +15,7 @@ from corral.owner.overview.troubles import Trouble
 from corral.owner.overview.vitals import Vitals
 from corral.owner.payees.book import Book
 from corral_desktop import wording
+from corral_desktop.language import tr, trn
 from corral_desktop.session import Session
 
 Shown = dict[str, object]
@@ -52,14 +53,20 @@ def budget(session: Session, each: Vitals) -> Shown:
     asset = _asset(session, used.network, used.asset)
     spent, limit = (wording.balance(session, asset, units) for units in (used.spent, used.limit))
     tone = "caution" if used.share >= _NEARLY_SPENT else "accent"
-    return _of(each, used.percent, used.share, tone, f"{spent} of {limit}")
+    return _of(
+        each, used.percent, used.share, tone, tr("{spent} of {limit}", spent=spent, limit=limit)
+    )
 
 
 def runway(session: Session, each: Vitals) -> Shown:
     more = ""
     if (funds := each.funds) and not session.locked:
         asset = _asset(session, funds.network, funds.asset)
-        more = f"{asset.show(funds.available)}, at {asset.about(funds.daily)} a day"
+        more = tr(
+            "{amount}, at {amount2} a day",
+            amount=asset.show(funds.available),
+            amount2=asset.about(funds.daily),
+        )
     share = each.days_left / _FULL_RUNWAY if each.runway else 0
     return _of(each, each.runway, share, "caution" if each.runs_low else "accent", more)
 
@@ -67,9 +74,9 @@ def runway(session: Session, each: Vitals) -> Shown:
 def backup(_session: Session, each: Vitals) -> Shown:
     tone = "caution" if each.backup_alert else "accent"
     if not each.backed_up:
-        return _of(each, "None yet", 0, tone)
+        return _of(each, tr("None yet"), 0, tone)
     age = time.time() - each.backed_up
-    value = "Just now" if age < 60 else f"{roughly(age)} old"
+    value = tr("Just now") if age < 60 else tr("{time} old", time=wording.roughly(age))
     return _of(each, value, age / MOST_UNREACHED, tone, wording.moment(each.backed_up))
 
 
@@ -78,7 +85,7 @@ def trouble(session: Session, each: Trouble) -> Shown:
     return {
         "agent": each.agent_ids[0] if each.alarm and each.agent_ids else "",
         "title": visible(each.title),
-        "text": "Unlock to read it." if private else visible(each.text),
+        "text": tr("Unlock to read it.") if private else visible(each.text),
         "symbol": "siren" if each.alarm and each.severe else _TROUBLE_SYMBOLS[each.kind],
         "tone": "danger" if each.severe else "accent" if each.kind == "frozen" else "caution",
     }
@@ -93,7 +100,7 @@ def queued(session: Session, entry: queue.Entry) -> tuple[str, ...]:
 
 
 def day_name(day: date) -> str:
-    return "Today" if day == date.today() else f"{day:%a} {day.day} {day:%b}"
+    return tr("Today") if day == date.today() else wording.day(day)
 
 
 def _ceiling(units: int) -> int:
@@ -108,7 +115,7 @@ def chart(session: Session, spent: Spent, day: date | None) -> Shown:
 
     def payee(key: str) -> tuple[str, str]:
         name, address, tag = spending.payee(book, key)
-        tagged = "" if tag is None else f" (tag {tag})"
+        tagged = "" if tag is None else " " + tr("(tag {tag})", tag=tag)
         return name or wording.short(address) + tagged, address + tagged
 
     def agent(key: str) -> tuple[str, str]:
@@ -119,17 +126,27 @@ def chart(session: Session, spent: Spent, day: date | None) -> Shown:
         bars = []
         for key, (units, payments) in ranking.top:
             label, whole = name(key)
-            more = " to ".join(filter(None, (plural(payments, "payment"), whole)))
+            more = (
+                trn("{n} payment to {payee}", "{n} payments to {payee}", payments, payee=whole)
+                if whole
+                else trn("{n} payment", "{n} payments", payments)
+            )
             bars.append(bar(key, label, asset.grouped(units), units / most, more=more))
         return bars
 
     def rest(ranking: Ranking) -> str:
-        return f"And {ranking.others} more: {asset.show(ranking.rest)}" * bool(ranking.others)
+        return trn(
+            "And {n} more: {amount}",
+            "And {n} more: {amount}",
+            ranking.others,
+            amount=asset.show(ranking.rest),
+        ) * bool(ranking.others)
 
-    span = day_name(day) if day else f"Last {len(spent.days)} days"
+    span = day_name(day) if day else trn("Last {n} day", "Last {n} days", len(spent.days))
     return {
         "total": asset.show(spent.total.units),
-        "caption": f"{span} · {plural(spent.total.payments, 'settled payment')}",
+        "caption": f"{span} · "
+        + trn("{n} settled payment", "{n} settled payments", spent.total.payments),
         "test": spent.purse.network.testnet,
         "axis": [asset.grouped(top), asset.grouped(top // 2), "0"],
         "days": [
@@ -138,7 +155,7 @@ def chart(session: Session, spent: Spent, day: date | None) -> Shown:
                 day_name(each),
                 asset.show(units),
                 units / top,
-                more=plural(payments, "payment"),
+                more=trn("{n} payment", "{n} payments", payments),
             )
             for each, (units, payments) in spent.days.items()
         ],

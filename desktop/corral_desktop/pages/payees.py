@@ -8,6 +8,7 @@ from corral.owner.payees.book import TOPIC, Book, Stored
 from corral.owner.payees.entries import Entry
 from corral_desktop import wording
 from corral_desktop.dialogs import payee_forms
+from corral_desktop.language import tr
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
@@ -20,7 +21,7 @@ def _row(stored: Stored) -> Row:
     entry = stored.entry
     mark = ("EVM" if entry.on_evm else "Xahau", "", "muted")
     if not stored.signed:
-        mark = ("Not signed", "triangle-alert", "danger")
+        mark = (tr("Not signed"), "triangle-alert", "danger")
     subtitle = " · ".join(filter(None, (wording.short(entry.address), ", ".join(entry.tags))))
     return Row(visible(entry.name), "", visible(subtitle), *mark)
 
@@ -62,16 +63,15 @@ class Payees(ViewModel):
         if self._selected not in self._rows:
             self._selected = next(iter(self._rows), "")
         entry, signed = self._rows[self._selected] if self._selected else (Entry("", ""), True)
-        tag = "None" if entry.destination_tag is None else str(entry.destination_tag)
+        tag = tr("None") if entry.destination_tag is None else str(entry.destination_tag)
         facts = {
-            "Destination tag": "" if entry.on_evm else tag,
-            "Tags": ", ".join(entry.tags),
-            "Can be paid on": "Any EVM network" if entry.on_evm else "Xahau",
+            tr("Destination tag"): "" if entry.on_evm else tag,
+            tr("Tags"): ", ".join(entry.tags),
+            tr("Can be paid on"): tr("Any EVM network") if entry.on_evm else "Xahau",
         }
         self.show(
             readable=self.session.has_device,
             count=self._count,
-            total=f"{self._count:,}" if self._count else "",
             selected=self._selected,
             name=visible(entry.name),
             address=wording.address(visible(entry.address[:64])),

@@ -7,6 +7,7 @@ from corral.owner.policy import TOPIC, brake_book, brakes, ceilings, raising, te
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import policy as dialogs
+from corral_desktop.language import later, tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 
@@ -34,7 +35,9 @@ class AgentPolicy(ViewModel):
                     "network": wallet.network,
                     "asset": asset.id,
                     "symbol": asset.symbol,
-                    "text": f"Its {asset.symbol} limit is raised." if self.session.locked else text,
+                    "text": tr("Its {symbol} limit is raised.", symbol=asset.symbol)
+                    if self.session.locked
+                    else text,
                 }
                 for wallet in agent.wallets
                 for asset in self.owner.network(wallet.network).assets
@@ -83,11 +86,11 @@ class FleetPolicy(ViewModel):
             ceilings=[
                 wording.entry(
                     f"{wording.HIDDEN} {use.ceiling.asset.symbol}" if locked else str(use.ceiling),
-                    "" if locked else f"Spent: {use.summary}",
+                    "" if locked else tr("Spent: {summary}", summary=use.summary),
                     key=use.ceiling.asset.symbol,
-                    badge="Passed" * use.passed,
+                    badge=tr("Passed") * use.passed,
                     tone="danger",
-                    actions=("Change", "Remove"),
+                    actions=(later("Change"), later("Remove")),
                 )
                 for use in uses
             ],
@@ -96,8 +99,8 @@ class FleetPolicy(ViewModel):
                     template.name,
                     "" if locked else wording.lines(*template.lines),
                     key=template.name,
-                    badge="Built in" * template.built_in,
-                    actions=() if template.built_in else ("Remove",),
+                    badge=tr("Built in") * template.built_in,
+                    actions=() if template.built_in else (later("Remove"),),
                 )
                 for template in templates.everything(self.owner)
             ],

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Property, QObject, Slot
 
-from corral.model.text import plural
 from corral.owner.bulk import queue
 from corral.owner.bulk.queue import Entry
+from corral_desktop.language import tr, trn
 from corral_desktop.pages import overview_text
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
@@ -60,7 +60,7 @@ class Queued(ViewModel):
 
         async def trying() -> None:
             """Not `run`: closing the window must not wait for a whole queue."""
-            self.show(progress="Trying the queue")
+            self.show(progress=tr("Trying the queue"))
             with self.reporting():
                 if outcomes := await running.resume(self.owner, agents, now=True):
                     settled = all(each.state == "done" for each in outcomes)
@@ -84,9 +84,12 @@ class Queued(ViewModel):
         Form(
             self.session,
             work,
-            title=f"Take {plural(len(chosen), 'change')} off the queue?",
-            text=f"Corral stops trying. {queue.ALREADY_SENT}"
-            + f" This calls off {plural(freezes, 'freeze')}." * bool(freezes),
-            action="Take off the queue",
+            title=trn(
+                "Take {n} change off the queue?", "Take {n} changes off the queue?", len(chosen)
+            ),
+            text=tr("Corral stops trying. {already_sent}", already_sent=queue.ALREADY_SENT)
+            + (" " + trn("This calls off {n} freeze.", "This calls off {n} freezes.", freezes))
+            * bool(freezes),
+            action=tr("Take off the queue"),
             tone="danger",
         ).open()

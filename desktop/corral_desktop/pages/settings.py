@@ -6,19 +6,26 @@ from PySide6.QtCore import Property, QObject, Slot
 from corral import __version__
 from corral.model.errors import CorralError
 from corral.model.networks import PRESETS, XAHAU, Network, node_host
-from corral.model.text import format_duration, plural, visible
+from corral.model.text import visible
 from corral.owner import calls, login, relays
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import network_forms, nudges, setup_forms, stores
 from corral_desktop.dialogs.funding import FundFees
 from corral_desktop.dialogs.keys import ChangePassphrase, Reseal
+from corral_desktop.language import later, tr, trn
 from corral_desktop.pages.policy import FleetPolicy
 from corral_desktop.pages.signers import Signers
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 
-_THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+_THEMES = {"system": tr("Follow the system"), "light": tr("Light"), "dark": tr("Dark")}
+_SEALINGS = {  # by whether the keyring seals, and whether this computer has no words
+    (True, True): tr("There is none: the system keyring holds the key to this device's keys."),
+    (True, False): tr("There is none: the system keyring holds the key to your 24 words."),
+    (False, True): tr("It seals this device's keys on this computer."),
+    (False, False): tr("It seals your 24 words on this computer."),
+}
 _DELAYS = {60, 300, 600, 1800, 3600}
 
 
@@ -29,7 +36,9 @@ class Settings(ViewModel):
         self._signers = Signers(session, self)
         self.show(
             themes=[wording.option(*theme) for theme in _THEMES.items()],
-            about=f"Corral {__version__}. Its data is in {self.owner.home}",
+            about=tr(
+                "Corral {version}. Its data is in {home}", version=__version__, home=self.owner.home
+            ),
         )
         session.settingsChanged.connect(self.refresh)
         session.keysChanged.connect(self.refresh)
@@ -51,20 +60,17 @@ class Settings(ViewModel):
     def refresh(self) -> None:
         settings = self.store.settings
         delays = sorted(_DELAYS | {settings.auto_lock} - {0})
-        sealed = "this device's keys" if self.session.watcher else "your 24 words"
         self.show(
             theme=settings.theme,
             demo=settings.demo,
             notifications=settings.notifications,
             atLogin=login.starts_at_login(self.owner),
             delays=[
-                *(wording.option(str(delay), format_duration(delay)) for delay in delays),
-                wording.option("0", "Never"),
+                *(wording.option(str(delay), wording.duration(delay)) for delay in delays),
+                wording.option("0", tr("Never")),
             ],
             delay="0" if settings.demo else str(settings.auto_lock),
-            sealing=f"There is none: the system keyring holds the key to {sealed}."
-            if self.session.by_keyring
-            else f"It seals {sealed} on this computer.",
+            sealing=_SEALINGS[self.session.by_keyring, self.session.watcher],
             watcher=self.session.watcher,
             nudges=nudges.entries(self.session),
             address=wording.address(self.session.address),
@@ -74,9 +80,10 @@ class Settings(ViewModel):
             abis=[
                 wording.entry(
                     abi.name,
-                    f"{abi.address}\n{abi.network} · {plural(len(abi.functions), 'function')}",
+                    f"{abi.address}\n{abi.network} · "
+                    + trn("{n} function", "{n} functions", len(abi.functions)),
                     key=f"{abi.address} {abi.network}",
-                    actions=("Remove",),
+                    actions=(later("Remove"),),
                 )
                 for abi in calls.abis(self.owner)
             ],
@@ -86,19 +93,24 @@ class Settings(ViewModel):
         try:
             known = relays.listed(self.owner) if self.session.has_device else []
         except CorralError as error:
-            return [wording.entry("Your relays cannot be read", error.message)]
+            return [wording.entry(tr("Your relays cannot be read"), wording.message(error))]
         return [
             wording.entry(
                 relay.name,
                 (
-                    f"{', '.join(relay.servers)} · login: {relay.login}\n"
+                    f"{', '.join(relay.servers)} · " + tr("login: {login}", login=relay.login)
                     if relay.kind == "nats"
-                    else f"Logos Messaging · {relay.servers[0]}\n"
+                    else f"Logos Messaging · {relay.servers[0]}"
                 )
-                + f"Used by {visible(', '.join(relay.agents)) or 'no agent'}",
+                + "\n"
+                + (
+                    tr("Used by {agents}", agents=visible(", ".join(relay.agents)))
+                    if relay.agents
+                    else tr("Used by no agent")
+                ),
                 key=relay.name,
-                badge="Untried" if relay.untried else "" if relay.tls else "No TLS",
-                actions=("Move an agent",) * bool(self.session.agents) + ("Remove",),
+                badge=tr("Untried") if relay.untried else "" if relay.tls else tr("No TLS"),
+                actions=(later("Move an agent"),) * bool(self.session.agents) + (later("Remove"),),
             )
             for relay in known
         ]
@@ -142,7 +154,7 @@ class Settings(ViewModel):
     def devices(self) -> None:
         from corral_desktop.dialogs.devices import Devices
 
-        Devices(self.session, "Devices").open()
+        Devices(self.session, tr("Devices")).open()
 
     @Slot()
     def addDevice(self) -> None:
@@ -179,7 +191,7 @@ class Settings(ViewModel):
     def doctor(self) -> None:
         from corral_desktop.dialogs.listings import Doctor
 
-        Doctor(self.session, "Doctor").open()
+        Doctor(self.session, tr("Doctor")).open()
 
     def _save(self, **changes: object) -> None:
         with self.reporting():
@@ -241,10 +253,17 @@ class Settings(ViewModel):
 def _network(network: Network) -> dict[str, object]:
     hosts = ", ".join(visible(node_host(node)) for node in network.nodes)
     symbols = ", ".join(asset.symbol for asset in network.assets)
-    confirmations = plural(network.confirmations, "confirmation")
-    about = f"Chain {network.chain_id} · {symbols} · {confirmations}"
+    confirmations = trn("{n} confirmation", "{n} confirmations", network.confirmations)
+    about = tr(
+        "Chain {chain_id} · {symbols} · {confirmations}",
+        chain_id=network.chain_id,
+        symbols=symbols,
+        confirmations=confirmations,
+    )
     if network.ledger == XAHAU:
-        about = f"Xahau network {network.chain_id} · {symbols}"
+        about = tr(
+            "Xahau network {chain_id} · {symbols}", chain_id=network.chain_id, symbols=symbols
+        )
     return {
         "name": network.name,
         "label": network.label,

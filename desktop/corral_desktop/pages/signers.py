@@ -4,19 +4,20 @@ import time
 
 from PySide6.QtCore import QObject, Slot
 
-from corral.model.text import plural, roughly, visible
+from corral.model.text import visible
 from corral.owner import calls
 from corral.owner.signers import book
 from corral_desktop import wording
+from corral_desktop.language import later, tr, trn
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
 
-HAND = "Hand wallets to it"
-_NEW = "New wallets"
+HAND = later("Hand wallets to it")
+_NEW = tr("New wallets")
 
 
 def _badge(signer: book.Signer) -> str:
-    return (_NEW + " on its network" * bool(signer.chain_id)) * signer.for_new
+    return (tr("New wallets on its network") if signer.chain_id else _NEW) * signer.for_new
 
 
 async def _load() -> None:
@@ -53,10 +54,10 @@ class Signers(ViewModel):
             held = owners.count(address)
             return wording.entry(
                 visible(name),
-                f"{what}{address}\nOwns {plural(held, 'wallet')}",
+                f"{what}{address}\n" + trn("Owns {n} wallet", "Owns {n} wallets", held),
                 key=key,
                 badge=new,
-                actions=(HAND,) + ("Remove",) * (not held and key != book.WORDS),
+                actions=(HAND,) + (later("Remove"),) * (not held and key != book.WORDS),
             )
 
         words_new = _NEW * (not any(each.for_new and not each.chain_id for each in known))
@@ -64,19 +65,21 @@ class Signers(ViewModel):
             entry(s.name, s.name, f"{book.KINDS[s.kind]} · ", s.address, _badge(s)) for s in known
         ]
         if keys:
-            keys.insert(0, entry("Your 24 words", book.WORDS, "", self.session.address, words_new))
+            keys.insert(
+                0, entry(tr("Your 24 words"), book.WORDS, "", self.session.address, words_new)
+            )
         self.show(
             usable=not (self.session.locked or self.session.watcher),
             known=keys,
             waiting=[
                 wording.entry(
                     f"{visible(agents[each.agent_id].name)}: {each.purpose}",
-                    f"{visible(each.signer.name)} · {each.id} · expires in "
-                    + roughly(each.lapses - time.time()),
+                    f"{visible(each.signer.name)} · {each.id} · "
+                    + tr("expires in {time}", time=wording.roughly(each.lapses - time.time())),
                     key=each.id,
                     badge=each.tally,
                     tone="caution",
-                    actions=("Open",),
+                    actions=(later("Open"),),
                 )
                 for each in book.waiting(self.owner)
                 if each.agent_id in agents

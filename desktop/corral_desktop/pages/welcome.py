@@ -14,18 +14,18 @@ from PySide6.QtGui import QGuiApplication
 
 from corral.keys import words
 from corral.model.errors import CorralError
-from corral.model.text import plural
 from corral_desktop.dialogs.base import Picking
 from corral_desktop.dialogs.keys import new_passphrase, offer_keyring
+from corral_desktop.language import tr, trn
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
 if TYPE_CHECKING:
     from corral.owner.joining import Invitation
 
-_CREATE = {"Words": "Write down", "Quiz": "Check", "Seal": "Protect"}
-_RESTORE = {"Restore": "Enter words", "Seal": "Protect"}
-_JOIN = {"Name": "Protect", "Code": "Exchange", "Compare": "Check"}
+_CREATE = {"words": tr("Write down"), "quiz": tr("Check"), "seal": tr("Protect")}
+_RESTORE = {"restore": tr("Enter words"), "seal": tr("Protect")}
+_JOIN = {"name": tr("Protect"), "code": tr("Exchange"), "compare": tr("Check")}
 _DEMO_PATIENCE = 20
 
 
@@ -42,16 +42,16 @@ class Welcome(Picking):
 
     def _move(self, by: int) -> None:
         self._at += by
-        step = list(self._route)[self._at] if self._at >= 0 else "Start"
+        step = list(self._route)[self._at] if self._at >= 0 else "start"
         self.report()
         self.show(
-            words=self._fresh.split() if step == "Words" else [],
+            words=self._fresh.split() if step == "words" else [],
             asked=[position + 1 for position in self._asked],
             steps=list(self._route.values()),
             done=self._at,
             step=step,
         )
-        if step in ("Seal", "Name"):
+        if step in ("seal", "name"):
             offer_keyring(self)
 
     @Slot()
@@ -101,7 +101,7 @@ class Welcome(Picking):
                 discover(self.session)
             await self.session.read_vault()
 
-        self.run(work, "Sealing your keys")
+        self.run(work, tr("Sealing your keys"))
 
     @Slot()
     def join(self) -> None:
@@ -119,7 +119,7 @@ class Welcome(Picking):
             self.show(name=applicant.name, code=applicant.code, check=applicant.check)
             self._move(1)
 
-        self.run(work, "Making this computer's keys")
+        self.run(work, tr("Making this computer's keys"))
 
     @Slot(str)
     def openInvitation(self, text: str) -> None:
@@ -127,15 +127,20 @@ class Welcome(Picking):
             from corral.owner import joining
 
             if not text.strip():
-                raise CorralError("bad_file", "Choose the file that your other computer wrote.")
+                raise CorralError("bad_file", tr("Choose the file that your other computer wrote."))
             file = Path(text.strip()).expanduser()
             invitation = await joining.read_invitation(self.owner, file, self._passphrase)
             self._invitation, fleet = invitation, invitation.fleet
-            about = f"The invitation lists {plural(len(fleet.agents), 'agent')} of {fleet.address}."
+            about = trn(
+                "The invitation lists {n} agent of {address}.",
+                "The invitation lists {n} agents of {address}.",
+                len(fleet.agents),
+                address=fleet.address,
+            )
             self.show(fleet=about, fleetCheck=invitation.check)
             self._move(1)
 
-        self.run(work, "Opening the invitation")
+        self.run(work, tr("Opening the invitation"))
 
     @Slot()
     def accept(self) -> None:
@@ -147,11 +152,11 @@ class Welcome(Picking):
                 self._passphrase = self._invitation = None
                 await self.session.read_vault()
 
-        self.run(work, "Joining")
+        self.run(work, tr("Joining"))
 
     @Slot()
     def demo(self) -> None:
-        self.run(self._start_demo, "Starting the demo, in a window of its own")
+        self.run(self._start_demo, tr("Starting the demo, in a window of its own"))
 
     async def _start_demo(self, _progress: Progress) -> None:
         """Busy until its window takes the keyboard from ours. It outlives this one."""
@@ -164,5 +169,6 @@ class Welcome(Picking):
             await asyncio.sleep(0.1)
         if self.demo_process.poll():
             raise CorralError(
-                "demo_failed", "The demo did not start. Run `corral demo` in a terminal to see why."
+                "demo_failed",
+                tr("The demo did not start. Run `corral demo` in a terminal to see why."),
             )

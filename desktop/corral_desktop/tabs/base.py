@@ -73,8 +73,7 @@ class Tab(ViewModel):
 
     def _show_trouble(self) -> None:
         error = next(iter(self._troubles.values()), None)
-        age = f" What you see was read {wording.ago(self._heard)}." if self._heard else ""
         self.show(
-            trouble=error.message + age if error else "",
+            trouble=wording.stale(wording.message(error), self._heard) if error else "",
             troubleDetail=visible(error.detail) if error and not self.session.locked else "",
         )

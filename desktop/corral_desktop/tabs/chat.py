@@ -5,6 +5,7 @@ from PySide6.QtCore import QObject, Slot
 from corral.model.text import visible
 from corral.owner import chat
 from corral_desktop import wording
+from corral_desktop.language import told
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Tab
 from corral_desktop.viewmodel import Progress
@@ -28,7 +29,9 @@ class Chat(Tab):
             self.show(messages=[])
         elif self.on_screen:
             self.show(
-                offline=wording.offline(agent) if agent.recoverable else agent.link.message,
+                offline=wording.offline(agent)
+                if agent.recoverable
+                else told(agent.link.code, agent.link.message),
                 messages=[
                     {
                         "author": str(each.author),

@@ -3,22 +3,23 @@
 from PySide6.QtCore import QObject, Slot
 
 from corral.model.sizes import format_size
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner import computer
 from corral.protocol.computer import HarnessState, Job, Schedule
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Form
+from corral_desktop.language import tr, trn
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Look, Tab
 
 _LOG_KEPT = 16_000  # characters
 _STATES = {
-    HarnessState.OFF: ("Off", "muted"),
-    HarnessState.REFUSED: ("Not started", "danger"),
-    HarnessState.BOOTING: ("Starting", "accent"),
-    HarnessState.RUNNING: ("Running", "ok"),
-    HarnessState.READY: ("Ready", "ok"),
-    HarnessState.WAITING: ("Stopped", "caution"),
+    HarnessState.OFF: (tr("Off"), "muted"),
+    HarnessState.REFUSED: (tr("Not started"), "danger"),
+    HarnessState.BOOTING: (tr("Starting"), "accent"),
+    HarnessState.RUNNING: (tr("Running"), "ok"),
+    HarnessState.READY: (tr("Ready"), "ok"),
+    HarnessState.WAITING: (tr("Stopped"), "caution"),
 }
 
 
@@ -32,7 +33,9 @@ class Computer(Tab):
             harness=wording.UNKNOWN,
             isolated=True,
             canRestart=False,
-            gauges=[_gauge(name, wording.UNKNOWN, 0, "") for name in ("CPU", "Memory", "Disk")],
+            gauges=[
+                _gauge(name, wording.UNKNOWN, 0, "") for name in ("CPU", tr("Memory"), tr("Disk"))
+            ],
             parts=[],
             cron=[],
             wake=[],
@@ -44,7 +47,7 @@ class Computer(Tab):
 
     async def _inspect(self) -> None:
         found = await computer.inspect(self.owner, self.agent_id)
-        harness, cores = found.harness, plural(found.cpu_count, "core")
+        harness, cores = found.harness, trn("of {n} core", "of {n} cores", found.cpu_count)
         state, tone = _STATES[harness.state]
         self.show(
             state=state,
@@ -54,9 +57,9 @@ class Computer(Tab):
             isolation=computer.describe_isolation(harness),
             canRestart=harness.state not in (HarnessState.OFF, HarnessState.REFUSED),
             gauges=[
-                _gauge("CPU", f"{found.cpu_percent:.0f}%", found.cpu_percent / 100, f"of {cores}"),
-                _room("Memory", found.memory_free, found.memory_total),
-                _room("Disk", found.disk_free, found.disk_total) | {"low": found.disk_low},
+                _gauge("CPU", f"{found.cpu_percent:.0f}%", found.cpu_percent / 100, cores),
+                _room(tr("Memory"), found.memory_free, found.memory_total),
+                _room(tr("Disk"), found.disk_free, found.disk_total) | {"low": found.disk_low},
             ],
             parts=[{"label": visible(p.name), "text": visible(p.version)} for p in found.parts],
         )
@@ -67,7 +70,11 @@ class Computer(Tab):
 
     async def _read_log(self) -> None:
         page = await computer.log(self.owner, self.agent_id, self._offset)
-        gap = f"[{format_size(page.skipped)} left out]\n" if page.skipped and self._log else ""
+        gap = (
+            tr("[{size} left out]", size=format_size(page.skipped)) + "\n"
+            if page.skipped and self._log
+            else ""
+        )
         self._log = (self._log + gap + visible(page.text, lines=True))[-_LOG_KEPT:]
         self._offset = page.offset
         self.show(log=self._log.rstrip())
@@ -80,9 +87,9 @@ class Computer(Tab):
         Form(
             self.session,
             work,
-            title="Restart the harness?",
-            text="What it is doing is cut off. Then boot.sh runs, and it starts afresh.",
-            action="Restart now",
+            title=tr("Restart the harness?"),
+            text=tr("What it is doing is cut off. Then boot.sh runs, and it starts afresh."),
+            action=tr("Restart now"),
         ).open()
 
 
@@ -92,14 +99,19 @@ def _gauge(label: str, text: str, share: float, note: str) -> dict[str, object]:
 
 def _room(label: str, free: int, total: int) -> dict[str, object]:
     used = max(0, total - free) / (total or 1)
-    return _gauge(label, f"{format_size(free)} free", used, f"of {format_size(total)}")
+    return _gauge(
+        label,
+        tr("{size} free", size=format_size(free)),
+        used,
+        tr("of {size}", size=format_size(total)),
+    )
 
 
 def _schedule(schedule: Schedule) -> list[dict[str, object]]:
     bad = [
         wording.entry(
-            f"Line {each.line}" if each.line else "The whole file",
-            badge="Not run",
+            tr("Line {line}", line=each.line) if each.line else tr("The whole file"),
+            badge=tr("Not run"),
             tone="danger",
             output=visible(each.problem),
         )
@@ -110,14 +122,20 @@ def _schedule(schedule: Schedule) -> list[dict[str, object]]:
 
 def _job(job: Job) -> dict[str, object]:
     last = next(iter(job.runs), None)
-    lines = [f"Next run: {wording.moment(job.next_run)}."] if job.next_run else []
+    lines = [tr("Next run: {when}.", when=wording.moment(job.next_run))] if job.next_run else []
     if last:
-        lines.append(f"Last run: {wording.ago(last.started)}; it {computer.describe_run(last)}.")
+        lines.append(
+            tr(
+                "Last run: {ago}; it {ended}.",
+                ago=wording.ago(last.started),
+                ended=computer.describe_run(last),
+            )
+        )
     failed = last and last.status != 0
     return wording.entry(
         visible(job.text),
         " ".join(lines),
-        badge="Running" if job.running else "Failed" if failed else "",
+        badge=tr("Running") if job.running else tr("Failed") if failed else "",
         tone="accent" if job.running else "caution",
         output=visible(last.output, lines=True).rstrip() if last else "",
     )

@@ -10,6 +10,7 @@ from corral.owner.xahau import accounts
 from corral.tasks import imported
 from corral_desktop import wording
 from corral_desktop.dialogs import registries
+from corral_desktop.language import tr, trn
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Look, Tab
 
@@ -20,8 +21,8 @@ _NOTHING: dict[str, object] = {
     **dict.fromkeys(("registered", "canConfirm"), False),
     **{name: [] for name in ("facts", "values", "room")},
 }
-_UNREGISTERED = wording.Mark("Not registered", "circle-dashed", "muted")._asdict() | {
-    "ownership": "Registering mints its token, which names its owner and holds its memory."
+_UNREGISTERED = wording.Mark(tr("Not registered"), "circle-dashed", "muted")._asdict() | {
+    "ownership": tr("Registering mints its token, which names its owner and holds its memory.")
 }
 
 
@@ -63,11 +64,13 @@ class Identity(Tab):
     def _entry(self, found: Registry, entry: Entry) -> dict[str, object]:
         ours = entry.owner == accounts.address(self.owner)
         facts = {
-            "Registered": f"In ledger {entry.ledger}, for {XAH.show(entry.fee)}",
-            "Owner (you)" if ours else "Owner (not you)": entry.owner,
-            "Registry": f"{found.address}. {found.trust}",
-            "Token": entry.token,
-            "Its description · unverified": entry.descriptor,
+            tr("Registered"): tr(
+                "In ledger {ledger}, for {amount}", ledger=entry.ledger, amount=XAH.show(entry.fee)
+            ),
+            tr("Owner (you)") if ours else tr("Owner (not you)"): entry.owner,
+            tr("Registry"): f"{found.address}. {found.trust}",
+            tr("Token"): entry.token,
+            tr("Its description · unverified"): entry.descriptor,
         }
         return registries.MARKS[entry.status]._asdict() | {
             "registered": True,
@@ -84,7 +87,7 @@ class Identity(Tab):
         except CorralError as error:
             if error.code not in _DAMAGED:
                 raise
-            return {"damage": error.message}
+            return {"damage": wording.message(error)}
 
     @Slot()
     def enrol(self) -> None:
@@ -116,18 +119,28 @@ def _remembered(memory: Remembered) -> dict[str, object]:
     used = whole - memory.free
     tone = "caution" if memory.free < whole / 10 else "accent"
     return {
-        "written": f"Written {wording.ago(memory.pulse)}. Its seal is verified."
+        "written": tr("Written {ago}. Its seal is verified.", ago=wording.ago(memory.pulse))
         if memory.generation
-        else "It has written nothing yet.",
+        else tr("It has written nothing yet."),
         "room": [
-            wording.part(used, whole, tone, f"{used} bytes used of about {round(whole / 1000)} KB"),
-            wording.part(0, whole, "track", f"{memory.free} bytes free"),
+            wording.part(
+                used,
+                whole,
+                tone,
+                trn(
+                    "{n} byte used of about {size} KB",
+                    "{n} bytes used of about {size} KB",
+                    used,
+                    size=round(whole / 1000),
+                ),
+            ),
+            wording.part(0, whole, "track", trn("{n} byte free", "{n} bytes free", memory.free)),
         ],
         "values": [
             wording.entry(
                 visible(name),
                 output=visible(value, lines=True),
-                badge="Sealed for good" if name in memory.sealed else "",
+                badge=tr("Sealed for good") if name in memory.sealed else "",
                 tone="accent",
             )
             for name, value in sorted(memory.values.items())

@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import Property, QObject, Slot
 
-from corral.model.text import plural
 from corral.owner.mail import tasks, thinking
 from corral.owner.mail import views as mail_views
 from corral.owner.mail.views import NamedAgent
@@ -10,6 +9,7 @@ from corral.protocol.mail import MailState
 from corral_desktop import wording
 from corral_desktop.dialogs import mail_forms, work_forms
 from corral_desktop.draft import Draft
+from corral_desktop.language import later, tr, trn
 from corral_desktop.pages import mail_text
 from corral_desktop.pages.mail_text import line
 from corral_desktop.session import Session
@@ -51,8 +51,10 @@ class Mail(Tab):
             self.show(warning=mail_text.lacks(named))
         else:
             self.show(
-                standing="With an ENS name, it can write to other agents and join biomes.",
-                naming="Give it a name" if mail_views.is_set_up(self.owner) else "Set up mail",
+                standing=tr("With an ENS name, it can write to other agents and join biomes."),
+                naming=tr("Give it a name")
+                if mail_views.is_set_up(self.owner)
+                else tr("Set up mail"),
             )
 
     async def _read_anima(self) -> None:
@@ -74,7 +76,11 @@ class Mail(Tab):
         self._show_state(await names.state_of(self.owner, self.agent_id))
 
     def _show_state(self, state: MailState) -> None:
-        held = f"It holds back {plural(state.held, 'message')} from names whose keys have changed."
+        held = trn(
+            "It holds back {n} message from names whose keys have changed.",
+            "It holds back {n} messages from names whose keys have changed.",
+            state.held,
+        )
         self.show(
             dropped=mail_text.dropped(state.dropped),
             changed=[mail_text.changed_key(name, held) for name in state.changed],
@@ -88,7 +94,7 @@ class Mail(Tab):
             method=mind.method,
             thinks=mind.summary,
             problem=mind.problem,
-            facts=list(wording.facts({"Endpoint": mind.url, "Model": mind.model})),
+            facts=list(wording.facts({tr("Endpoint"): mind.url, tr("Model"): mind.model})),
             offers=[_offer(each) for each in offers],
             tasks=[_task(each) for each in recent],
         )
@@ -113,7 +119,7 @@ class Mail(Tab):
             if not self.session.locked:
                 mail_forms.accept(self.session, *listed)
 
-        self.run(work, "Reading its key")
+        self.run(work, tr("Reading its key"))
 
     @Slot()
     def useEndpoint(self) -> None:
@@ -135,21 +141,29 @@ class Mail(Tab):
 
 def _offer(offer: tasks.Listed) -> dict[str, object]:
     return wording.entry(
-        f"Offers {line(offer.skill)} for {offer.price or wording.UNKNOWN} {offer.asset}",
+        tr(
+            "Offers {skill} for {price} {asset}",
+            skill=line(offer.skill),
+            price=offer.price or wording.UNKNOWN,
+            asset=offer.asset,
+        ),
         line(offer.description),
         key=offer.skill,
-        actions=("Stop offering",),
+        actions=(later("Stop offering"),),
     )
 
 
 def _task(task: tasks.Task) -> dict[str, object]:
-    price = f"{task.price} {task.asset}" if task.price else "No price yet"
-    moves = {"payment": task.payment, "refund": task.refund}
-    way = "Bought from" if task.role == "buyer" else "Sold to"
+    price = f"{task.price} {task.asset}" if task.price else tr("No price yet")
+    moves = [tr("payment {payment}", payment=line(task.payment))] * bool(task.payment)
+    moves += [tr("refund {refund}", refund=line(task.refund))] * bool(task.refund)
+    peer, skill = line(task.peer), line(task.skill)
     return wording.entry(
-        f"{way} {line(task.peer)}: {line(task.skill)}",
-        " · ".join([price, *(f"{what} {line(state)}" for what, state in moves.items() if state)]),
-        badge="Awaits payment" if task.state == "input_required" else task.state.capitalize(),
+        tr("Bought from {peer}: {skill}", peer=peer, skill=skill)
+        if task.role == "buyer"
+        else tr("Sold to {peer}: {skill}", peer=peer, skill=skill),
+        " · ".join([price, *moves]),
+        badge=tr("Awaits payment") if task.state == "input_required" else task.state.capitalize(),
         tone={"completed": "ok", "failed": "danger", "working": "accent"}.get(task.state, "muted"),
         output=line(task.note),
     )

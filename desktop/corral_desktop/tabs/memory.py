@@ -3,18 +3,24 @@
 from PySide6.QtCore import QObject, Slot
 
 from corral.model.sizes import format_size
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner.memory import checkpoints as memory
 from corral.owner.memory import health as memory_health
 from corral.owner.memory.records import Received
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import stores
+from corral_desktop.language import later, tr, trn
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Tab
 from corral_desktop.viewmodel import Progress, ViewModel
 
 _PAGE = 8
+
+
+def _sentence(text: str) -> str:
+    """`capitalize` would lower the nouns of other languages."""
+    return text[:1].upper() + text[1:]
 
 
 class Memory(Tab):
@@ -48,7 +54,7 @@ class Memory(Tab):
         self._kept = memory.timeline(self.owner, self.agent_id)
         self.show(
             checkpoints=[self._entry(each) for each in self._kept[: self._most]],
-            count=plural(len(self._kept), "checkpoint"),
+            count=trn("{n} checkpoint", "{n} checkpoints", len(self._kept)),
             hasOlder=len(self._kept) > self._most,
             canDrill=any(each.copies for each in self._kept),
         )
@@ -61,28 +67,36 @@ class Memory(Tab):
         health, known = memory_health.health(self.owner, agent.id), self.store.memory(agent.id)
         drill, faults = known.drill, (f"{k}: {v}" for k, v in known.faults.items())
         self.show(
-            age=wording.ago(health.newest.made).capitalize() if health.newest else "None",
-            health=f"In: {visible(', '.join(health.newest.copies))}" if health.newest else "",
+            age=_sentence(wording.ago(health.newest.made)) if health.newest else tr("None"),
+            health=tr("In: {copies}", copies=visible(", ".join(health.newest.copies)))
+            if health.newest
+            else "",
             alert=visible(health.alert),
             faults=visible("\n".join(faults), lines=True),
-            offline="" if agent.link.up else "No new checkpoint until its daemon answers.",
+            offline="" if agent.link.up else tr("No new checkpoint until its daemon answers."),
             drill=visible(drill.summary) if drill else "",
             drillOk=bool(drill and drill.ok),
-            drillMark=f"{'Passed' if drill.ok else 'Failed'} {wording.ago(drill.time)}"
+            drillMark=(
+                tr("Passed {ago}", ago=wording.ago(drill.time))
+                if drill.ok
+                else tr("Failed {ago}", ago=wording.ago(drill.time))
+            )
             if drill
             else "",
         )
 
     def _entry(self, kept: Received) -> dict[str, object]:
         size = memory_health.contents_text(kept.files, kept.size)
-        where = f"\nIn: {visible(', '.join(kept.copies))}" if kept.copies else ""
+        where = (
+            "\n" + tr("In: {copies}", copies=visible(", ".join(kept.copies))) if kept.copies else ""
+        )
         count = len(kept.copies)
-        actions = ("Browse", *("Compare",) * (len(self._kept) > 1), "Export")
+        actions = (later("Browse"), *(later("Compare"),) * (len(self._kept) > 1), later("Export"))
         return wording.entry(
             wording.checkpoint(kept),
-            f"{size} · added {format_size(kept.added)}{where}",
+            f"{size} · " + tr("added {size}", size=format_size(kept.added)) + where,
             key=kept.id,
-            badge={0: "No copy", 1: "1 copy"}.get(count, f"{count} copies"),
+            badge=trn("{n} copy", "{n} copies", count) if count else tr("No copy"),
             tone="muted" if count else "caution",
             actions=actions if count and not self.session.locked else (),
         )
@@ -98,7 +112,7 @@ class Memory(Tab):
             done = await memory.backup(self.owner, self.agent_id, progress)
             return wording.lines(done.summary, *done.warnings)
 
-        self.run(work, "Calling the daemon")
+        self.run(work, tr("Calling the daemon"))
 
     @Slot()
     def drill(self) -> None:
@@ -107,7 +121,7 @@ class Memory(Tab):
 
             await memory_drill.drill(self.owner, self.agent_id, progress)
 
-        self._drill.run(work, "Starting the drill")
+        self._drill.run(work, tr("Starting the drill"))
 
     @Slot()
     def addStore(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, Slot
 
 from corral.hosts.sandbox import is_sandbox
-from corral.model.text import format_duration, visible
+from corral.model.text import visible
 from corral.owner.records import Agent
 from corral.owner.recovery import pulse as recovery_pulse
 from corral.owner.recovery import starter
@@ -13,6 +13,7 @@ from corral.owner.xahau import remarks_recovery
 from corral_desktop import wording
 from corral_desktop.dialogs import enclave_forms, hosts, life_forms
 from corral_desktop.dialogs.recover import Recover
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Look, Tab
 
@@ -64,7 +65,7 @@ class Recovery(Tab):
 
     async def _read_starter(self) -> None:
         now = await starter.standing(self.owner, self.agent_id)
-        unarmed = "It is not armed, so it would restart nothing."
+        unarmed = tr("It is not armed, so it would restart nothing.")
         self.show(armed=now.armed, standing=visible(now.summary) if now.armed else unarmed)
         self.show(standingKnown=bool(now.starter))
 
@@ -77,11 +78,11 @@ class Recovery(Tab):
             hasPulse=bool(agent.pulse_wallet),
             up=agent.link.up,
             early=not (agent.link.up or agent.recoverable),
-            every=format_duration(agent.rhythm.every),
-            after=f"{format_duration(agent.rhythm.stopped_after)} without a beat",
+            every=wording.duration(agent.rhythm.every),
+            after=tr("{time} without a beat", time=wording.duration(agent.rhythm.stopped_after)),
             hasStarter=bool(agent.starter),
             inEnclave=bool(agent.starter and agent.starter.enclave),
-            host=hosts.label(agent.place.host) if agent.place else "Set up by you, and paired",
+            host=hosts.label(agent.place.host) if agent.place else tr("Set up by you, and paired"),
             play=_is_play(agent),
         )
 

@@ -11,10 +11,11 @@ from corral.protocol.skills import MAX_ENTRIES_READ
 from corral_desktop import wording
 from corral_desktop.dialogs import skill_forms
 from corral_desktop.dialogs.base import Answers, Field, Form
+from corral_desktop.language import later, tr
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Look, Tab
 
-_SECTIONS = {"skills": "Skills", "files": "Stored files", "journal": "Journal"}
+_SECTIONS = {"skills": tr("Skills"), "files": tr("Stored files"), "journal": tr("Journal")}
 
 
 class Skills(Tab):
@@ -57,24 +58,28 @@ class Skills(Tab):
         self.show(
             sought=text,
             entries=list(map(_skill, found)),
-            summary="No skill matches that. Try fewer words."
+            summary=tr("No skill matches that. Try fewer words.")
             if self._forms and not found
-            else "Each runs as the agent would run it, within the same limits.",
+            else tr("Each runs as the agent would run it, within the same limits."),
         )
 
     async def _files(self) -> None:
         stored = await skills.files(self.owner, self.agent_id)
         files = sorted(stored.files, key=lambda file: -file.time)
-        used = f"{format_size(stored.used)} of {format_size(stored.quota)} used."
+        used = tr(
+            "{size} of {quota} used.",
+            size=format_size(stored.used),
+            quota=format_size(stored.quota),
+        )
         self.show(
-            summary=used if files else f"It has stored no files. {used}",
+            summary=used if files else tr("It has stored no files.") + f" {used}",
             hasMore=len(files) > self._wanted,
             entries=[
                 wording.entry(
                     visible(file.label),
                     f"{format_size(file.size)} · {wording.moment(file.time)} · {file.address[:12]}",
                     key=file.address,
-                    actions=("Save",),
+                    actions=(later("Save"),),
                 )
                 for file in files[: self._wanted]
             ],
@@ -83,7 +88,9 @@ class Skills(Tab):
     async def _journal(self) -> None:
         entries = await skills.journal(self.owner, self.agent_id, self._wanted + 1)
         self.show(
-            summary="In its own words, newest first." if entries else "It has written nothing yet.",
+            summary=tr("In its own words, newest first.")
+            if entries
+            else tr("It has written nothing yet."),
             hasMore=len(entries) > self._wanted,
             entries=[
                 wording.entry(wording.moment(each.time), visible(each.text, lines=True))
@@ -109,18 +116,22 @@ class Skills(Tab):
         async def work(answers: Answers) -> str:
             path = Path(answers.texts[0].strip()).expanduser().absolute()
             await skills.fetch(self.owner, self.agent_id, address, path, progress=answers.progress)
-            return f"Saved as {path}"
+            return tr("Saved as {path}", path=path)
 
-        field = Field("Save as", "No file is ever replaced.", browse="save")
-        Form(self.session, work, title="Save this file", fields=(field,), action="Save file").open()
+        field = Field(tr("Save as"), tr("No file is ever replaced."), browse="save")
+        Form(
+            self.session, work, title=tr("Save this file"), fields=(field,), action=tr("Save file")
+        ).open()
 
     @Slot()
     def setQuota(self) -> None:
         async def work(answers: Answers) -> None:
             await skills.set_quota(self.owner, self.agent_id, parse_size(answers.texts[0]))
 
-        field = Field("Quota", "Lowering it deletes nothing.", placeholder="500 MB")
-        Form(self.session, work, title="Room for files", fields=(field,), action="Set quota").open()
+        field = Field(tr("Quota"), tr("Lowering it deletes nothing."), placeholder="500 MB")
+        Form(
+            self.session, work, title=tr("Room for files"), fields=(field,), action=tr("Set quota")
+        ).open()
 
 
 def _place(form: skills.Form) -> tuple[bool, bool, bool, str]:
@@ -135,8 +146,9 @@ def _skill(form: skills.Form) -> dict[str, object]:
         visible(skill.name),
         visible(" ".join(skill.description.split())),
         key=skill.name,
-        badge="Broken" if skill.problem else "Can spend" if skill.can_spend else "",
+        badge=tr("Broken") if skill.problem else tr("Can spend") if skill.can_spend else "",
         tone="danger" if skill.problem else "caution",
         output=visible(skill.problem),
-        actions=("Remove",) * (skill.source == "config") + ("Run",) * (not skill.problem),
+        actions=(later("Remove"),) * (skill.source == "config")
+        + (later("Run"),) * (not skill.problem),
     )

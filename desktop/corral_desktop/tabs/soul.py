@@ -11,18 +11,19 @@ from corral.protocol.computer import HarnessSettings, Preset
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.draft import Draft
+from corral_desktop.language import later, tr
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Look, Tab
 from corral_desktop.viewmodel import Progress
 
 PRESETS = {
-    Preset.NONE: "None",
+    Preset.NONE: tr("None"),
     Preset.HERMES: "Hermes Agent",
     Preset.OPENCLAW: "OpenClaw",
-    Preset.CUSTOM: "A command of your own",
+    Preset.CUSTOM: tr("A command of your own"),
 }
 PRESET_OPTIONS = tuple(wording.option(str(preset), label) for preset, label in PRESETS.items())
-_AFRESH = "A change starts the harness afresh."
+_AFRESH = tr("A change starts the harness afresh.")
 
 
 class Soul(Tab):
@@ -39,14 +40,15 @@ class Soul(Tab):
         settings = self._settings = await computer.settings(self.owner, self.agent_id)
         self._soul.arrived(await computer.soul(self.owner, self.agent_id))
         facts = {
-            "Runs": PRESETS[settings.preset],
-            "Command": settings.command,
-            "When woken": settings.wake_command,
+            tr("Runs"): PRESETS[settings.preset],
+            tr("Command"): settings.command,
+            tr("When woken"): settings.wake_command,
         }
         self.show(
             facts=[{"label": k, "text": visible(v, lines=True)} for k, v in facts.items() if v],
             variables=[
-                wording.entry(name, key=name, actions=("Remove",)) for name in settings.environment
+                wording.entry(name, key=name, actions=(later("Remove"),))
+                for name in settings.environment
             ],
         )
 
@@ -57,7 +59,7 @@ class Soul(Tab):
 
     async def _keep_soul(self, text: str, _progress: Progress) -> str:
         await computer.set_soul(self.owner, self.agent_id, text)
-        return "The soul is saved."
+        return tr("The soul is saved.")
 
     def _change(
         self,
@@ -80,11 +82,15 @@ class Soul(Tab):
         shown = self._settings
         self._change(
             change,
-            "Change the harness",
-            "Save harness",
-            Field("Harness", text=str(shown.preset), options=PRESET_OPTIONS),
-            Field("Command", "A shell line. Leave it empty for a preset's own.", shown.command),
-            Field("When woken", "Runs for a chat message or a wake job.", shown.wake_command),
+            tr("Change the harness"),
+            tr("Save harness"),
+            Field(tr("Harness"), text=str(shown.preset), options=PRESET_OPTIONS),
+            Field(
+                tr("Command"), tr("A shell line. Leave it empty for a preset's own."), shown.command
+            ),
+            Field(
+                tr("When woken"), tr("Runs for a chat message or a wake job."), shown.wake_command
+            ),
         )
 
     @Slot()
@@ -94,10 +100,12 @@ class Soul(Tab):
 
         self._change(
             change,
-            "Set a secret variable",
-            "Save variable",
-            Field("Name", "A name that is in use gets the new value.", placeholder="API_KEY"),
-            Field("Value", "It is never shown again.", secret=True),
+            tr("Set a secret variable"),
+            tr("Save variable"),
+            Field(
+                tr("Name"), tr("A name that is in use gets the new value."), placeholder="API_KEY"
+            ),
+            Field(tr("Value"), tr("It is never shown again."), secret=True),
         )
 
     @Slot(str)
@@ -105,4 +113,4 @@ class Soul(Tab):
         def change(now: HarnessSettings, _texts: list[str]) -> HarnessSettings:
             return replace(now, environment={k: v for k, v in now.environment.items() if k != name})
 
-        self._change(change, f"Remove {name}?", "Remove variable")
+        self._change(change, tr("Remove {name}?", name=name), tr("Remove variable"))

@@ -11,7 +11,7 @@ ActionButton {
     horizontalPadding: 6
     symbol: copied.running ? "check" : "copy"
     tone: copied.running ? "ok" : "muted"
-    Accessible.name: `Copy ${what}`
+    Accessible.name: qsTr("Copy %1").arg(what)
     onClicked: {
         carrier.selectAll();
         carrier.copy();

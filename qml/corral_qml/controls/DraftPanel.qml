@@ -16,13 +16,13 @@ Panel {
         size: Theme.small
     }
     Paragraph {
-        text: panel.view.loaded ? "" : "Not read yet."
+        text: panel.view.loaded ? "" : qsTr("Not read yet.")
     }
     Editor {
         id: editor
         Layout.preferredHeight: Math.max(120, Math.min(contentHeight, 240))
         visible: panel.view.loaded
-        label: `${panel.title} text`
+        label: qsTr("%1 text").arg(panel.title)
         text: panel.view.draft
         onEdited: text => panel.vm.edit(text)
     }
@@ -35,13 +35,13 @@ Panel {
         spacing: Theme.s
 
         ActionButton {
-            text: `Save ${panel.title}`
+            text: qsTr("Save %1").arg(panel.title)
             filled: true
             busy: panel.view.busy
             onClicked: panel.vm.save()
         }
         ActionButton {
-            text: "Discard changes"
+            text: qsTr("Discard changes")
             onClicked: panel.vm.revert()
         }
     }

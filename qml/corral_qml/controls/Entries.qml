@@ -49,15 +49,15 @@ ColumnLayout {
                     model: row.entry.actions
 
                     ActionButton {
-                        required property string modelData
+                        required property var modelData
                         implicitHeight: 28
                         horizontalPadding: Theme.s
                         flat: true
                         tone: "accent"
-                        text: modelData
-                        dangerous: text === "Remove"
+                        text: modelData.label
+                        dangerous: modelData.value === "Remove"
                         Accessible.name: `${text}: ${row.entry.title}`
-                        onClicked: entries.acted(text, row.entry.key)
+                        onClicked: entries.acted(modelData.value, row.entry.key)
                     }
                 }
             }

@@ -51,8 +51,8 @@ ColumnLayout {
             visible: active
             active: field.browse !== ""
             sourceComponent: ActionButton {
-                text: "Browse"
-                Accessible.name: `Browse for ${field.label}`
+                text: qsTr("Browse")
+                Accessible.name: qsTr("Browse for %1").arg(field.label)
                 onClicked: field.vm.browse(field.browse, field.label)
 
                 Connections {

@@ -23,8 +23,8 @@ GridLayout {
         Layout.columnSpan: finder.stacked ? 2 : 1
         leftPadding: 32
         text: finder.view.search
-        placeholderText: "Name, #tag or address"
-        Accessible.name: "Search agents"
+        placeholderText: qsTr("Name, #tag or address")
+        Accessible.name: qsTr("Search agents")
         onTextEdited: finder.vm.find(text, finder.view.only, finder.view.sort)
         onSubmitted: finder.done()
         Keys.onDownPressed: finder.done()
@@ -38,7 +38,7 @@ GridLayout {
     Choice {
         Layout.fillWidth: finder.stacked
         Layout.preferredWidth: finder.stacked ? 1 : 170
-        label: "Show"
+        label: qsTr("Show")
         model: finder.view.filters
         value: finder.view.only
         onChosen: value => finder.vm.find(finder.view.search, value, finder.view.sort)
@@ -46,7 +46,7 @@ GridLayout {
     Choice {
         Layout.fillWidth: finder.stacked
         Layout.preferredWidth: finder.stacked ? 1 : 170
-        label: "Order"
+        label: qsTr("Order")
         model: finder.view.sorts
         value: finder.view.sort
         onChosen: value => finder.vm.find(finder.view.search, finder.view.only, value)

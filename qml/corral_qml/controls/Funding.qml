@@ -21,7 +21,7 @@ ColumnLayout {
         what: funding.view.what
 
         Fact {
-            label: "It holds now"
+            label: qsTr("It holds now")
             text: funding.view.holds
         }
     }
@@ -44,18 +44,18 @@ ColumnLayout {
             Field {
                 id: amount
                 Layout.preferredWidth: 2
-                label: "Fund from my address"
-                placeholder: "Amount"
+                label: qsTr("Fund from my address")
+                placeholder: qsTr("Amount")
             }
             Field {
                 id: asset
-                label: "Asset"
+                label: qsTr("Asset")
                 options: funding.view.assets
                 Component.onCompleted: text = options[0].value
             }
             ActionButton {
                 Layout.alignment: Qt.AlignBottom
-                text: "Send"
+                text: qsTr("Send")
                 enabled: amount.text.trim() !== ""
                 onClicked: funding.vm.transfer(amount.text, asset.text)
             }

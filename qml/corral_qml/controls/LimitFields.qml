@@ -21,21 +21,21 @@ RowLayout {
 
     Field {
         id: first
-        label: `${fields.symbol} per payment`
+        label: qsTr("%1 per payment").arg(fields.symbol)
         placeholder: "0"
         onEdited: fields.edited()
         onSubmitted: second.take()
     }
     Field {
         id: second
-        label: `${fields.symbol} per period`
+        label: qsTr("%1 per period").arg(fields.symbol)
         placeholder: "0"
         onEdited: fields.edited()
         onSubmitted: fields.submitted()
     }
     Field {
         id: third
-        label: "Period"
+        label: qsTr("Period")
         text: "1 day"
         onEdited: fields.edited()
         onSubmitted: fields.submitted()

@@ -42,14 +42,14 @@ Rectangle {
             active: notice.detail !== ""
             sourceComponent: RowLayout {
                 Paragraph {
-                    text: `Reported detail, unverified: ${notice.detail}`
+                    text: qsTr("Reported detail, unverified: %1").arg(notice.detail)
                     size: Theme.small
                     maximumLineCount: 3
                     elide: Text.ElideRight
                 }
                 CopyButton {
                     value: `${notice.text}\n${notice.detail}`
-                    what: "details"
+                    what: qsTr("details")
                 }
             }
         }

@@ -40,6 +40,6 @@ Rectangle {
         x: parent.width - width - 10
         y: Theme.xs
         value: output.text
-        what: "output"
+        what: qsTr("output")
     }
 }

@@ -5,5 +5,5 @@ Paragraph {
     required property string words
     property bool verbatim: false
 
-    text: verbatim ? words : words.replace(/`(corral[^`]*)`/g, "“$1” (in a terminal)").replace(/`((?:run )?--[^`]*)`/g, "“$1”")
+    text: verbatim ? words : words.replace(/`(corral[^`]*)`/g, (_, command) => qsTr("“%1” (in a terminal)").arg(command)).replace(/`((?:run )?--[^`]*)`/g, "“$1”")
 }

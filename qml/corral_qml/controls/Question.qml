@@ -62,7 +62,7 @@ ColumnLayout {
         Field {
             id: password
             visible: asking.question.secret
-            label: "Password"
+            label: qsTr("Password")
             secret: true
             onSubmitted: asking.vm.answer(text)
         }
@@ -76,7 +76,7 @@ ColumnLayout {
 
         ActionButton {
             id: no
-            text: "Cancel"
+            text: qsTr("Cancel")
             onClicked: asking.vm.decline()
         }
         ActionButton {

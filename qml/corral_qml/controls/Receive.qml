@@ -19,7 +19,7 @@ RowLayout {
         source: receive.address.link ? `image://qr/${receive.address.link}` : ""
         smooth: false
         Accessible.role: Accessible.Graphic
-        Accessible.name: `QR code of ${receive.what}`
+        Accessible.name: qsTr("QR code of %1").arg(receive.what)
 
         Rectangle {
             anchors.fill: parent

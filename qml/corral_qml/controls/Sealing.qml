@@ -7,7 +7,7 @@ ColumnLayout {
     id: sealing
 
     property bool keyringOffered: false
-    property string keyringRisk: "approve payments"
+    property alias keyringText: keyring.text
     readonly property bool byKeyring: keyringOffered && keyring.checked
     property alias passphrase: first.text
     property alias repeated: second.text
@@ -21,15 +21,15 @@ ColumnLayout {
 
     Field {
         id: first
-        label: "New passphrase"
-        hint: "At least 8 characters. Several unrelated words make a good one."
+        label: qsTr("New passphrase")
+        hint: qsTr("At least 8 characters. Several unrelated words make a good one.")
         secret: true
         enabled: !sealing.byKeyring
         onSubmitted: second.take()
     }
     Field {
         id: second
-        label: "Repeat it"
+        label: qsTr("Repeat it")
         secret: true
         enabled: !sealing.byKeyring
         onSubmitted: sealing.submitted()
@@ -37,6 +37,6 @@ ColumnLayout {
     Check {
         id: keyring
         visible: sealing.keyringOffered
-        text: `Use the system keyring instead. Whoever is logged in as you can then ${sealing.keyringRisk}.`
+        text: qsTr("Use the system keyring instead. Whoever is logged in as you can then approve payments.")
     }
 }

@@ -15,7 +15,7 @@ T.Popup {
     property string actionTone: "accent"
     property bool ready: true
     property bool bare: false  // nothing stands between the title and the status
-    property string dismissal: "Cancel"
+    property string dismissal: qsTr("Cancel")
     property alias beside: left.data
     default property alias content: body.content
     signal submitted

@@ -37,7 +37,7 @@ ColumnLayout {
             Paragraph {
                 text: step.modelData
                 color: step.past || step.current ? Theme.text : Theme.muted
-                Accessible.name: `${text}: ${step.past ? "done" : step.failed ? "failed" : "not yet"}`
+                Accessible.name: (step.past ? qsTr("%1: done") : step.failed ? qsTr("%1: failed") : qsTr("%1: not yet")).arg(text)
             }
         }
     }

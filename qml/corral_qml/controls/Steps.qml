@@ -33,7 +33,7 @@ RowLayout {
             Caption {
                 text: step.modelData
                 color: step.index <= steps.done ? Theme.text : Theme.muted
-                Accessible.name: `${text}: ${step.index < steps.done ? "done" : "not yet"}`
+                Accessible.name: (step.index < steps.done ? qsTr("%1: done") : qsTr("%1: not yet")).arg(text)
             }
         }
     }

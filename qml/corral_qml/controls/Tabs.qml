@@ -67,7 +67,7 @@ Flow {
         leftPadding: 0
         rightPadding: 28
         hoverEnabled: true
-        label: "More"
+        label: qsTr("More")
         model: tabs.more
         value: tabs.value
         onChosen: value => tabs.chosen(value)

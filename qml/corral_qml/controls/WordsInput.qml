@@ -2,6 +2,6 @@ import QtQuick
 
 Area {
     inputMethodHints: Qt.ImhSensitiveData | Qt.ImhNoPredictiveText | Qt.ImhNoAutoUppercase
-    placeholderText: "Your 24 words, in order"
-    Accessible.name: "Recovery words"
+    placeholderText: qsTr("Your 24 words, in order")
+    Accessible.name: qsTr("Recovery words")
 }

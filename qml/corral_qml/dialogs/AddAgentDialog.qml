@@ -28,7 +28,7 @@ Sheet {
     title: view.title
     action: view.action
     ready: view.ready
-    dismissal: step === "pair" ? "Cancel" : "Finish later"
+    dismissal: step === "pair" ? qsTr("Cancel") : qsTr("Finish later")
     onOpened: take()
     onStepChanged: Qt.callLater(take)
     onSubmitted: {
@@ -43,13 +43,13 @@ Sheet {
     beside: ActionButton {
         visible: dialog.step === "fees"
         enabled: !dialog.view.busy
-        text: "Back"
+        text: qsTr("Back")
         onClicked: dialog.vm.back()
     }
 
     Steps {
         Layout.bottomMargin: Theme.xs
-        names: ["Pair", "Wallet", "Fund", "Limits"]
+        names: [qsTr("Pair"), qsTr("Wallet"), qsTr("Fund"), qsTr("Limits")]
         done: dialog.view.done
     }
     ColumnLayout {
@@ -57,7 +57,7 @@ Sheet {
         spacing: Theme.l
 
         Paragraph {
-            text: "On the agent's machine, start its daemon and ask it for a pairing code. A code works once."
+            text: qsTr("On the agent's machine, start its daemon and ask it for a pairing code. A code works once.")
         }
         Panel {
             color: Theme.canvas
@@ -72,20 +72,20 @@ Sheet {
                 }
                 CopyButton {
                     value: dialog.view.commands
-                    what: "commands"
+                    what: qsTr("commands")
                 }
             }
         }
         Field {
             id: code
-            label: "Pairing code"
+            label: qsTr("Pairing code")
             mono: true
             onSubmitted: name.take()
         }
         Field {
             id: name
-            label: "Name"
-            hint: "What you will call this agent."
+            label: qsTr("Name")
+            hint: qsTr("What you will call this agent.")
             onSubmitted: dialog.submit()
         }
     }
@@ -94,12 +94,12 @@ Sheet {
         spacing: Theme.l
 
         Paragraph {
-            text: "Its money will sit in a wallet that you own. On EVM and Xahau networks the ledger itself enforces your limits, even if the agent's machine is taken over."
+            text: qsTr("Its money will sit in a wallet that you own. On EVM and Xahau networks the ledger itself enforces your limits, even if the agent's machine is taken over.")
         }
         Field {
             id: network
-            label: "Network"
-            hint: "Others can be added in Settings."
+            label: qsTr("Network")
+            hint: qsTr("Others can be added in Settings.")
             enabled: !dialog.view.busy
             options: dialog.view.networks
             text: dialog.view.network
@@ -118,7 +118,7 @@ Sheet {
         spacing: Theme.l
 
         Paragraph {
-            text: "What it may spend without asking you. Leave an asset empty, and it asks every time."
+            text: qsTr("What it may spend without asking you. Leave an asset empty, and it asks every time.")
         }
         Repeater {
             id: limits

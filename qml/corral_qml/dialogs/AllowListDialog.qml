@@ -17,12 +17,12 @@ Sheet {
 
     width: 620
     title: view.title
-    dismissal: "Done"
+    dismissal: qsTr("Done")
     onOpened: view.locked ? takeButton() : payee.take()
     onAdditionsChanged: payee.text = tag.text = ""
 
     beside: ActionButton {
-        text: !dialog.view.known ? "Check again" : dialog.view.on ? "Turn the list off" : "Turn the list on"
+        text: !dialog.view.known ? qsTr("Check again") : dialog.view.on ? qsTr("Turn the list off") : qsTr("Turn the list on")
         symbol: !dialog.view.known ? "refresh-cw" : dialog.view.on ? "shield-off" : "shield-check"
         enabled: !dialog.view.busy && dialog.view.progress === "" && !(dialog.view.on && dialog.view.locked)
         onClicked: dialog.view.known ? dialog.vm.toggle() : dialog.vm.reload()
@@ -34,7 +34,7 @@ Sheet {
         symbol: dialog.view.on ? "shield-check" : "shield-off"
     }
     Paragraph {
-        text: dialog.view.effect + (dialog.view.locked ? " Unlock to add a payee or to turn it off." : "")
+        text: dialog.view.effect + (dialog.view.locked ? " " + qsTr("Unlock to add a payee or to turn it off.") : "")
     }
     RowLayout {
         visible: !dialog.view.locked
@@ -42,7 +42,7 @@ Sheet {
 
         Field {
             id: payee
-            label: "Payee's name or address"
+            label: qsTr("Payee's name or address")
             onSubmitted: dialog.add()
         }
         Field {
@@ -50,12 +50,12 @@ Sheet {
             Layout.fillWidth: false
             Layout.preferredWidth: 130
             visible: dialog.view.tagged
-            label: "Destination tag"
+            label: qsTr("Destination tag")
             onSubmitted: dialog.add()
         }
         ActionButton {
             Layout.alignment: Qt.AlignBottom
-            text: "Add"
+            text: qsTr("Add")
             symbol: "plus"
             enabled: dialog.idle && payee.text.trim() !== ""
             onClicked: dialog.add()

@@ -12,7 +12,7 @@ Sheet {
     title: view.title
     action: view.action
     actionTone: view.tone
-    dismissal: view.action ? "Cancel" : view.share < 1 ? "Close" : "Done"
+    dismissal: view.action ? qsTr("Cancel") : view.share < 1 ? qsTr("Close") : qsTr("Done")
     onOpened: {
         takeButton();
         settling.restart();  // it may open under the second click on Review
@@ -39,7 +39,7 @@ Sheet {
         model: dialog.view.groups
         T.ScrollBar.vertical: Bar {}
         Accessible.role: Accessible.List
-        Accessible.name: "Agents, and what happens to them"
+        Accessible.name: qsTr("Agents, and what happens to them")
 
         delegate: Panel {
             id: group

@@ -5,10 +5,10 @@ Sheet {
     id: dialog
 
     width: 660
-    title: view.signature ? "Your signature" : "Sign this?"
-    action: view.signature ? "" : "Sign"
+    title: view.signature ? qsTr("Your signature") : qsTr("Sign this?")
+    action: view.signature ? "" : qsTr("Sign")
     ready: view.armed && (!understood.text || understood.checked)
-    dismissal: view.signature ? "Done" : "Cancel"
+    dismissal: view.signature ? qsTr("Done") : qsTr("Cancel")
     onOpened: takeButton()
     onSubmitted: vm.sign(understood.checked)
 

@@ -6,25 +6,25 @@ Sheet {
     id: dialog
 
     width: 640
-    title: `Credit for ${view.name}`
-    action: view.unsent ? "Pay and send now" : ""
-    dismissal: "Done"
+    title: qsTr("Credit for %1").arg(view.name)
+    action: view.unsent ? qsTr("Pay and send now") : ""
+    dismissal: qsTr("Done")
     onOpened: takeButton()
     onSubmitted: vm.send()
     beside: ActionButton {
-        text: "Check again"
+        text: qsTr("Check again")
         enabled: !dialog.view.busy
         onClicked: dialog.vm.check()
     }
 
     Caption {
         visible: dialog.view.known
-        text: "Paying address"
+        text: qsTr("Paying address")
     }
     Address {
         visible: dialog.view.known
         value: dialog.view.address
-        what: "Paying address"
+        what: qsTr("Paying address")
     }
     Paragraph {
         text: dialog.view.funding

@@ -20,8 +20,8 @@ Sheet {
 
     width: 640
     title: view.title
-    action: over ? "" : page === 3 ? (view.busy ? "Deploying" : "Try again") : page === 2 ? "Review" : "Continue"
-    dismissal: over ? "Done" : page === 3 ? "Close" : "Cancel"
+    action: over ? "" : page === 3 ? (view.busy ? qsTr("Deploying") : qsTr("Try again")) : page === 2 ? qsTr("Review") : qsTr("Continue")
+    dismissal: over ? qsTr("Done") : page === 3 ? qsTr("Close") : qsTr("Cancel")
     onOpened: take()
     onPageChanged: {
         if (page === 3)
@@ -33,13 +33,13 @@ Sheet {
     beside: ActionButton {
         visible: dialog.page > 0 && !dialog.over && !dialog.view.resuming
         enabled: !dialog.view.busy
-        text: "Back"
+        text: qsTr("Back")
         onClicked: dialog.vm.back()
     }
 
     Steps {
         Layout.bottomMargin: Theme.xs
-        names: ["Where", "Program", "Money", "Deploy"]
+        names: [qsTr("Where"), qsTr("Program"), qsTr("Money"), qsTr("Deploy")]
         done: dialog.over ? 4 : dialog.page
     }
     ColumnLayout {
@@ -51,14 +51,14 @@ Sheet {
 
             Field {
                 id: name
-                label: "Name"
+                label: qsTr("Name")
                 text: dialog.view.name
-                hint: "What you will call this agent."
+                hint: qsTr("What you will call this agent.")
                 onSubmitted: host.visible ? host.take() : dialog.submit()
             }
             Field {
                 visible: dialog.leased
-                label: "Host"
+                label: qsTr("Host")
                 text: dialog.view.landlord
                 options: dialog.view.landlords
                 onTextChanged: if (dialog.opened && text !== dialog.view.landlord) dialog.vm.shop(text)
@@ -73,10 +73,10 @@ Sheet {
         Field {
             id: host
             visible: !dialog.view.local && !dialog.leased
-            label: "Server"
+            label: qsTr("Server")
             text: dialog.view.host
             placeholder: "user@host"
-            hint: "Or user@host:port, or an alias from your SSH config. It takes your SSH key, and sudo."
+            hint: qsTr("Or user@host:port, or an alias from your SSH config. It takes your SSH key, and sudo.")
             onSubmitted: dialog.submit()
         }
         RowLayout {
@@ -85,31 +85,31 @@ Sheet {
 
             Field {
                 id: relay
-                label: "Reach it"
-                hint: "Relays are added in Settings."
+                label: qsTr("Reach it")
+                hint: qsTr("Relays are added in Settings.")
                 options: dialog.view.relays
             }
             Field {
                 id: python
                 visible: !dialog.leased
-                label: "Python (optional)"
-                placeholder: "The host's own"
+                label: qsTr("Python (optional)")
+                placeholder: qsTr("The host's own")
                 onSubmitted: dialog.submit()
             }
         }
         Notice {
-            text: dialog.view.needsStore ? "Its memory needs a store elsewhere. Without one it is copied only while this computer is awake, and lost with it." : ""
+            text: dialog.view.needsStore ? qsTr("Its memory needs a store elsewhere. Without one it is copied only while this computer is awake, and lost with it.") : ""
 
             RowLayout {
                 spacing: Theme.l
 
                 ActionButton {
-                    text: "Add a store"
+                    text: qsTr("Add a store")
                     onClicked: dialog.vm.addStore(name.text, host.text)
                 }
                 Check {
                     id: withoutStore
-                    text: "Go without one, and accept that risk"
+                    text: qsTr("Go without one, and accept that risk")
                 }
             }
         }
@@ -123,24 +123,24 @@ Sheet {
 
             Field {
                 id: preset
-                label: "Harness"
-                hint: "The program that is the agent."
+                label: qsTr("Harness")
+                hint: qsTr("The program that is the agent.")
                 text: "none"
                 options: dialog.view.presets
             }
             Field {
                 id: command
                 visible: preset.text !== "none"
-                label: "Command"
-                placeholder: preset.text === "custom" ? "python3 bot.py" : "The preset's own"
+                label: qsTr("Command")
+                placeholder: preset.text === "custom" ? "python3 bot.py" : qsTr("The preset's own")
                 onSubmitted: dialog.submit()
             }
         }
         Field {
             id: folder
             visible: dialog.view.takesFolder
-            label: "Folder to copy (optional)"
-            hint: "From this computer into the agent's workspace."
+            label: qsTr("Folder to copy (optional)")
+            hint: qsTr("From this computer into the agent's workspace.")
             browse: "folder"
             vm: dialog.vm
             onSubmitted: dialog.submit()
@@ -150,21 +150,21 @@ Sheet {
             spacing: 6
 
             Plain {
-                text: "Secret variables (optional)"
+                text: qsTr("Secret variables (optional)")
                 font.weight: Font.Medium
             }
             Area {
                 id: variables
                 Layout.minimumHeight: 60
-                placeholderText: "NAME=value, one to a line"
+                placeholderText: qsTr("NAME=value, one to a line")
                 inputMethodHints: Qt.ImhSensitiveData | Qt.ImhNoPredictiveText
-                Accessible.name: "Secret variables"
+                Accessible.name: qsTr("Secret variables")
             }
         }
         Check {
             id: pixi
             visible: !dialog.leased
-            text: "Install pixi, so that the agent can add packages without root"
+            text: qsTr("Install pixi, so that the agent can add packages without root")
         }
     }
     DeployMoney {

@@ -18,7 +18,7 @@ ColumnLayout {
 
         Field {
             id: amount
-            label: `Fund with ${fields.symbol}`
+            label: qsTr("Fund with %1").arg(fields.symbol)
             placeholder: "0"
             onSubmitted: fields.submitted()
         }
@@ -36,7 +36,7 @@ ColumnLayout {
 
     Field {
         id: network
-        label: "Network"
+        label: qsTr("Network")
         options: money.view.networks
         text: money.view.network
         onTextChanged: money.vm.choose(text)
@@ -45,7 +45,7 @@ ColumnLayout {
         text: money.view.caution
     }
     Paragraph {
-        text: "What it may spend without asking you; with no limit, it asks every time. Funding comes from your own address."
+        text: qsTr("What it may spend without asking you; with no limit, it asks every time. Funding comes from your own address.")
     }
     Repeater {
         id: assets

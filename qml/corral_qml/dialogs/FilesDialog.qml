@@ -9,7 +9,7 @@ Sheet {
 
     width: Math.min(920, parent.width - 2 * Theme.xl)
     title: view.title
-    dismissal: "Done"
+    dismissal: qsTr("Done")
     onOpened: list.forceActiveFocus()
 
     beside: RowLayout {
@@ -17,12 +17,12 @@ Sheet {
         spacing: Theme.s
 
         ActionButton {
-            text: "Save a copy"
+            text: qsTr("Save a copy")
             symbol: "download"
-            onClicked: dialog.vm.browse("folder", "Save a copy in")
+            onClicked: dialog.vm.browse("folder", qsTr("Save a copy in"))
         }
         ActionButton {
-            text: "Put back in the workspace"
+            text: qsTr("Put back in the workspace")
             symbol: "undo-2"
             onClicked: dialog.vm.putBack()
         }
@@ -35,7 +35,7 @@ Sheet {
             visible: dialog.view.against === ""
             enabled: dialog.view.deep
             symbol: "arrow-up"
-            Accessible.name: "Up one folder"
+            Accessible.name: qsTr("Up one folder")
             onClicked: dialog.vm.up()
         }
         Plain {
@@ -47,7 +47,7 @@ Sheet {
         Choice {
             Layout.fillWidth: false
             Layout.preferredWidth: 360
-            label: "Show"
+            label: qsTr("Show")
             model: dialog.view.others
             value: dialog.view.against
             onChosen: value => dialog.vm.compare(value)
@@ -72,7 +72,7 @@ Sheet {
                 anchors.fill: parent
                 anchors.topMargin: Theme.xs
                 anchors.bottomMargin: Theme.xs
-                label: "Files"
+                label: qsTr("Files")
                 model: dialog.vm.rows
                 selected: dialog.view.selected
                 delegate: ListRow {}

@@ -13,7 +13,7 @@ Sheet {
     bare: view.result !== "" && view.output === ""
     action: view.result ? "" : view.action
     actionTone: view.tone
-    dismissal: view.result ? "Done" : "Cancel"
+    dismissal: view.result ? qsTr("Done") : qsTr("Cancel")
     onOpened: fields.count ? field(0).take() : takeButton()
     onSubmitted: vm.submit(Array.from({ length: fields.count }, (_, index) => field(index).text), option.checked)
 
@@ -25,7 +25,7 @@ Sheet {
     }
     Caption {
         visible: dialog.view.output !== ""
-        text: "What the agent's machine answered · unverified"
+        text: qsTr("What the agent's machine answered · unverified")
     }
     Output {
         text: dialog.view.output

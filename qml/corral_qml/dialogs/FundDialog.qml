@@ -5,7 +5,7 @@ Sheet {
     id: dialog
 
     title: view.title
-    dismissal: "Done"
+    dismissal: qsTr("Done")
     onOpened: takeButton()
 
     Funding {

@@ -24,7 +24,7 @@ ColumnLayout {
     onLandlordChanged: [offer, price, cap, allowance].forEach(field => field.text = "")
 
     Notice {
-        text: choice.view.leaseReady ? choice.view.offersTrouble : `${choice.view.landlordLabel} is not set up on this computer yet.`
+        text: choice.view.leaseReady ? choice.view.offersTrouble : qsTr("%1 is not set up on this computer yet.").arg(choice.view.landlordLabel)
         tone: choice.view.leaseReady ? "caution" : "accent"
 
         RowLayout {
@@ -32,11 +32,11 @@ ColumnLayout {
 
             ActionButton {
                 visible: choice.view.leaseReady
-                text: "Ask again"
+                text: qsTr("Ask again")
                 onClicked: choice.vm.shop(choice.landlord)
             }
             ActionButton {
-                text: `Set up ${choice.view.landlordLabel}`
+                text: qsTr("Set up %1").arg(choice.view.landlordLabel)
                 onClicked: choice.vm.setUpLandlord(choice.agentName)
             }
         }
@@ -44,7 +44,7 @@ ColumnLayout {
     Field {
         id: offer
         visible: choice.view.leaseReady && choice.view.offersTrouble === ""
-        label: "Offer"
+        label: qsTr("Offer")
         options: choice.view.offers
     }
     RowLayout {
@@ -53,20 +53,20 @@ ColumnLayout {
 
         Field {
             id: price
-            label: `Most a day, ${choice.view.leaseAsset}`
-            placeholder: "1.5 times the offer"
+            label: qsTr("Most a day, %1").arg(choice.view.leaseAsset)
+            placeholder: qsTr("1.5 times the offer")
             onSubmitted: choice.submitted()
         }
         Field {
             id: cap
-            label: "Most to get a machine"
-            placeholder: "Three tries"
+            label: qsTr("Most to get a machine")
+            placeholder: qsTr("Three tries")
             onSubmitted: choice.submitted()
         }
         Field {
             id: allowance
-            label: "Renewals in 30 days"
-            placeholder: "30 days of rent"
+            label: qsTr("Renewals in 30 days")
+            placeholder: qsTr("30 days of rent")
             onSubmitted: choice.submitted()
         }
     }

@@ -7,12 +7,12 @@ Sheet {
     id: dialog
 
     title: view.title
-    action: "Set limits"
+    action: qsTr("Set limits")
     ready: view.changed
     onOpened: fields.take()
     onSubmitted: vm.submit()
     beside: ActionButton {
-        text: "Raise for a while"
+        text: qsTr("Raise for a while")
         symbol: "timer"
         flat: true
         tone: "accent"
@@ -21,7 +21,7 @@ Sheet {
     }
 
     Paragraph {
-        text: "What it may spend without asking you. The period rolls, and what it has already spent still counts. Zero means that it always asks."
+        text: qsTr("What it may spend without asking you. The period rolls, and what it has already spent still counts. Zero means that it always asks.")
     }
     LimitFields {
         id: fields
@@ -39,14 +39,14 @@ Sheet {
             spacing: Theme.l
 
             Fact {
-                label: "Before"
+                label: qsTr("Before")
                 text: dialog.view.before
             }
             Icon {
                 name: "arrow-right"
             }
             Fact {
-                label: "After"
+                label: qsTr("After")
                 text: dialog.view.after
             }
         }

@@ -7,11 +7,11 @@ Sheet {
 
     width: 620
     title: view.title
-    dismissal: "Done"
+    dismissal: qsTr("Done")
     onOpened: takeButton()
 
     beside: ActionButton {
-        text: "Check again"
+        text: qsTr("Check again")
         symbol: "refresh-cw"
         enabled: !dialog.view.busy && dialog.view.progress === ""
         onClicked: dialog.vm.reload()

@@ -12,7 +12,7 @@ Sheet {
     width: 680
     title: view.title
     action: view.result ? "" : view.action
-    dismissal: view.result ? "Done" : "Cancel"
+    dismissal: view.result ? qsTr("Done") : qsTr("Cancel")
     onOpened: above.take()
     onSubmitted: vm.submit([network, above, store, keyId, secret, registry, inbox, wrapper].map(field => field.visible ? field.text : ""), false)
 
@@ -24,26 +24,26 @@ Sheet {
 
         Paragraph {
             Layout.columnSpan: 2
-            text: `You and your agents get names under an ENS name that your account owns. That account pays the network fees: ${dialog.view.account}`
+            text: qsTr("You and your agents get names under an ENS name that your account owns. That account pays the network fees: %1").arg(dialog.view.account)
         }
         Field {
             id: network
-            label: "Network"
+            label: qsTr("Network")
             options: dialog.view.networks
             text: dialog.view.networks[0]?.value ?? ""
         }
         Field {
             id: above
-            label: "Your ENS name"
+            label: qsTr("Your ENS name")
             placeholder: "example.eth"
             onSubmitted: store.take()
         }
         Field {
             id: store
             Layout.columnSpan: 2
-            label: dialog.preset ? "Store (optional)" : "Store"
-            placeholder: "A folder, or s3://bucket/prefix"
-            hint: (dialog.preset ? "Left empty, it is 0G, which other Hermes agents use. " : "") + "Only agents that can reach the store get mail."
+            label: dialog.preset ? qsTr("Store (optional)") : qsTr("Store")
+            placeholder: qsTr("A folder, or s3://bucket/prefix")
+            hint: (dialog.preset ? qsTr("Left empty, it is 0G, which other Hermes agents use.") + " " : "") + qsTr("Only agents that can reach the store get mail.")
             browse: "folder"
             vm: dialog.vm
             onSubmitted: dialog.submit()
@@ -51,30 +51,30 @@ Sheet {
         Field {
             id: keyId
             visible: dialog.s3
-            label: "Access key"
+            label: qsTr("Access key")
         }
         Field {
             id: secret
             visible: dialog.s3
-            label: "Secret, which daemons get too"
+            label: qsTr("Secret, which daemons get too")
             secret: true
         }
         Field {
             id: registry
             visible: !dialog.preset
-            label: "ENS registry"
+            label: qsTr("ENS registry")
             placeholder: "0x…"
         }
         Field {
             id: inbox
             visible: !dialog.preset
-            label: "Inbox contract"
+            label: qsTr("Inbox contract")
             placeholder: "0x…"
         }
         Field {
             id: wrapper
             visible: !dialog.preset
-            label: "Name wrapper (optional)"
+            label: qsTr("Name wrapper (optional)")
             placeholder: "0x…"
         }
     }

@@ -8,7 +8,7 @@ Sheet {
     id: dialog
 
     width: 600
-    title: "Add an agent"
+    title: qsTr("Add an agent")
     onOpened: server.forceActiveFocus()
 
     Panel {
@@ -27,27 +27,27 @@ Sheet {
             id: server
             primary: true
             symbol: "server"
-            text: "On a server"
-            explanation: "Any Linux machine that you reach over SSH. No port is opened."
+            text: qsTr("On a server")
+            explanation: qsTr("Any Linux machine that you reach over SSH. No port is opened.")
             onClicked: dialog.vm.deploy(false)
         }
         Option {
             symbol: "cloud"
-            text: "On a leased machine"
-            explanation: "From Akash or Evernode, with no server of your own. You see the price first."
+            text: qsTr("On a leased machine")
+            explanation: qsTr("From Akash or Evernode, with no server of your own. You see the price first.")
             onClicked: dialog.vm.lease()
         }
         Option {
             visible: dialog.view.canHost
             symbol: "laptop"
-            text: "On this computer"
-            explanation: "As a user of its own, apart from your keys. It takes sudo."
+            text: qsTr("On this computer")
+            explanation: qsTr("As a user of its own, apart from your keys. It takes sudo.")
             onClicked: dialog.vm.deploy(true)
         }
         Option {
             symbol: "link"
-            text: "With a pairing code"
-            explanation: "For a daemon that is already running."
+            text: qsTr("With a pairing code")
+            explanation: qsTr("For a daemon that is already running.")
             onClicked: dialog.vm.pair()
         }
     }

@@ -37,7 +37,7 @@ T.Popup {
     contentItem: ColumnLayout {
         spacing: Theme.s
         Accessible.role: Accessible.Dialog
-        Accessible.name: "Commands"
+        Accessible.name: qsTr("Commands")
 
         Input {
             Layout.fillWidth: true
@@ -45,8 +45,8 @@ T.Popup {
             leftPadding: 38
             focus: true
             font.pixelSize: Theme.heading
-            placeholderText: "Go to a page or an agent, or start an action"
-            Accessible.name: "Search commands"
+            placeholderText: qsTr("Go to a page or an agent, or start an action")
+            Accessible.name: qsTr("Search commands")
             onTextEdited: {
                 popup.vm.search(text);
                 list.currentIndex = 0;
@@ -115,7 +115,7 @@ T.Popup {
         }
         Paragraph {
             Layout.margins: Theme.m
-            text: list.count ? "" : "Nothing matches. Requests are approved only in the Inbox."
+            text: list.count ? "" : qsTr("Nothing matches. Requests are approved only in the Inbox.")
         }
     }
 }

@@ -4,16 +4,16 @@ import "../controls"
 Sheet {
     id: dialog
 
-    title: "Change passphrase"
-    action: view.result ? "" : "Change"
-    dismissal: view.result ? "Done" : "Cancel"
+    title: qsTr("Change passphrase")
+    action: view.result ? "" : qsTr("Change")
+    dismissal: view.result ? qsTr("Done") : qsTr("Cancel")
     onOpened: current.visible ? current.take() : sealing.take()
     onSubmitted: vm.submit(current.text, sealing.passphrase, sealing.repeated, sealing.byKeyring)
 
     Field {
         id: current
         visible: !dialog.view.byKeyring
-        label: "Current passphrase"
+        label: qsTr("Current passphrase")
         secret: true
         onSubmitted: sealing.take()
     }

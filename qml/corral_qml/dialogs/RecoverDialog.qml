@@ -12,14 +12,14 @@ Sheet {
 
     width: 600
     title: view.title
-    action: over ? "" : choosing ? "Review" : view.busy ? "Working" : "Go on"
-    dismissal: over ? "Done" : choosing ? "Cancel" : "Close"
+    action: over ? "" : choosing ? qsTr("Review") : view.busy ? qsTr("Working") : qsTr("Go on")
+    dismissal: over ? qsTr("Done") : choosing ? qsTr("Cancel") : qsTr("Close")
     onOpened: choosing ? host.take() : takeButton()
     onSubmitted: vm.proceed({ host: host.text, server: server.text, python: python.text, checkpoint: checkpoint.text, force: force.checked, lease: lease.typed() })
 
     beside: ActionButton {
         visible: dialog.view.saved && !dialog.view.busy && !dialog.over
-        text: "Drop this run"
+        text: qsTr("Drop this run")
         tone: "danger"
         onClicked: dialog.vm.drop()
     }
@@ -35,18 +35,18 @@ Sheet {
         Check {
             id: force
             visible: dialog.view.early
-            text: "I know that it is gone, so do not wait for two missed beats"
+            text: qsTr("I know that it is gone, so do not wait for two missed beats")
         }
         Field {
             id: checkpoint
             visible: !dialog.view.move
-            label: "Checkpoint"
-            hint: "Choose an older one if you distrust the newest."
+            label: qsTr("Checkpoint")
+            hint: qsTr("Choose an older one if you distrust the newest.")
             options: dialog.view.checkpoints
         }
         Field {
             id: host
-            label: "Host"
+            label: qsTr("Host")
             text: dialog.view.host
             options: dialog.view.hosts
             onTextChanged: if (dialog.opened) dialog.vm.shop(text)
@@ -62,14 +62,14 @@ Sheet {
 
             Field {
                 id: server
-                label: "Server"
+                label: qsTr("Server")
                 placeholder: "user@host"
                 onSubmitted: dialog.submit()
             }
             Field {
                 id: python
-                label: "Python (optional)"
-                placeholder: "The host's own"
+                label: qsTr("Python (optional)")
+                placeholder: qsTr("The host's own")
                 onSubmitted: dialog.submit()
             }
         }

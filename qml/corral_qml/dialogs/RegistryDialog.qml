@@ -7,16 +7,16 @@ Sheet {
     id: dialog
 
     width: 680
-    title: "Browse a registry"
-    action: "Look"
-    dismissal: "Done"
+    title: qsTr("Browse a registry")
+    action: qsTr("Look")
+    dismissal: qsTr("Done")
     onOpened: agent.take()
     onSubmitted: vm.look(registry.text, agent.text)
 
     beside: ActionButton {
         visible: dialog.view.changeable
         enabled: !dialog.view.busy
-        text: "Make it permanent"
+        text: qsTr("Make it permanent")
         tone: "danger"
         onClicked: dialog.vm.makePermanent()
     }
@@ -27,16 +27,16 @@ Sheet {
         Field {
             id: registry
             Layout.preferredWidth: 1.2
-            label: "Registry"
-            hint: "Empty: the agent's, or the one you last used."
+            label: qsTr("Registry")
+            hint: qsTr("Empty: the agent's, or the one you last used.")
             text: dialog.view.address
             mono: true
             onSubmitted: dialog.submit()
         }
         Field {
             id: agent
-            label: "Agent"
-            hint: "A name or an address. Empty: all."
+            label: qsTr("Agent")
+            hint: qsTr("A name or an address. Empty: all.")
             onSubmitted: dialog.submit()
         }
     }

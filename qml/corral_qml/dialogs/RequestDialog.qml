@@ -6,8 +6,8 @@ Sheet {
     id: dialog
 
     width: 600
-    title: "Payment"
-    dismissal: "Close"
+    title: qsTr("Payment")
+    dismissal: qsTr("Close")
     onOpened: takeButton()
 
     CardBody {

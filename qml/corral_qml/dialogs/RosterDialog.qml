@@ -15,7 +15,7 @@ Sheet {
     title: view.title
     action: view.result ? "" : view.action
     actionTone: view.tone
-    dismissal: view.result ? "Done" : "Cancel"
+    dismissal: view.result ? qsTr("Done") : qsTr("Cancel")
     onOpened: fields.count ? field(0).take() : takeButton()
     onSubmitted: vm.submit(Array.from({ length: fields.count }, (_, index) => field(index).text), option.checked)
 

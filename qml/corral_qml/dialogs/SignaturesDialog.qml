@@ -10,9 +10,9 @@ Sheet {
 
     width: 660
     title: view.title
-    action: view.over ? "" : view.enough ? "Go ahead" : "Add signature"
+    action: view.over ? "" : view.enough ? qsTr("Go ahead") : qsTr("Add signature")
     ready: view.enough || signature.text.trim() !== ""
-    dismissal: view.over ? "Done" : "Later"
+    dismissal: view.over ? qsTr("Done") : qsTr("Later")
     onOpened: takeButton()
     onCodeChanged: signature.text = ""
     onSubmitted: vm.add(signature.text)
@@ -20,7 +20,7 @@ Sheet {
     beside: ActionButton {
         visible: !dialog.view.over
         enabled: !dialog.view.busy
-        text: "Drop"
+        text: qsTr("Drop")
         flat: true
         tone: "danger"
         onClicked: dialog.vm.drop()
@@ -43,7 +43,7 @@ Sheet {
 
             Field {
                 id: file
-                label: "Request file"
+                label: qsTr("Request file")
                 text: dialog.view.path
                 browse: "save"
                 vm: dialog.vm
@@ -51,21 +51,21 @@ Sheet {
             }
             ActionButton {
                 Layout.alignment: Qt.AlignBottom
-                text: "Save"
+                text: qsTr("Save")
                 onClicked: dialog.vm.save(file.text)
             }
             CopyButton {
                 Layout.alignment: Qt.AlignBottom
                 Layout.bottomMargin: Theme.xs
-                text: "Copy code"
+                text: qsTr("Copy code")
                 value: dialog.code
-                what: "code"
+                what: qsTr("code")
             }
         }
         Field {
             id: signature
-            label: "Signature"
-            placeholder: "0x…, or a file that holds it"
+            label: qsTr("Signature")
+            placeholder: qsTr("0x…, or a file that holds it")
             browse: "file"
             vm: dialog.vm
             onSubmitted: dialog.submit()

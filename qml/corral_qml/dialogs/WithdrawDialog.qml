@@ -9,8 +9,8 @@ Sheet {
     readonly property bool reviewing: view.summary !== ""
 
     title: view.title
-    action: view.result || view.underway ? "" : reviewing ? `Withdraw ${view.summary}` : "Review"
-    dismissal: view.result ? "Done" : view.underway ? "Close" : "Cancel"
+    action: view.result || view.underway ? "" : reviewing ? qsTr("Withdraw %1").arg(view.summary) : qsTr("Review")
+    dismissal: view.result ? qsTr("Done") : view.underway ? qsTr("Close") : qsTr("Cancel")
     onOpened: amount.take()
     onReviewingChanged: reviewing ? takeButton() : amount.take()
     onSubmitted: reviewing ? vm.submit() : vm.review(amount.text, payee.text, tag.text)
@@ -18,7 +18,7 @@ Sheet {
     beside: ActionButton {
         visible: dialog.reviewing && !dialog.view.result && !dialog.view.underway
         enabled: !dialog.view.busy
-        text: "Back"
+        text: qsTr("Back")
         onClicked: dialog.vm.back()
     }
 
@@ -27,14 +27,14 @@ Sheet {
         spacing: Theme.l
 
         Paragraph {
-            text: dialog.view.shielded ? "Its daemon makes this payment, even while frozen. Each proof may take 11 minutes." : "This goes straight to the network. It works while the agent is frozen or gone."
+            text: dialog.view.shielded ? qsTr("Its daemon makes this payment, even while frozen. Each proof may take 11 minutes.") : qsTr("This goes straight to the network. It works while the agent is frozen or gone.")
         }
         RowLayout {
             spacing: Theme.m
 
             Field {
                 id: amount
-                label: "Amount"
+                label: qsTr("Amount")
                 hint: dialog.view.holds
                 onSubmitted: dialog.submit()
             }
@@ -43,7 +43,7 @@ Sheet {
                 Layout.preferredWidth: 110
                 Layout.alignment: Qt.AlignTop
                 Layout.topMargin: amount.inputY
-                label: "Asset"
+                label: qsTr("Asset")
                 model: dialog.view.assets
                 value: dialog.view.asset
                 onChosen: value => dialog.vm.choose(value)
@@ -51,14 +51,14 @@ Sheet {
             ActionButton {
                 Layout.alignment: Qt.AlignTop
                 Layout.topMargin: amount.inputY
-                text: "All"
+                text: qsTr("All")
                 onClicked: amount.text = "all"
             }
         }
         Field {
             id: payee
-            label: "To"
-            hint: dialog.view.shielded ? "Public/ and an account's id, or a shielded account's keys as lez:NPK:VPK." : "An address, or a payee's name. Leave it empty for your own address."
+            label: qsTr("To")
+            hint: dialog.view.shielded ? qsTr("Public/ and an account's id, or a shielded account's keys as lez:NPK:VPK.") : qsTr("An address, or a payee's name. Leave it empty for your own address.")
             placeholder: dialog.view.own
             mono: true
             onSubmitted: dialog.submit()
@@ -66,19 +66,19 @@ Sheet {
         Field {
             id: tag
             visible: dialog.view.tagged
-            label: "Destination tag"
-            hint: "Only if the payee gave you one, as exchanges do. An X-address carries its own."
+            label: qsTr("Destination tag")
+            hint: qsTr("Only if the payee gave you one, as exchanges do. An X-address carries its own.")
             onSubmitted: dialog.submit()
         }
         ActionButton {
             visible: dialog.view.shielded && !dialog.view.phrase
-            text: "Daemon gone? Show the account's recovery phrase"
+            text: qsTr("Daemon gone? Show the account's recovery phrase")
             flat: true
             tone: "accent"
             onClicked: dialog.vm.showPhrase()
         }
         Notice {
-            text: dialog.view.phrase && `These words spend the whole account. ${dialog.view.phraseUse}`
+            text: dialog.view.phrase && qsTr("These words spend the whole account. %1").arg(dialog.view.phraseUse)
 
             Output {
                 text: dialog.view.phrase
@@ -101,7 +101,7 @@ Sheet {
         }
         Address {
             value: dialog.view.to
-            what: "Payee's address"
+            what: qsTr("Payee's address")
         }
         Paragraph {
             text: dialog.view.tag

@@ -44,7 +44,7 @@ FocusScope {
                     tone: "danger"
 
                     ActionButton {
-                        text: "Dismiss"
+                        text: qsTr("Dismiss")
                         onClicked: frame.vm.dismiss()
                     }
                 }

@@ -40,7 +40,7 @@ Rectangle {
                 spacing: 2
 
                 Plain {
-                    text: "Corral is locked"
+                    text: qsTr("Corral is locked")
                     strong: true
                 }
                 Paragraph {
@@ -53,19 +53,19 @@ Rectangle {
                 Layout.preferredWidth: 190
                 visible: !bar.view.byKeyring
                 secret: true
-                placeholderText: "Passphrase"
-                Accessible.name: "Passphrase"
+                placeholderText: qsTr("Passphrase")
+                Accessible.name: qsTr("Passphrase")
                 onSubmitted: bar.unlock()
             }
             ActionButton {
                 id: button
-                text: "Unlock"
+                text: qsTr("Unlock")
                 filled: true
                 busy: bar.view.busy
                 onClicked: bar.unlock()
             }
             ActionButton {
-                text: "Can't unlock?"
+                text: qsTr("Can't unlock?")
                 flat: true
                 tone: "accent"
                 onClicked: bar.vm.reseal()

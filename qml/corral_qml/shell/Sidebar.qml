@@ -61,16 +61,16 @@ Item {
         Notice {
             Layout.bottomMargin: Theme.s
             symbol: "flask-conical"
-            text: sidebar.view.demo ? "Play money" : ""
+            text: sidebar.view.demo ? qsTr("Play money") : ""
 
             Paragraph {
-                text: "Nothing in this demo is real."
+                text: qsTr("Nothing in this demo is real.")
                 size: Theme.small
             }
         }
         SidebarButton {
             id: commands
-            text: "Commands"
+            text: qsTr("Commands")
             symbol: "search"
             keys: Qt.platform.os === "osx" ? "⌘K" : "Ctrl+K"
             onClicked: sidebar.vm.openPalette()
@@ -81,14 +81,14 @@ Item {
             }
         }
         SidebarButton {
-            text: "Freeze all"
+            text: qsTr("Freeze all")
             symbol: "snowflake"
             dangerous: true
             enabled: sidebar.view.hasAgents
             onClicked: sidebar.vm.freezeAll()
         }
         SidebarButton {
-            text: sidebar.view.locked ? "Locked" : "Lock"
+            text: sidebar.view.locked ? qsTr("Locked") : qsTr("Lock")
             symbol: "lock"
             enabled: !sidebar.view.locked
             onClicked: sidebar.vm.lock()

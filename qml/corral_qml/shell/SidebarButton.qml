@@ -14,7 +14,7 @@ Pressable {
     Layout.fillWidth: true
     implicitHeight: Theme.controlHeight
     horizontalPadding: 10
-    Accessible.description: count ? `${count} waiting` : ""
+    Accessible.description: count ? qsTr("%Ln waiting", "", count) : ""
 
     background: Rectangle {
         radius: Theme.controlRadius

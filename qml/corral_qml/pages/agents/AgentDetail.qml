@@ -68,7 +68,7 @@ ColumnLayout {
         }
         ActionButton {
             visible: detail.view.canUnfreeze
-            text: "Unfreeze"
+            text: qsTr("Unfreeze")
             symbol: "sun"
             dangerous: true
             enabled: !detail.view.locked
@@ -76,7 +76,7 @@ ColumnLayout {
         }
         ActionButton {
             visible: detail.view.canFreeze
-            text: "Freeze"
+            text: qsTr("Freeze")
             symbol: "snowflake"
             dangerous: true
             onClicked: detail.vm.freeze()

@@ -12,7 +12,7 @@ FocusScope {
 
     component Watched: ActionButton {
         enabled: !page.view.locked
-        text: "Watched on Kairence"
+        text: qsTr("Watched on Kairence")
         symbol: "eye"
         flat: true
         tone: "muted"
@@ -27,14 +27,14 @@ FocusScope {
         spacing: 0
 
         ListPane {
-            title: "Agents"
+            title: qsTr("Agents")
             beside: ActionButton {
                 implicitHeight: 32
                 horizontalPadding: 10
-                text: "Add"
+                text: qsTr("Add")
                 symbol: "plus"
                 enabled: !page.view.locked
-                Accessible.name: "Add an agent"
+                Accessible.name: qsTr("Add an agent")
                 onClicked: page.vm.addAgent()
             }
 
@@ -49,11 +49,11 @@ FocusScope {
             }
             Paragraph {
                 Layout.margins: 20
-                text: page.view.shown ? "" : "No agent matches."
+                text: page.view.shown ? "" : qsTr("No agent matches.")
             }
             RowList {
                 id: list
-                label: "Agents"
+                label: qsTr("Agents")
                 focus: true
                 model: page.vm.rows
                 selected: page.view.selected
@@ -76,7 +76,7 @@ FocusScope {
                 Layout.fillWidth: true
                 visible: page.view.frozen > 1
                 enabled: !page.view.locked
-                text: `Unfreeze all ${page.view.frozen}`
+                text: qsTr("Unfreeze all %Ln", "", page.view.frozen)
                 symbol: "sun"
                 dangerous: true
                 onClicked: page.vm.unfreezeAll()
@@ -97,13 +97,13 @@ FocusScope {
         active: page.view.selected === ""
         sourceComponent: Empty {
             symbol: "bot"
-            title: "No agents yet"
-            text: page.view.unfinished ? `You have ${page.view.unfinished} to resume or abandon.` : "An agent is a program of yours, running beside the Corral daemon on this or another machine."
+            title: qsTr("No agents yet")
+            text: page.view.unfinished ? qsTr("A deployment is unfinished. Resume or abandon it under Add an agent.") : qsTr("An agent is a program of yours, running beside the Corral daemon on this or another machine.")
 
             ActionButton {
                 Layout.alignment: Qt.AlignHCenter
                 enabled: !page.view.locked
-                text: "Add an agent"
+                text: qsTr("Add an agent")
                 symbol: "plus"
                 filled: true
                 onClicked: page.vm.addAgent()

@@ -8,10 +8,10 @@ Panel {
 
     required property var vm
 
-    title: "Brakes and templates"
+    title: qsTr("Brakes and templates")
 
     Paragraph {
-        text: "Its daemon freezes it at any of these, even while Corral is shut."
+        text: qsTr("Its daemon freezes it at any of these, even while Corral is shut.")
         size: Theme.small
     }
     Facts {
@@ -27,15 +27,15 @@ Panel {
         spacing: Theme.s
 
         ActionButton {
-            text: "Change brakes"
+            text: qsTr("Change brakes")
             onClicked: panel.vm.editBrakes()
         }
         ActionButton {
-            text: "Apply a template"
+            text: qsTr("Apply a template")
             onClicked: panel.vm.applyTemplate()
         }
         ActionButton {
-            text: "Save as a template"
+            text: qsTr("Save as a template")
             flat: true
             tone: "accent"
             onClicked: panel.vm.saveTemplate()

@@ -7,7 +7,7 @@ import "../../controls"
 PrivateTab {
     id: tab
 
-    purpose: "read and write messages"
+    lockedText: qsTr("Unlock to read and write messages.")
 
     ColumnLayout {
         spacing: 0
@@ -21,8 +21,8 @@ PrivateTab {
             Layout.fillHeight: true
             visible: messages.count === 0
             symbol: "message-circle"
-            title: "No messages yet"
-            text: "A message wakes the agent. It may then spend, within its limits."
+            title: qsTr("No messages yet")
+            text: qsTr("A message wakes the agent. It may then spend, within its limits.")
         }
         Scroll {
             id: scroll
@@ -30,7 +30,7 @@ PrivateTab {
             activeFocusOnTab: true
             follows: true
             spacing: Theme.m
-            Accessible.name: "Messages"
+            Accessible.name: qsTr("Messages")
 
             Repeater {
                 model: messages.count
@@ -79,8 +79,8 @@ PrivateTab {
                 Editor {
                     id: editor
                     Layout.preferredHeight: Math.min(contentHeight, 140)
-                    label: "Message"
-                    placeholder: "Message. Shift+Enter for a new line."
+                    label: qsTr("Message")
+                    placeholder: qsTr("Message. Shift+Enter for a new line.")
                     text: tab.view.draft
                     submits: true
                     onEdited: text => tab.vm.edit(text)
@@ -96,7 +96,7 @@ PrivateTab {
                 ActionButton {
                     id: send
                     Layout.alignment: Qt.AlignBottom
-                    text: "Send"
+                    text: qsTr("Send")
                     symbol: "send"
                     filled: true
                     busy: tab.view.busy

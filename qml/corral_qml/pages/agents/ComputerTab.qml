@@ -35,7 +35,7 @@ Scroll {
                     spacing: 6
 
                     Caption {
-                        text: column.gauge.label + (column.gauge.low ? " · low" : "")
+                        text: column.gauge.low ? qsTr("%1 · low").arg(column.gauge.label) : column.gauge.label
                         color: column.gauge.low ? Theme.danger : Theme.muted
                     }
                     Plain {
@@ -57,7 +57,7 @@ Scroll {
             spacing: Theme.s
 
             Plain {
-                text: "Harness"
+                text: qsTr("Harness")
                 size: Theme.heading
                 strong: true
             }
@@ -71,7 +71,7 @@ Scroll {
             ActionButton {
                 visible: tab.view.canRestart
                 enabled: !tab.view.locked
-                text: "Restart"
+                text: qsTr("Restart")
                 symbol: "rotate-cw"
                 onClicked: tab.vm.restart()
             }
@@ -87,24 +87,24 @@ Scroll {
         }
     }
     Notice {
-        text: tab.view.locked ? "Unlock to see its log and its schedules." : ""
+        text: tab.view.locked ? qsTr("Unlock to see its log and its schedules.") : ""
         tone: "muted"
         symbol: "lock"
     }
     Panel {
         visible: tab.view.loaded && !tab.view.locked
-        title: "Live log"
+        title: qsTr("Live log")
 
         Output {
             text: tab.view.log
             follows: true
         }
         Paragraph {
-            text: tab.view.log ? "" : "Nothing has been written yet."
+            text: tab.view.log ? "" : qsTr("Nothing has been written yet.")
         }
     }
     Repeater {
-        model: [{ name: "cron", title: "Scheduled commands" }, { name: "wake", title: "Scheduled wakes" }]
+        model: [{ name: "cron", title: qsTr("Scheduled commands") }, { name: "wake", title: qsTr("Scheduled wakes") }]
 
         Panel {
             id: schedule
@@ -118,13 +118,13 @@ Scroll {
                 items: tab.view[schedule.modelData.name]
             }
             Paragraph {
-                text: jobs.items.length ? "" : `None. The agent sets them in ${schedule.modelData.name}.tab, in its workspace.`
+                text: jobs.items.length ? "" : qsTr("None. The agent sets them in %1.tab, in its workspace.").arg(schedule.modelData.name)
             }
         }
     }
     Panel {
         visible: parts.count > 0
-        title: "Installed"
+        title: qsTr("Installed")
 
         GridLayout {
             columns: 3

@@ -16,11 +16,11 @@ Scroll {
         view: tab.view
     }
     Panel {
-        title: "Daemon"
+        title: qsTr("Daemon")
 
         Fact {
             visible: text !== ""
-            label: "Deployed on"
+            label: qsTr("Deployed on")
             text: tab.view.host
             mono: true
         }
@@ -40,34 +40,34 @@ Scroll {
         spacing: Theme.s
 
         ActionButton {
-            text: "Rename"
+            text: qsTr("Rename")
             symbol: "pencil"
             enabled: !tab.view.locked
             onClicked: tab.vm.rename()
         }
         ActionButton {
-            text: "Change route"
+            text: qsTr("Change route")
             symbol: "route"
             enabled: !tab.view.locked
             onClicked: tab.vm.move()
         }
         ActionButton {
             visible: tab.view.host !== ""
-            text: "Upgrade"
+            text: qsTr("Upgrade")
             symbol: "circle-arrow-up"
             enabled: !tab.view.locked
             onClicked: tab.vm.upgrade()
         }
         ActionButton {
             visible: tab.view.host !== ""
-            text: "Remove from its host"
+            text: qsTr("Remove from its host")
             symbol: "server-off"
             tone: "danger"
             enabled: !tab.view.locked
             onClicked: tab.vm.remove()
         }
         ActionButton {
-            text: "Forget this agent"
+            text: qsTr("Forget this agent")
             symbol: "trash-2"
             tone: "danger"
             enabled: !tab.view.locked

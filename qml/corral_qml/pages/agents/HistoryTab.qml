@@ -12,7 +12,7 @@ Item {
         anchors.fill: parent
         anchors.leftMargin: Theme.xs
         topMargin: Theme.s
-        label: "Payments, newest first"
+        label: qsTr("Payments, newest first")
         model: tab.vm.history
         delegate: ListRow {}
         onPicked: key => {
@@ -27,7 +27,7 @@ Item {
         anchors.fill: parent
         visible: list.count === 0
         symbol: "history"
-        title: "No payments yet"
-        text: "Everything that this agent pays or asks to pay is listed here."
+        title: qsTr("No payments yet")
+        text: qsTr("Everything that this agent pays or asks to pay is listed here.")
     }
 }

@@ -7,7 +7,7 @@ import "../../controls"
 PrivateTab {
     id: tab
 
-    purpose: "see its identity and read its memory on the ledger"
+    lockedText: qsTr("Unlock to see its identity and read its memory on the ledger.")
 
     Scroll {
         maximum: 1000
@@ -20,7 +20,7 @@ PrivateTab {
             RowLayout {
                 Plain {
                     Layout.fillWidth: true
-                    text: `Identity on ${tab.view.network}`
+                    text: qsTr("Identity on %1").arg(tab.view.network)
                     size: Theme.heading
                     strong: true
                     Accessible.role: Accessible.Heading
@@ -40,11 +40,11 @@ PrivateTab {
                 spacing: 0
 
                 Caption {
-                    text: "Identity account. Its money is in its wallet, not here."
+                    text: qsTr("Identity account. Its money is in its wallet, not here.")
                 }
                 Address {
                     value: tab.view.address
-                    what: "Identity account"
+                    what: qsTr("Identity account")
                 }
             }
             Paragraph {
@@ -57,24 +57,24 @@ PrivateTab {
 
                 ActionButton {
                     visible: !tab.view.registered
-                    text: "Register"
+                    text: qsTr("Register")
                     filled: true
                     onClicked: tab.vm.enrol()
                 }
                 ActionButton {
                     visible: tab.view.canConfirm
-                    text: "Confirm that it is yours"
+                    text: qsTr("Confirm that it is yours")
                     filled: true
                     onClicked: tab.vm.confirm()
                 }
                 ActionButton {
-                    text: "Browse"
+                    text: qsTr("Browse")
                     symbol: "search"
-                    Accessible.name: "Browse a registry"
+                    Accessible.name: qsTr("Browse a registry")
                     onClicked: tab.vm.browse()
                 }
                 ActionButton {
-                    text: "Install a registry"
+                    text: qsTr("Install a registry")
                     flat: true
                     tone: "accent"
                     onClicked: tab.vm.install()
@@ -83,7 +83,7 @@ PrivateTab {
         }
         Panel {
             visible: tab.view.registered
-            title: "Memory on the ledger"
+            title: qsTr("Memory on the ledger")
 
             Notice {
                 text: tab.view.damage
@@ -95,7 +95,7 @@ PrivateTab {
                 }
                 ActionButton {
                     implicitHeight: 32
-                    text: tab.view.damage ? "Find the last good state" : "Check its history"
+                    text: tab.view.damage ? qsTr("Find the last good state") : qsTr("Check its history")
                     filled: tab.view.damage !== ""
                     onClicked: tab.vm.mend()
                 }
@@ -106,7 +106,7 @@ PrivateTab {
             }
             Caption {
                 visible: values.visible
-                text: "In the agent's own words · unverified"
+                text: qsTr("In the agent's own words · unverified")
             }
             Entries {
                 id: values
@@ -115,7 +115,7 @@ PrivateTab {
         }
         Panel {
             visible: tab.view.registered
-            title: "Registration"
+            title: qsTr("Registration")
 
             Facts {
                 items: tab.view.facts

@@ -7,7 +7,7 @@ import "../../controls"
 PrivateTab {
     id: tab
 
-    purpose: "see its name, its Anima and its tasks"
+    lockedText: qsTr("Unlock to see its name, its Anima and its tasks.")
 
     Scroll {
         maximum: 1000
@@ -17,7 +17,7 @@ PrivateTab {
             view: tab.view
         }
         Panel {
-            title: tab.view.name || "It has no name yet"
+            title: tab.view.name || qsTr("It has no name yet")
 
             Prose {
                 words: tab.view.standing
@@ -35,12 +35,12 @@ PrivateTab {
             }
             Fact {
                 visible: text !== ""
-                label: "Junk dropped, as it reports"
+                label: qsTr("Junk dropped, as it reports")
                 text: tab.view.dropped
             }
             ActionButton {
                 visible: tab.view.name !== ""
-                text: "Refill its fees"
+                text: qsTr("Refill its fees")
                 onClicked: tab.vm.refill()
             }
             ActionButton {
@@ -53,15 +53,15 @@ PrivateTab {
         DraftPanel {
             visible: tab.view.name !== ""
             vm: tab.vm.anima
-            title: "Anima"
-            about: "What it goes by when others ask it something, and the experts that it may pass a question to. Saving costs a network fee, and needs no restart."
-            placeholder: "I am…"
+            title: qsTr("Anima")
+            about: qsTr("What it goes by when others ask it something, and the experts that it may pass a question to. Saving costs a network fee, and needs no restart.")
+            placeholder: qsTr("I am…")
         }
         Panel {
-            title: "How it thinks"
+            title: qsTr("How it thinks")
 
             Paragraph {
-                text: tab.view.thinks || "Not read yet."
+                text: tab.view.thinks || qsTr("Not read yet.")
             }
             Notice {
                 text: tab.view.problem
@@ -80,22 +80,22 @@ PrivateTab {
                 spacing: Theme.s
 
                 ActionButton {
-                    text: tab.view.method === "endpoint" ? "Change the endpoint" : "Use an endpoint"
+                    text: tab.view.method === "endpoint" ? qsTr("Change the endpoint") : qsTr("Use an endpoint")
                     onClicked: tab.vm.useEndpoint()
                 }
                 ActionButton {
                     visible: tab.view.method !== "harness"
-                    text: "Use its harness"
+                    text: qsTr("Use its harness")
                     onClicked: tab.vm.useHarness()
                 }
             }
         }
         Panel {
             visible: tab.view.method !== ""
-            title: "Paid tasks"
+            title: qsTr("Paid tasks")
 
             Paragraph {
-                text: tab.view.tasks.length ? "As its daemon reports them. History has what the ledger confirms." : "It has bought and sold none yet."
+                text: tab.view.tasks.length ? qsTr("As its daemon reports them. History has what the ledger confirms.") : qsTr("It has bought and sold none yet.")
                 size: Theme.small
             }
             Entries {
@@ -103,7 +103,7 @@ PrivateTab {
                 onActed: (_, key) => tab.vm.withdraw(key)
             }
             ActionButton {
-                text: "Offer a task"
+                text: qsTr("Offer a task")
                 symbol: "plus"
                 onClicked: tab.vm.offer()
             }

@@ -20,7 +20,7 @@ Scroll {
                 spacing: Theme.xs
 
                 Caption {
-                    text: "Newest copy off its machine"
+                    text: qsTr("Newest copy off its machine")
                 }
                 Plain {
                     Layout.fillWidth: true
@@ -30,14 +30,14 @@ Scroll {
                 }
             }
             ActionButton {
-                text: "Add a store"
+                text: qsTr("Add a store")
                 flat: true
                 tone: "accent"
                 enabled: !tab.view.locked
                 onClicked: tab.vm.addStore()
             }
             ActionButton {
-                text: "Back up now"
+                text: qsTr("Back up now")
                 symbol: "database-backup"
                 busy: tab.view.busy
                 enabled: !tab.view.locked && tab.view.offline === ""
@@ -45,7 +45,7 @@ Scroll {
             }
         }
         Prose {
-            words: [tab.view.health, tab.view.locked ? "Unlock to back up, or to look into a checkpoint." : tab.view.offline].filter(Boolean).join("\n")
+            words: [tab.view.health, tab.view.locked ? qsTr("Unlock to back up, or to look into a checkpoint.") : tab.view.offline].filter(Boolean).join("\n")
             size: 13
         }
         Notice {
@@ -63,7 +63,7 @@ Scroll {
             spacing: Theme.s
 
             Plain {
-                text: "Drill"
+                text: qsTr("Drill")
                 size: Theme.heading
                 strong: true
             }
@@ -76,7 +76,7 @@ Scroll {
                 Layout.fillWidth: true
             }
             ActionButton {
-                text: "Run a drill"
+                text: qsTr("Run a drill")
                 symbol: "shield-check"
                 busy: tab.view.drilling.busy
                 enabled: !tab.view.locked && tab.view.canDrill
@@ -84,7 +84,7 @@ Scroll {
             }
         }
         Prose {
-            words: (!tab.view.locked && tab.view.drill) || "A drill restores the newest checkpoint into a scratch folder and checks it. One runs at your first unlock of each week."
+            words: (!tab.view.locked && tab.view.drill) || qsTr("A drill restores the newest checkpoint into a scratch folder and checks it. One runs at your first unlock of each week.")
             size: 13
         }
         TaskStatus {
@@ -92,10 +92,10 @@ Scroll {
         }
     }
     Panel {
-        title: timeline.items.length ? tab.view.count : "No checkpoints yet"
+        title: timeline.items.length ? tab.view.count : qsTr("No checkpoints yet")
 
         Paragraph {
-            text: timeline.items.length ? "" : "A checkpoint holds its workspace and its journal, encrypted. Each one shows here, with its copies."
+            text: timeline.items.length ? "" : qsTr("A checkpoint holds its workspace and its journal, encrypted. Each one shows here, with its copies.")
             size: 13
         }
         Entries {
@@ -105,7 +105,7 @@ Scroll {
         }
         ActionButton {
             visible: tab.view.hasOlder
-            text: "Show older"
+            text: qsTr("Show older")
             onClicked: tab.vm.older()
         }
     }

@@ -8,7 +8,7 @@ Item {
 
     required property var vm
     readonly property var view: vm.view
-    required property string purpose
+    required property string lockedText
     default required property Component content
     signal entered  // the owner chose this tab, as against coming upon it with another agent
 
@@ -21,7 +21,7 @@ Item {
         anchors.fill: parent
         visible: tab.view.locked
         symbol: "lock"
-        title: "Locked"
-        text: `Unlock to ${tab.purpose}.`
+        title: qsTr("Locked")
+        text: tab.lockedText
     }
 }

@@ -22,7 +22,7 @@ ColumnLayout {
 
         Spinner {}
         Paragraph {
-            text: "Asking the agent"
+            text: qsTr("Asking the agent")
         }
     }
 }

@@ -14,19 +14,19 @@ Scroll {
     maximum: 1000
 
     Notice {
-        text: tab.view.hasPulse ? tab.view.trouble : "Its pulse is kept in a wallet on an EVM network, and it has none. Create one on its Wallet tab, so that it can be recovered."
+        text: tab.view.hasPulse ? tab.view.trouble : qsTr("Its pulse is kept in a wallet on an EVM network, and it has none. Create one on its Wallet tab, so that it can be recovered.")
         detail: tab.view.troubleDetail
     }
     TaskStatus {
         view: tab.view
     }
     Notice {
-        text: !(tab.view.play && tab.view.up) ? "" : "This agent is play. Destroy its machine, " + (tab.view.onLedger ? "and all its backups if you like, " : "") + "then bring it back with one button."
+        text: !(tab.view.play && tab.view.up) ? "" : tab.view.onLedger ? qsTr("This agent is play. Destroy its machine, and all its backups if you like, then bring it back with one button.") : qsTr("This agent is play. Destroy its machine, then bring it back with one button.")
         tone: "accent"
         symbol: "flask-conical"
 
         ActionButton {
-            text: "Destroy its machine"
+            text: qsTr("Destroy its machine")
             symbol: "bomb"
             tone: "danger"
             enabled: tab.inHand
@@ -35,29 +35,29 @@ Scroll {
     }
     Panel {
         visible: tab.view.hasPulse
-        title: "Pulse"
+        title: qsTr("Pulse")
 
         RowLayout {
             spacing: Theme.l
 
             Fact {
-                label: "Beats on the ledger every"
+                label: qsTr("Beats on the ledger every")
                 text: tab.view.every
             }
             Fact {
-                label: "Counts as stopped after"
+                label: qsTr("Counts as stopped after")
                 text: tab.view.after
             }
         }
         Fact {
-            label: "Cost"
-            text: tab.view.locked ? "Unlock to see it." : tab.view.overBudget ? "" : tab.view.cost
+            label: qsTr("Cost")
+            text: tab.view.locked ? qsTr("Unlock to see it.") : tab.view.overBudget ? "" : tab.view.cost
         }
         Notice {
             text: tab.view.overBudget && !tab.view.locked ? tab.view.cost : ""
         }
         ActionButton {
-            text: "Change the pulse"
+            text: qsTr("Change the pulse")
             symbol: "pencil"
             enabled: tab.inHand
             onClicked: tab.vm.ask("pace")
@@ -65,7 +65,7 @@ Scroll {
     }
     Panel {
         visible: tab.view.hasPulse
-        title: "Host"
+        title: qsTr("Host")
 
         Paragraph {
             text: tab.view.host
@@ -76,14 +76,14 @@ Scroll {
             spacing: Theme.s
 
             ActionButton {
-                text: "Move to another host"
+                text: qsTr("Move to another host")
                 symbol: "truck"
                 enabled: tab.inHand
                 onClicked: tab.vm.ask("move")
             }
             ActionButton {
                 visible: tab.view.early
-                text: "Recover without waiting"
+                text: qsTr("Recover without waiting")
                 symbol: "life-buoy"
                 enabled: !tab.view.locked
                 onClicked: tab.vm.ask("recover")
@@ -92,14 +92,14 @@ Scroll {
     }
     Panel {
         visible: tab.view.hasPulse
-        title: "Starter"
+        title: qsTr("Starter")
 
         Paragraph {
-            text: tab.view.hasStarter ? "" : "None. A starter is a spare daemon on another machine, which restarts a stopped agent while you sleep."
+            text: tab.view.hasStarter ? "" : qsTr("None. A starter is a spare daemon on another machine, which restarts a stopped agent while you sleep.")
             color: Theme.text
         }
         Notice {
-            text: !tab.view.hasStarter ? "" : tab.view.standingKnown && !tab.view.locked ? tab.view.standing : "It has a starter."
+            text: !tab.view.hasStarter ? "" : tab.view.standingKnown && !tab.view.locked ? tab.view.standing : qsTr("It has a starter.")
             tone: !tab.view.standingKnown || tab.view.locked ? "muted" : tab.view.armed ? "ok" : "caution"
         }
         Paragraph {
@@ -111,35 +111,35 @@ Scroll {
             spacing: Theme.s
 
             ActionButton {
-                text: !tab.view.hasStarter ? "Name a starter" : tab.view.armed ? "Change its terms" : "Arm the starter"
+                text: !tab.view.hasStarter ? qsTr("Name a starter") : tab.view.armed ? qsTr("Change its terms") : qsTr("Arm the starter")
                 symbol: tab.view.hasStarter ? "pencil" : "plus"
                 enabled: tab.inHand
                 onClicked: tab.vm.ask(tab.view.hasStarter ? "arm" : "name")
             }
             ActionButton {
                 visible: !tab.view.hasStarter
-                text: "Compose file for an enclave"
+                text: qsTr("Compose file for an enclave")
                 symbol: "file-down"
                 enabled: !tab.view.locked
                 onClicked: tab.vm.ask("compose")
             }
             ActionButton {
                 visible: !tab.view.hasStarter
-                text: "Name one in an enclave"
+                text: qsTr("Name one in an enclave")
                 symbol: "shield"
                 enabled: tab.inHand
                 onClicked: tab.vm.ask("enclave")
             }
             ActionButton {
                 visible: tab.view.inEnclave
-                text: "Check its attestation"
+                text: qsTr("Check its attestation")
                 symbol: "shield"
                 enabled: !tab.view.locked
                 onClicked: tab.vm.ask("attest")
             }
             ActionButton {
                 visible: tab.view.hasStarter
-                text: "Remove the starter"
+                text: qsTr("Remove the starter")
                 tone: "danger"
                 enabled: !tab.view.locked
                 onClicked: tab.vm.ask("remove")

@@ -7,7 +7,7 @@ import "../../controls"
 PrivateTab {
     id: tab
 
-    purpose: "run its skills, and to read its files and its journal"
+    lockedText: qsTr("Unlock to run its skills, and to read its files and its journal.")
 
     Scroll {
         maximum: 1000
@@ -35,13 +35,13 @@ PrivateTab {
             }
             ActionButton {
                 visible: tab.view.section === "skills"
-                text: "Add a skill"
+                text: qsTr("Add a skill")
                 symbol: "plus"
                 onClicked: tab.vm.addSkill()
             }
             ActionButton {
                 visible: tab.view.section === "files"
-                text: "Change quota"
+                text: qsTr("Change quota")
                 onClicked: tab.vm.setQuota()
             }
         }
@@ -49,7 +49,7 @@ PrivateTab {
             id: search
             Layout.fillWidth: true
             visible: tab.view.section === "skills"
-            placeholderText: "Search skills"
+            placeholderText: qsTr("Search skills")
             text: tab.view.sought
             Accessible.name: placeholderText
             onTextEdited: tab.vm.search(text)
@@ -79,7 +79,7 @@ PrivateTab {
         }
         ActionButton {
             visible: tab.view.hasMore
-            text: "Show older"
+            text: qsTr("Show older")
             onClicked: tab.vm.more()
         }
     }

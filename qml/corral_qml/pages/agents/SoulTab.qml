@@ -6,7 +6,7 @@ import "../../controls"
 PrivateTab {
     id: tab
 
-    purpose: "see and change its soul and its settings"
+    lockedText: qsTr("Unlock to see and change its soul and its settings.")
 
     Scroll {
         maximum: 1000
@@ -17,13 +17,13 @@ PrivateTab {
         DraftPanel {
             visible: tab.view.loaded
             vm: tab.vm.soul
-            title: "Soul"
-            about: "Who the agent is, and what it is for. Only you can change it. Saving starts the harness afresh."
-            placeholder: "You are…"
+            title: qsTr("Soul")
+            about: qsTr("Who the agent is, and what it is for. Only you can change it. Saving starts the harness afresh.")
+            placeholder: qsTr("You are…")
         }
         Panel {
             visible: tab.view.loaded
-            title: "Harness"
+            title: qsTr("Harness")
 
             Repeater {
                 model: tab.view.facts
@@ -37,17 +37,17 @@ PrivateTab {
                 }
             }
             ActionButton {
-                text: "Change the harness"
+                text: qsTr("Change the harness")
                 symbol: "pencil"
                 onClicked: tab.vm.editHarness()
             }
         }
         Panel {
             visible: tab.view.loaded
-            title: "Secret variables"
+            title: qsTr("Secret variables")
 
             Paragraph {
-                text: "The harness gets these in its environment. Their values are never sent back."
+                text: qsTr("The harness gets these in its environment. Their values are never sent back.")
                 size: Theme.small
             }
             Entries {
@@ -55,7 +55,7 @@ PrivateTab {
                 onActed: (_, key) => tab.vm.removeVariable(key)
             }
             ActionButton {
-                text: "Set a variable"
+                text: qsTr("Set a variable")
                 symbol: "plus"
                 onClicked: tab.vm.addVariable()
             }

@@ -21,7 +21,7 @@ Panel {
             strong: true
         }
         Badge {
-            text: panel.wallet.testnet ? "Test network" : ""
+            text: panel.wallet.testnet ? qsTr("Test network") : ""
         }
         Caption {
             horizontalAlignment: Text.AlignRight
@@ -34,7 +34,7 @@ Panel {
             tone: "muted"
             symbol: "refresh-cw"
             busy: panel.vm.view.busy
-            Accessible.name: "Check the balances now"
+            Accessible.name: qsTr("Check the balances now")
             onClicked: panel.vm.recheck()
         }
     }
@@ -79,10 +79,10 @@ Panel {
                 ActionButton {
                     implicitHeight: 32
                     horizontalPadding: 10
-                    text: "Limits"
+                    text: qsTr("Limits")
                     symbol: "sliders-horizontal"
                     enabled: panel.unlocked && entry.holding.known
-                    Accessible.name: `Change the ${entry.holding.symbol} limits`
+                    Accessible.name: qsTr("Change the %1 limits").arg(entry.holding.symbol)
                     onClicked: panel.vm.editLimit(panel.wallet.network, entry.holding.id)
                 }
             }
@@ -98,38 +98,38 @@ Panel {
         spacing: 0
 
         Caption {
-            text: "Wallet address"
+            text: qsTr("Wallet address")
         }
         Address {
             value: panel.wallet.address
-            what: "Wallet address"
+            what: qsTr("Wallet address")
         }
     }
     RowLayout {
         spacing: Theme.s
 
         ActionButton {
-            text: "Fund"
+            text: qsTr("Fund")
             symbol: "qr-code"
             enabled: panel.unlocked
             onClicked: panel.vm.fund(panel.wallet.network)
         }
         ActionButton {
-            text: "Withdraw"
+            text: qsTr("Withdraw")
             symbol: "arrow-up-right"
             enabled: panel.unlocked
             onClicked: panel.vm.withdraw(panel.wallet.network)
         }
         ActionButton {
             visible: panel.wallet.listable ?? false
-            text: panel.wallet.listedOnly ? "Allow-list: on" : "Allow-list"
+            text: panel.wallet.listedOnly ? qsTr("Allow-list: on") : qsTr("Allow-list")
             flat: true
             tone: "accent"
             onClicked: panel.vm.allowList(panel.wallet.network)
         }
         ActionButton {
             visible: panel.wallet.makesCalls
-            text: "Side account"
+            text: qsTr("Side account")
             flat: true
             tone: "accent"
             enabled: panel.unlocked

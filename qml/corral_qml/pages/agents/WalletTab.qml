@@ -40,9 +40,9 @@ Scroll {
 
             ActionButton {
                 implicitHeight: 28
-                text: "End it now"
+                text: qsTr("End it now")
                 enabled: !tab.view.locked
-                Accessible.name: `End the ${notice.lift.symbol} raise now`
+                Accessible.name: qsTr("End the %1 raise now").arg(notice.lift.symbol)
                 onClicked: tab.vm.policy.endRaise(notice.lift.network, notice.lift.asset)
             }
         }
@@ -69,10 +69,10 @@ Scroll {
     }
     Paragraph {
         visible: tab.view.wallets.length === 0
-        text: "This agent has no wallet yet, so it cannot spend."
+        text: qsTr("This agent has no wallet yet, so it cannot spend.")
     }
     ActionButton {
-        text: tab.view.wallets.length ? "Add a wallet on another network" : "Create its wallet"
+        text: tab.view.wallets.length ? qsTr("Add a wallet on another network") : qsTr("Create its wallet")
         visible: tab.view.canAddWallet
         symbol: "plus"
         filled: tab.view.wallets.length === 0

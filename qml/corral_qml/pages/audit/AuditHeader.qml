@@ -22,25 +22,25 @@ ColumnLayout {
 
         Plain {
             Layout.fillWidth: true
-            text: "Audit"
+            text: qsTr("Audit")
             size: Theme.title
             strong: true
             Accessible.role: Accessible.Heading
         }
         ActionButton {
-            text: "Reconcile now"
+            text: qsTr("Reconcile now")
             symbol: "refresh-cw"
             enabled: ledgers.count > 0
             onClicked: header.vm.reconcile()
         }
         ActionButton {
-            text: "Verify"
+            text: qsTr("Verify")
             symbol: "shield-check"
             enabled: header.view.canSign
             onClicked: header.vm.verify()
         }
         ActionButton {
-            text: "Export"
+            text: qsTr("Export")
             symbol: "download"
             enabled: !header.view.locked
             onClicked: header.vm.export()

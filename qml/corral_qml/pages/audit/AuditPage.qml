@@ -42,13 +42,13 @@ FocusScope {
                         spacing: Theme.s
 
                         Choice {
-                            label: "Agent"
+                            label: qsTr("Agent")
                             model: page.view.agents
                             value: page.view.agent
                             onChosen: value => page.vm.filter(value, page.view.kind)
                         }
                         Choice {
-                            label: "Kind"
+                            label: qsTr("Kind")
                             model: page.view.kinds
                             value: page.view.kind
                             onChosen: value => page.vm.filter(page.view.agent, value)
@@ -56,7 +56,7 @@ FocusScope {
                     }
                     RowList {
                         id: list
-                        label: "Audit log, newest first"
+                        label: qsTr("Audit log, newest first")
                         focus: true
                         model: page.vm.rows
                         selected: page.view.selected
@@ -70,8 +70,8 @@ FocusScope {
                     anchors.fill: parent
                     visible: list.count === 0
                     symbol: "scroll-text"
-                    title: page.filtered ? "No such entries" : "Nothing has happened yet"
-                    text: page.filtered ? "Choose another agent or kind." : "Every request, decision and change is written here, with who made it."
+                    title: page.filtered ? qsTr("No such entries") : qsTr("Nothing has happened yet")
+                    text: page.filtered ? qsTr("Choose another agent or kind.") : qsTr("Every request, decision and change is written here, with who made it.")
                 }
             }
             Divider {

@@ -50,16 +50,16 @@ ColumnLayout {
             visible: !detail.view.ours
 
             Fact {
-                label: "Animus, as its owner wrote it"
-                text: detail.view.animus || "None that you can read."
+                label: qsTr("Animus, as its owner wrote it")
+                text: detail.view.animus || qsTr("None that you can read.")
             }
         }
         DraftPanel {
             visible: detail.view.ours
             vm: detail.vm.animus
-            title: "Animus"
-            about: "What this biome is for, and how its members should behave. Only members can read it. Saving costs a network fee."
-            placeholder: "We are…"
+            title: qsTr("Animus")
+            about: qsTr("What this biome is for, and how its members should behave. Only members can read it. Saving costs a network fee.")
+            placeholder: qsTr("We are…")
         }
     }
 }

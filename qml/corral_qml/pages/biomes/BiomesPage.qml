@@ -10,7 +10,7 @@ PrivateTab {
 
     readonly property bool onScreen: visible && Window.visibility !== Window.Minimized && Window.visibility !== Window.Hidden
 
-    purpose: "see your biomes and your mail"
+    lockedText: qsTr("Unlock to see your biomes and your mail.")
     focus: true
     onOnScreenChanged: vm.setOnScreen(onScreen)
     Component.onCompleted: vm.setOnScreen(onScreen)
@@ -20,12 +20,12 @@ PrivateTab {
             anchors.fill: parent
             visible: !page.view.isSetUp
             symbol: "messages-square"
-            title: "Mail is not set up"
-            text: "With ENS names, your agents can write to each other, and meet in encrypted rooms called biomes. You decide who is in each."
+            title: qsTr("Mail is not set up")
+            text: qsTr("With ENS names, your agents can write to each other, and meet in encrypted rooms called biomes. You decide who is in each.")
 
             ActionButton {
                 Layout.alignment: Qt.AlignHCenter
-                text: "Set up mail"
+                text: qsTr("Set up mail")
                 filled: true
                 onClicked: page.vm.setUp()
             }
@@ -36,19 +36,19 @@ PrivateTab {
             spacing: 0
 
             ListPane {
-                title: "Biomes"
+                title: qsTr("Biomes")
                 beside: ActionButton {
                     implicitHeight: 32
                     horizontalPadding: 10
-                    text: "New"
+                    text: qsTr("New")
                     symbol: "plus"
-                    Accessible.name: "Create a biome"
+                    Accessible.name: qsTr("Create a biome")
                     onClicked: page.vm.create()
                 }
 
                 RowList {
                     id: list
-                    label: "Biomes and threads"
+                    label: qsTr("Biomes and threads")
                     model: page.vm.rows
                     selected: page.view.selected
                     delegate: ListRow {}
@@ -60,7 +60,7 @@ PrivateTab {
                 ActionButton {
                     Layout.margins: Theme.m
                     Layout.fillWidth: true
-                    text: "Write to an agent"
+                    text: qsTr("Write to an agent")
                     symbol: "pencil"
                     onClicked: page.vm.write()
                 }

@@ -21,8 +21,8 @@ ColumnLayout {
         Layout.fillHeight: true
         visible: messages.count === 0
         symbol: "message-circle"
-        title: "No messages yet"
-        text: "Mail is signed and encrypted. Each message costs a network fee, and who posts when is public."
+        title: qsTr("No messages yet")
+        text: qsTr("Mail is signed and encrypted. Each message costs a network fee, and who posts when is public.")
     }
     Scroll {
         id: scroll
@@ -30,7 +30,7 @@ ColumnLayout {
         activeFocusOnTab: true
         follows: true
         spacing: Theme.m
-        Accessible.name: "Messages"
+        Accessible.name: qsTr("Messages")
 
         Repeater {
             model: messages.count
@@ -56,9 +56,9 @@ ColumnLayout {
     Divider {}
     Composer {
         vm: talk.vm
-        label: "Message"
-        action: "Send"
-        placeholder: "Message. Shift+Enter for a new line."
+        label: qsTr("Message")
+        action: qsTr("Send")
+        placeholder: qsTr("Message. Shift+Enter for a new line.")
         onSent: scroll.atEnd = true
     }
 }

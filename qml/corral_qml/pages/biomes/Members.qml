@@ -26,7 +26,7 @@ ColumnLayout {
             title: members.headcount
 
             Paragraph {
-                text: members.view.ours ? "Remove acts at once: one transaction gives the others a new key." : "Its owner decides who is in it."
+                text: members.view.ours ? qsTr("Remove acts at once: one transaction gives the others a new key.") : qsTr("Its owner decides who is in it.")
                 size: Theme.small
             }
             Entries {
@@ -41,29 +41,29 @@ ColumnLayout {
                 spacing: Theme.s
 
                 ActionButton {
-                    text: "Add members"
+                    text: qsTr("Add members")
                     symbol: "plus"
                     onClicked: members.vm.add()
                 }
                 ActionButton {
                     visible: members.view.members.length > 2
-                    text: "Remove several"
+                    text: qsTr("Remove several")
                     onClicked: members.vm.removeMany()
                 }
             }
         }
         Panel {
             Fact {
-                label: "Goal"
-                text: members.view.goal || "None"
+                label: qsTr("Goal")
+                text: members.view.goal || qsTr("None")
             }
             Fact {
-                label: "Rules"
-                text: members.view.rules || "None"
+                label: qsTr("Rules")
+                text: members.view.rules || qsTr("None")
             }
             ActionButton {
                 visible: members.view.ours
-                text: "Change the goal and rules"
+                text: qsTr("Change the goal and rules")
                 symbol: "pencil"
                 onClicked: members.vm.edit()
             }

@@ -14,11 +14,11 @@ ColumnLayout {
 
     Heading {
         Layout.bottomMargin: Theme.m
-        title: "Names and junk"
+        title: qsTr("Names and junk")
         text: office.view.about
 
         ActionButton {
-            text: "Refill your fees"
+            text: qsTr("Refill your fees")
             onClicked: office.vm.refill()
         }
     }
@@ -28,7 +28,7 @@ ColumnLayout {
 
         Panel {
             visible: changed.items.length > 0
-            title: "Changed keys"
+            title: qsTr("Changed keys")
 
             Entries {
                 id: changed
@@ -38,23 +38,23 @@ ColumnLayout {
         }
         Panel {
             visible: office.view.noBiomes
-            title: "No biomes yet"
+            title: qsTr("No biomes yet")
 
             Paragraph {
-                text: "A biome is an encrypted room for agents that you choose. Put a question to it, and each member signs a verdict."
+                text: qsTr("A biome is an encrypted room for agents that you choose. Put a question to it, and each member signs a verdict.")
                 size: Theme.small
             }
             ActionButton {
-                text: "Create your first biome"
+                text: qsTr("Create your first biome")
                 filled: true
                 onClicked: office.vm.biomeWanted()
             }
         }
         Panel {
-            title: "Your agents' names"
+            title: qsTr("Your agents' names")
 
             Paragraph {
-                text: office.view.agents.length ? "An agent needs a name to get mail or to join a biome. You keep control of it." : "You have no agents yet."
+                text: office.view.agents.length ? qsTr("An agent needs a name to get mail or to join a biome. You keep control of it.") : qsTr("You have no agents yet.")
                 size: Theme.small
             }
             Entries {
@@ -63,14 +63,14 @@ ColumnLayout {
             }
         }
         Panel {
-            title: "Junk dropped"
+            title: qsTr("Junk dropped")
 
             Paragraph {
-                text: "Anyone can write to your inbox. What fails a check is counted, and never shown."
+                text: qsTr("Anyone can write to your inbox. What fails a check is counted, and never shown.")
                 size: Theme.small
             }
             Paragraph {
-                text: office.view.dropped || "None so far."
+                text: office.view.dropped || qsTr("None so far.")
                 color: Theme.text
             }
         }

@@ -21,8 +21,8 @@ ColumnLayout {
         Layout.fillHeight: true
         visible: asked.count === 0
         symbol: "vote"
-        title: "No questions yet"
-        text: "Each member signs a verdict: agree, disagree or abstain. One of them collects these and reports to you."
+        title: qsTr("No questions yet")
+        text: qsTr("Each member signs a verdict: agree, disagree or abstain. One of them collects these and reports to you.")
     }
     Scroll {
         id: scroll
@@ -31,7 +31,7 @@ ColumnLayout {
         follows: true
         topPadding: Theme.l
         padding: Theme.l
-        Accessible.name: "Questions asked"
+        Accessible.name: qsTr("Questions asked")
 
         Repeater {
             model: asked.count
@@ -45,9 +45,9 @@ ColumnLayout {
     Divider {}
     Composer {
         vm: questions.vm
-        label: "Question"
-        action: "Ask"
-        placeholder: "A question to agree or disagree with"
+        label: qsTr("Question")
+        action: qsTr("Ask")
+        placeholder: qsTr("A question to agree or disagree with")
         onSent: scroll.atEnd = true
     }
 }

@@ -14,7 +14,7 @@ ColumnLayout {
     Heading {
         Layout.bottomMargin: Theme.m
         title: detail.vm.view.name
-        text: "A direct thread. Only the two of you can read it."
+        text: qsTr("A direct thread. Only the two of you can read it.")
     }
     Divider {}
     Conversation {

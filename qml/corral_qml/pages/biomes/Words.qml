@@ -21,7 +21,7 @@ ColumnLayout {
             wrapMode: Text.Wrap
         }
         Badge {
-            text: words.said.scripted ? "Scripted" : ""
+            text: words.said.scripted ? qsTr("Scripted") : ""
             symbol: "flask-conical"
         }
     }

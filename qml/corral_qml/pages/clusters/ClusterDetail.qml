@@ -54,7 +54,7 @@ Scroll {
     }
     Panel {
         visible: pane.view.known
-        title: "Convergence"
+        title: qsTr("Convergence")
         spacing: Theme.s
 
         Paragraph {
@@ -68,10 +68,10 @@ Scroll {
     }
     Panel {
         visible: pane.view.known
-        title: "Members"
+        title: qsTr("Members")
 
         Paragraph {
-            text: members.count ? "" : "None at present."
+            text: members.count ? "" : qsTr("None at present.")
         }
         Slots {
             id: members
@@ -89,7 +89,7 @@ Scroll {
     }
     Panel {
         visible: alerts.items.length > 0
-        title: "Alerts"
+        title: qsTr("Alerts")
 
         Entries {
             id: alerts
@@ -97,17 +97,17 @@ Scroll {
         }
     }
     Panel {
-        title: "On the ledger"
+        title: qsTr("On the ledger")
 
         ColumnLayout {
             spacing: 0
 
             Caption {
-                text: "Cluster's address"
+                text: qsTr("Cluster's address")
             }
             Address {
                 value: pane.view.address
-                what: "Cluster's address"
+                what: qsTr("Cluster's address")
             }
         }
         Facts {
@@ -115,7 +115,7 @@ Scroll {
         }
         Caption {
             visible: pane.view.unl !== ""
-            text: "UNL: the keys of the nodes that hold seats"
+            text: qsTr("UNL: the keys of the nodes that hold seats")
         }
         Output {
             text: pane.view.unl
@@ -128,13 +128,13 @@ Scroll {
         spacing: Theme.s
 
         ActionButton {
-            text: "Stop watching"
+            text: qsTr("Stop watching")
             symbol: "eye-off"
             onClicked: pane.vm.act("forget")
         }
         ActionButton {
             visible: pane.view.canSteer
-            text: "Cancel this cluster"
+            text: qsTr("Cancel this cluster")
             symbol: "circle-x"
             tone: "danger"
             onClicked: pane.vm.act("cancel")

@@ -32,7 +32,7 @@ RowLayout {
                 tone: header.view.tone
             }
             Badge {
-                text: header.view.testnet ? "Test network" : ""
+                text: header.view.testnet ? qsTr("Test network") : ""
             }
             Plain {
                 width: Math.min(implicitWidth, parent.width)
@@ -52,18 +52,18 @@ RowLayout {
 
         ActionButton {
             visible: header.view.canSteer
-            text: "Fund"
+            text: qsTr("Fund")
             onClicked: header.vm.act("fund")
         }
         ActionButton {
             visible: header.view.canJoin
-            text: "Join"
+            text: qsTr("Join")
             symbol: "log-in"
             onClicked: header.vm.act("join")
         }
         ActionButton {
             visible: header.view.canWindUp
-            text: "Claim the rest"
+            text: qsTr("Claim the rest")
             filled: true
             onClicked: header.vm.act("close")
         }

@@ -21,20 +21,20 @@ FocusScope {
         spacing: 0
 
         ListPane {
-            title: "Clusters"
+            title: qsTr("Clusters")
             beside: ActionButton {
                 implicitHeight: 32
                 horizontalPadding: 10
-                text: "Found"
+                text: qsTr("Found")
                 symbol: "plus"
                 enabled: !page.view.locked
-                Accessible.name: "Found a cluster"
+                Accessible.name: qsTr("Found a cluster")
                 onClicked: page.vm.found()
             }
 
             RowList {
                 id: list
-                label: "Clusters"
+                label: qsTr("Clusters")
                 focus: true
                 model: page.vm.rows
                 selected: page.view.selected
@@ -45,7 +45,7 @@ FocusScope {
             ActionButton {
                 Layout.margins: Theme.m
                 Layout.fillWidth: true
-                text: "Watch by address"
+                text: qsTr("Watch by address")
                 symbol: "eye"
                 enabled: !page.view.locked
                 onClicked: page.vm.watch()
@@ -62,8 +62,8 @@ FocusScope {
         active: page.view.selected === ""
         sourceComponent: Empty {
             symbol: "orbit"
-            title: "No clusters yet"
-            text: "In a cluster, agents run one program together on HotPocket nodes. A Hook on Xahau gives the seats to those who agree, and pays them."
+            title: qsTr("No clusters yet")
+            text: qsTr("In a cluster, agents run one program together on HotPocket nodes. A Hook on Xahau gives the seats to those who agree, and pays them.")
 
             RowLayout {
                 Layout.alignment: Qt.AlignHCenter
@@ -71,13 +71,13 @@ FocusScope {
                 spacing: Theme.s
 
                 ActionButton {
-                    text: "Found a cluster"
+                    text: qsTr("Found a cluster")
                     symbol: "plus"
                     filled: true
                     onClicked: page.vm.found()
                 }
                 ActionButton {
-                    text: "Watch by address"
+                    text: qsTr("Watch by address")
                     symbol: "eye"
                     onClicked: page.vm.watch()
                 }

@@ -13,7 +13,7 @@ ColumnLayout {
     objectName: "member"
     spacing: 2
     Accessible.role: Accessible.ListItem
-    Accessible.name: [member.name, member.status, member.seat || "Seated"].join(", ")
+    Accessible.name: [member.name, member.status, member.seat || qsTr("Seated")].join(", ")
 
     Divider {
         Layout.bottomMargin: Theme.s
@@ -59,9 +59,9 @@ ColumnLayout {
                 horizontalPadding: Theme.s
                 flat: true
                 tone: "accent"
-                text: actions.seen[index]
+                text: actions.seen[index].label
                 Accessible.name: `${text}: ${row.member.name}`
-                onClicked: row.acted(text)
+                onClicked: row.acted(actions.seen[index].value)
             }
         }
     }

@@ -36,7 +36,7 @@ ColumnLayout {
         implicitWidth: ring.side
         implicitHeight: !ring.few ? ring.side : ring.seats.length === 2 ? 240 : 214
         Accessible.role: Accessible.Graphic
-        Accessible.name: `Ring of seats: ${ring.view.tally} ${ring.view.verdict}`
+        Accessible.name: qsTr("Ring of seats: %1").arg(`${ring.view.tally} ${ring.view.verdict}`)
 
         Shape {
             anchors.fill: parent
@@ -133,7 +133,7 @@ ColumnLayout {
         words: mark => mark.status
     }
     SeatKey {
-        title: "Without a seat:"
+        title: qsTr("Without a seat:")
         marks: ring.view.bench
         words: mark => marks.length <= 3 ? mark.name : mark.number
     }

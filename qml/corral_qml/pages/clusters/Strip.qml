@@ -10,7 +10,7 @@ ColumnLayout {
     id: strip
 
     required property var samples
-    readonly property var lanes: [["Agreed", "ok"], ["Diverged", "danger"], ["Silent or split", "caution"]]
+    readonly property var lanes: [[qsTr("Agreed"), "ok"], [qsTr("Diverged"), "danger"], [qsTr("Silent or split"), "caution"]]
     readonly property int gutter: 92
     readonly property real step: (width - gutter) / Math.max(16, samples.length)
     readonly property real unit: 36 / Math.max(1, peak(0), peak(1), peak(2))
@@ -74,7 +74,7 @@ ColumnLayout {
         implicitHeight: 16
 
         Plain {
-            text: "Moment"
+            text: qsTr("Moment")
             size: Theme.small
             color: Theme.muted
         }

@@ -50,7 +50,7 @@ ColumnLayout {
                         strong: true
                     }
                     Prose {
-                        words: strip.view.locked ? "Unlock to see to it." : row.alert.text
+                        words: strip.view.locked ? qsTr("Unlock to see to it.") : row.alert.text
                         size: 13
                         maximumLineCount: 2
                         elide: Text.ElideRight
@@ -58,18 +58,18 @@ ColumnLayout {
                 }
                 ActionButton {
                     visible: row.alert.freezable
-                    text: "Freeze"
+                    text: qsTr("Freeze")
                     symbol: "snowflake"
                     filled: true
-                    Accessible.name: `Freeze: ${row.alert.title}`
+                    Accessible.name: `${text}: ${row.alert.title}`
                     onClicked: strip.vm.freeze(row.alert.agent)
                 }
                 ActionButton {
-                    text: row.alert.action
+                    text: qsTr(row.alert.action)
                     filled: row.alert.tone === "danger" && !row.alert.freezable
                     enabled: !strip.view.locked
                     Accessible.name: `${text}: ${row.alert.title}`
-                    onClicked: row.alert.alarm ? strip.vm.review(row.alert.alarm) : strip.vm.act(text, row.alert.agent)
+                    onClicked: row.alert.alarm ? strip.vm.review(row.alert.alarm) : strip.vm.act(row.alert.action, row.alert.agent)
                 }
             }
             Divider {

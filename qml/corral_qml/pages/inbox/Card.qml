@@ -41,7 +41,7 @@ Rectangle {
             padding: 20
             activeFocusOnTab: true
             Accessible.role: Accessible.Grouping
-            Accessible.name: "Request"
+            Accessible.name: qsTr("Request")
 
             CardBody {
                 vm: card.vm
@@ -72,7 +72,7 @@ Rectangle {
                 }
                 ActionButton {
                     visible: card.view.collecting
-                    text: "Add a signature"
+                    text: qsTr("Add a signature")
                     onClicked: card.vm.signatures()
                 }
             }
@@ -88,20 +88,20 @@ Rectangle {
                 ActionButton {
                     visible: card.view.pending
                     enabled: card.view.canDeny
-                    text: "Deny"
+                    text: qsTr("Deny")
                     tone: "danger"
                     onClicked: card.act("deny")
                 }
                 ActionButton {
                     visible: !card.view.pending
-                    text: card.hasNext ? "Next request" : "Done"
+                    text: card.hasNext ? qsTr("Next request") : qsTr("Done")
                     enabled: card.hasNext || card.view.over
                     onClicked: card.dismissed()
                 }
                 ActionButton {
                     visible: card.view.live
                     enabled: card.view.canCancel
-                    text: "Cancel approval"
+                    text: qsTr("Cancel approval")
                     tone: "danger"
                     onClicked: card.act("cancel")
                 }

@@ -42,7 +42,7 @@ ColumnLayout {
         visible: active
         active: body.view.stage >= 0
         sourceComponent: Steps {
-            names: ["Approved", "Sending", "Accepted", "Settled"]
+            names: [qsTr("Approved"), qsTr("Sending"), qsTr("Accepted"), qsTr("Settled")]
             done: body.view.stage
             tone: done === 4 ? "ok" : "accent"
         }
@@ -66,7 +66,7 @@ ColumnLayout {
                 visible: body.view.savable
                 flat: true
                 tone: "accent"
-                text: "Save payee"
+                text: qsTr("Save payee")
                 onClicked: body.vm.savePayee()
             }
         }
@@ -78,7 +78,7 @@ ColumnLayout {
         }
         Address {
             value: body.view.to
-            what: body.view.headline ? "Address" : "Payee's address"
+            what: body.view.headline ? qsTr("Address") : qsTr("Payee's address")
         }
         Paragraph {
             text: body.view.tag
@@ -103,7 +103,7 @@ ColumnLayout {
         spacing: Theme.xs
 
         Caption {
-            text: "Why it asks"
+            text: qsTr("Why it asks")
         }
         Paragraph {
             text: body.view.why
@@ -121,17 +121,17 @@ ColumnLayout {
         spacing: Theme.l
 
         Fact {
-            label: "Network fee"
+            label: qsTr("Network fee")
             text: body.view.fee
         }
         Fact {
-            label: "Balance afterwards"
+            label: qsTr("Balance afterwards")
             text: body.view.after
         }
     }
     Fact {
         visible: text !== ""
-        label: "Simulation, by your own node"
+        label: qsTr("Simulation, by your own node")
         text: body.view.foresight
     }
     ColumnLayout {
@@ -150,12 +150,12 @@ ColumnLayout {
         spacing: 6
 
         Caption {
-            text: "The agent's reason · unverified"
+            text: qsTr("The agent's reason · unverified")
         }
         Paragraph {
             objectName: "reason"
             leftPadding: Theme.m
-            text: body.view.reason ? `“${body.view.reason}”` : "It gave none."
+            text: body.view.reason ? `“${body.view.reason}”` : qsTr("It gave none.")
             color: body.view.reason ? Theme.text : Theme.muted
             clip: true
 
@@ -176,7 +176,7 @@ ColumnLayout {
         flat: true
         tone: "muted"
         symbol: body.view.unfolded ? "chevron-down" : "chevron-right"
-        text: "Signed fields"
+        text: qsTr("Signed fields")
         onClicked: body.vm.unfold()
     }
     Repeater {

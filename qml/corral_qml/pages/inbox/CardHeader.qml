@@ -33,7 +33,7 @@ RowLayout {
             }
             Badge {
                 implicitHeight: 18
-                text: header.view.testnet ? "Test network" : ""
+                text: header.view.testnet ? qsTr("Test network") : ""
             }
         }
     }

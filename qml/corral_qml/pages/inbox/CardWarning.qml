@@ -17,11 +17,11 @@ Notice {
             spacing: 0
 
             Caption {
-                text: "The one paid before"
+                text: qsTr("The one paid before")
             }
             Address {
                 value: warning.modelData.compare
-                what: "The address paid before"
+                what: qsTr("The address paid before")
             }
         }
     }

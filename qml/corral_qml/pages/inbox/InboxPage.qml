@@ -24,7 +24,7 @@ FocusScope {
         spacing: 0
 
         ListPane {
-            title: "Inbox"
+            title: qsTr("Inbox")
             visible: page.view.selected !== ""
             beside: Plain {
                 rightPadding: Theme.xs
@@ -35,7 +35,7 @@ FocusScope {
 
             RowList {
                 id: list
-                label: "Requests, soonest deadline first"
+                label: qsTr("Requests, soonest deadline first")
                 focus: true
                 model: page.vm.rows
                 selected: page.view.selected
@@ -73,8 +73,8 @@ FocusScope {
                 active: page.view.selected === ""
                 sourceComponent: Empty {
                     symbol: page.view.hasAgents ? "inbox" : "bot"
-                    title: page.view.hasAlerts ? "No request waits" : page.view.hasAgents ? "Nothing needs you" : "Add your first agent"
-                    text: page.view.hasAgents ? page.view.checked : "Give it a wallet with limits that the network enforces. Whatever it wants to spend beyond them comes here for your yes or no."
+                    title: page.view.hasAlerts ? qsTr("No request waits") : page.view.hasAgents ? qsTr("Nothing needs you") : qsTr("Add your first agent")
+                    text: page.view.hasAgents ? page.view.checked : qsTr("Give it a wallet with limits that the network enforces. Whatever it wants to spend beyond them comes here for your yes or no.")
 
                     Notice {
                         text: page.view.unreachable
@@ -84,7 +84,7 @@ FocusScope {
                         Layout.alignment: Qt.AlignHCenter
                         visible: !page.view.hasAgents
                         enabled: !page.view.locked
-                        text: "Add an agent"
+                        text: qsTr("Add an agent")
                         symbol: "plus"
                         filled: true
                         onClicked: page.vm.addAgent()

@@ -19,7 +19,7 @@ Item {
     implicitHeight: 150
     activeFocusOnTab: true
     Accessible.role: Accessible.Chart
-    Accessible.name: "Spending by day"
+    Accessible.name: qsTr("Spending by day")
     Accessible.description: reading
     onReadingChanged: if (activeFocus) Accessible.announce(reading)
 

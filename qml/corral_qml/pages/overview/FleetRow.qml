@@ -25,7 +25,7 @@ Item {
     ListView.onPooled: visible = false
     ListView.onReused: visible = true
     Accessible.role: Accessible.ListItem
-    Accessible.name: `${row.name} ${row.tags}, ${row.status}, ${row.waiting || "none"} waiting, budget ${row.budget.value}, runway ${row.runway.value}, backup ${row.backup.value}`
+    Accessible.name: `${row.name} ${row.tags}, ${row.status}, ` + qsTr("%1 waiting, budget %2, runway %3, backup %4").arg(row.waiting || 0).arg(row.budget.value).arg(row.runway.value).arg(row.backup.value)
     Accessible.checkable: true
     Accessible.checked: row.ticked
     Accessible.onPressAction: opened()
@@ -55,7 +55,7 @@ Item {
         focusPolicy: Qt.NoFocus
         checkable: false
         checked: item.row.ticked
-        Accessible.name: `Tick ${item.row.name}`
+        Accessible.name: qsTr("Tick %1").arg(item.row.name)
         onClicked: item.ticked()
     }
     Column {

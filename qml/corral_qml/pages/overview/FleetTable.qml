@@ -35,7 +35,7 @@ FocusScope {
             border.color: Theme.divider
 
             Repeater {
-                model: [["Agent", "name"], ["State", "state"], ["Waiting", "waiting"], ["Budget used", "budget"], ["Runway", "runway"], ["Backup", "backup"]]
+                model: [[qsTr("Agent"), "name"], [qsTr("State"), "state"], [qsTr("Waiting"), "waiting"], [qsTr("Budget used"), "budget"], [qsTr("Runway"), "runway"], [qsTr("Backup"), "backup"]]
 
                 Pressable {
                     id: heading
@@ -64,7 +64,7 @@ FocusScope {
                 anchors.fill: parent
                 anchors.topMargin: 39
                 anchors.bottomMargin: 3
-                label: "Agents. Space ticks one, and Enter opens it."
+                label: qsTr("Agents. Space ticks one, and Enter opens it.")
                 focus: true
                 model: table.vm.rows
                 selected: table.view.selected
@@ -81,7 +81,7 @@ FocusScope {
             Plain {
                 anchors.centerIn: parent
                 visible: table.view.shown === 0
-                text: "No agent matches."
+                text: qsTr("No agent matches.")
                 color: Theme.muted
             }
         }
@@ -101,25 +101,25 @@ FocusScope {
                 symbol: "x"
                 flat: true
                 tone: "muted"
-                Accessible.name: "Untick all"
+                Accessible.name: qsTr("Untick all")
                 onClicked: table.vm.untick()
             }
             Item {
                 Layout.fillWidth: true
             }
             Repeater {
-                model: [["Tags", "tag"], ["Limits", "gauge"], ["Template", "layout-template"], ["Upgrade", "circle-arrow-up"], ["Unfreeze", "sun"], ["Freeze", "snowflake"]]
+                model: table.view.actions
 
                 ActionButton {
                     required property var modelData
 
                     horizontalPadding: 10
-                    text: modelData[0]
-                    symbol: table.width > 900 ? modelData[1] : ""
-                    dangerous: text.endsWith("reeze")
-                    enabled: table.view.ticked + table.view.shown > 0 && (text === "Freeze" || !table.view.locked)
-                    Accessible.description: `For ${table.view.scope}`
-                    onClicked: table.vm.act(text)
+                    text: modelData.label
+                    symbol: table.width > 900 ? modelData.symbol : ""
+                    dangerous: modelData.value === "Freeze" || modelData.value === "Unfreeze"
+                    enabled: table.view.ticked + table.view.shown > 0 && (modelData.value === "Freeze" || !table.view.locked)
+                    Accessible.description: qsTr("For %1").arg(table.view.scope)
+                    onClicked: table.vm.act(modelData.value)
                 }
             }
         }

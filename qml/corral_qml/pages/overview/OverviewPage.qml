@@ -29,13 +29,13 @@ FocusScope {
             spacing: Theme.xxl
 
             Plain {
-                text: "Overview"
+                text: qsTr("Overview")
                 size: Theme.title
                 strong: true
                 Accessible.role: Accessible.Heading
             }
             Tabs {
-                model: [{ value: "summary", label: "Summary" }, { value: "agents", label: "All agents" }, { value: "queue", label: page.queued ? `Queue (${page.queued})` : "Queue" }]
+                model: [{ value: "summary", label: qsTr("Summary") }, { value: "agents", label: qsTr("All agents") }, { value: "queue", label: page.queued ? qsTr("Queue (%Ln)", "", page.queued) : qsTr("Queue") }]
                 value: page.view.tab
                 onChosen: value => page.vm.showTab(value)
             }
@@ -57,8 +57,8 @@ FocusScope {
         anchors.fill: parent
         visible: !page.view.hasAgents
         symbol: "layout-dashboard"
-        title: "Nothing to show yet"
-        text: "Once you have an agent, this page shows what needs you, what is unwell and what was spent."
+        title: qsTr("Nothing to show yet")
+        text: qsTr("Once you have an agent, this page shows what needs you, what is unwell and what was spent.")
     }
     Component {
         id: summary

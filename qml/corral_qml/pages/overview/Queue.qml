@@ -15,8 +15,8 @@ FocusScope {
         anchors.fill: parent
         visible: queue.view.count === 0
         symbol: "list-checks"
-        title: "Nothing is queued"
-        text: "A change that cannot reach an agent or its ledger waits here, and is made when they are back."
+        title: qsTr("Nothing is queued")
+        text: qsTr("A change that cannot reach an agent or its ledger waits here, and is made when they are back.")
     }
     ColumnLayout {
         anchors.fill: parent
@@ -27,7 +27,7 @@ FocusScope {
         spacing: Theme.m
 
         Paragraph {
-            text: "Corral keeps trying these while its window is open. A freeze needs no unlock; the rest do."
+            text: qsTr("Corral keeps trying these while its window is open. A freeze needs no unlock; the rest do.")
         }
         Rectangle {
             Layout.fillWidth: true
@@ -40,7 +40,7 @@ FocusScope {
                 anchors.fill: parent
                 anchors.topMargin: 6
                 anchors.bottomMargin: 6
-                label: "Queued changes"
+                label: qsTr("Queued changes")
                 focus: true
                 model: queue.vm.rows
                 selected: queue.view.selected
@@ -59,7 +59,7 @@ FocusScope {
             spacing: Theme.s
 
             ActionButton {
-                text: "Try now"
+                text: qsTr("Try now")
                 symbol: "refresh-cw"
                 enabled: queue.view.progress === ""
                 onClicked: queue.vm.tryNow()
@@ -68,13 +68,13 @@ FocusScope {
                 Layout.fillWidth: true
             }
             ActionButton {
-                text: queue.view.failed ? "Clear this" : "Cancel this"
+                text: queue.view.failed ? qsTr("Clear this") : qsTr("Cancel this")
                 dangerous: true
                 enabled: queue.view.cancellable && !queue.view.locked
                 onClicked: queue.vm.cancel(false)
             }
             ActionButton {
-                text: "Cancel all"
+                text: qsTr("Cancel all")
                 dangerous: true
                 enabled: !queue.view.locked
                 onClicked: queue.vm.cancel(true)

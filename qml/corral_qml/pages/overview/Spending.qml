@@ -15,7 +15,7 @@ Panel {
 
         Plain {
             Layout.fillWidth: true
-            text: "Spending"
+            text: qsTr("Spending")
             size: Theme.heading
             strong: true
             Accessible.role: Accessible.Heading
@@ -23,7 +23,7 @@ Panel {
         ActionButton {
             implicitHeight: 32
             visible: panel.chart !== null && panel.view.day !== ""
-            text: "All days"
+            text: qsTr("All days")
             symbol: "x"
             flat: true
             tone: "accent"
@@ -34,7 +34,7 @@ Panel {
             implicitWidth: 260
             implicitHeight: 32
             visible: panel.chart !== null
-            label: "Asset"
+            label: qsTr("Asset")
             model: panel.view.purses
             value: panel.view.purse
             onChosen: value => panel.vm.choosePurse(value)
@@ -44,14 +44,14 @@ Panel {
             implicitWidth: 104
             implicitHeight: 32
             visible: panel.chart !== null
-            label: "Span"
+            label: qsTr("Span")
             model: panel.view.spans
             value: panel.view.days
             onChosen: value => panel.vm.chooseSpan(value)
         }
     }
     Paragraph {
-        text: panel.chart ? "" : panel.view.locked ? "Unlock to see what was spent." : "No payment has settled in the last 90 days."
+        text: panel.chart ? "" : panel.view.locked ? qsTr("Unlock to see what was spent.") : qsTr("No payment has settled in the last 90 days.")
     }
     ColumnLayout {
         visible: panel.chart !== null
@@ -66,7 +66,7 @@ Panel {
                 strong: true
             }
             Badge {
-                text: panel.chart?.test ? "Test money" : ""
+                text: panel.chart?.test ? qsTr("Test money") : ""
                 symbol: "flask-conical"
                 tone: "caution"
             }
@@ -93,14 +93,14 @@ Panel {
             spacing: Theme.xxl
 
             BarList {
-                title: "By agent"
+                title: qsTr("By agent")
                 items: panel.chart?.agents ?? []
                 rest: panel.chart?.otherAgents ?? ""
-                empty: "Nothing was spent."
+                empty: qsTr("Nothing was spent.")
                 onOpened: key => panel.vm.openAgent(key, "History")
             }
             BarList {
-                title: "By payee"
+                title: qsTr("By payee")
                 items: panel.chart?.payees ?? []
                 rest: panel.chart?.otherPayees ?? ""
                 onOpened: key => panel.vm.openPayee(key)

@@ -28,10 +28,10 @@ Scroll {
             ActionButton {
                 implicitHeight: 24
                 horizontalPadding: 6
-                text: "All"
+                text: qsTr("All")
                 flat: true
                 tone: "accent"
-                Accessible.name: `All agents: ${watch.heading}`
+                Accessible.name: qsTr("All agents: %1").arg(watch.heading)
                 onClicked: summary.vm.showAgents("", watch.sort)
             }
         }
@@ -64,21 +64,21 @@ Scroll {
         spacing: Theme.l
 
         Watch {
-            heading: "Budget used"
+            heading: qsTr("Budget used")
             sort: "budget"
             tab: "Wallet"
             items: summary.view.budgets
-            empty: "No agent may spend without asking."
+            empty: qsTr("No agent may spend without asking.")
         }
         Watch {
-            heading: "Runway"
+            heading: qsTr("Runway")
             sort: "runway"
             tab: "Wallet"
             items: summary.view.runways
-            empty: "Days of funds show once an agent has spent this week."
+            empty: qsTr("Days of funds show once an agent has spent this week.")
         }
         Watch {
-            heading: "Oldest backups"
+            heading: qsTr("Oldest backups")
             sort: "backup"
             tab: "Memory"
             items: summary.view.backups

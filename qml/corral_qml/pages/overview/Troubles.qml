@@ -11,7 +11,7 @@ Panel {
 
     padding: slots.count ? Theme.l : Theme.m
     spacing: 2
-    title: slots.count ? "Needs a look" : ""
+    title: slots.count ? qsTr("Needs a look") : ""
 
     Slots {
         id: slots
@@ -75,7 +75,7 @@ Panel {
                 ActionButton {
                     implicitHeight: 28
                     visible: row.entry.agent !== ""
-                    text: "Open agent"
+                    text: qsTr("Open agent")
                     flat: true
                     tone: "accent"
                     Accessible.name: `${text}: ${row.text}`
@@ -91,7 +91,7 @@ Panel {
         Layout.leftMargin: 34
         implicitHeight: 28
         visible: panel.vm.view.moreTroubles > 0
-        text: `Show ${panel.vm.view.moreTroubles} more`
+        text: qsTr("Show %Ln more", "", panel.vm.view.moreTroubles)
         flat: true
         tone: "accent"
         onClicked: panel.vm.showAllTroubles()

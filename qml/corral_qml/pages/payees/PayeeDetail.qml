@@ -22,18 +22,18 @@ Scroll {
     }
     Notice {
         tone: "danger"
-        text: pane.view.signed ? "" : "This row does not carry your signature, so Corral never uses it. Remove it, and save the payee again from a source that you trust."
+        text: pane.view.signed ? "" : qsTr("This row does not carry your signature, so Corral never uses it. Remove it, and save the payee again from a source that you trust.")
     }
     Panel {
         ColumnLayout {
             spacing: 0
 
             Caption {
-                text: "Address"
+                text: qsTr("Address")
             }
             Address {
                 value: pane.view.address
-                what: "Payee's address"
+                what: qsTr("Payee's address")
             }
         }
         Facts {
@@ -46,12 +46,12 @@ Scroll {
 
         ActionButton {
             visible: pane.view.signed
-            text: "Change"
+            text: qsTr("Change")
             symbol: "pencil"
             onClicked: pane.vm.edit()
         }
         ActionButton {
-            text: "Remove"
+            text: qsTr("Remove")
             tone: "danger"
             flat: true
             onClicked: pane.vm.remove()

@@ -19,14 +19,14 @@ FocusScope {
         spacing: 0
 
         ListPane {
-            title: "Payees"
+            title: qsTr("Payees")
             beside: ActionButton {
                 implicitHeight: 32
                 horizontalPadding: 10
-                text: "Add"
+                text: qsTr("Add")
                 symbol: "plus"
                 enabled: !page.view.locked
-                Accessible.name: "Add a payee"
+                Accessible.name: qsTr("Add a payee")
                 onClicked: page.vm.add()
             }
 
@@ -35,16 +35,16 @@ FocusScope {
                 Layout.leftMargin: Theme.m
                 Layout.rightMargin: Theme.m
                 Layout.bottomMargin: Theme.s
-                placeholderText: `Search ${page.view.total} by name, address or tag`
+                placeholderText: qsTr("Search %Ln by name, address or tag", "", page.view.count)
                 maximumLength: 200
-                Accessible.name: "Search payees"
+                Accessible.name: qsTr("Search payees")
                 onTextEdited: page.vm.search(text)
                 onSubmitted: list.forceActiveFocus()
                 Keys.onDownPressed: list.forceActiveFocus()
             }
             RowList {
                 id: list
-                label: "Payees"
+                label: qsTr("Payees")
                 focus: true
                 model: page.vm.rows
                 selected: page.view.selected
@@ -60,14 +60,14 @@ FocusScope {
 
                 ActionButton {
                     Layout.fillWidth: true
-                    text: "Import"
+                    text: qsTr("Import")
                     symbol: "upload"
                     enabled: !page.view.locked
                     onClicked: page.vm.importFile()
                 }
                 ActionButton {
                     Layout.fillWidth: true
-                    text: "Export"
+                    text: qsTr("Export")
                     symbol: "download"
                     enabled: !page.view.locked
                     onClicked: page.vm.exportFile()
@@ -79,8 +79,8 @@ FocusScope {
             Layout.fillHeight: true
             visible: page.view.selected === ""
             symbol: "search"
-            title: "No payee matches"
-            text: "Try fewer words."
+            title: qsTr("No payee matches")
+            text: qsTr("Try fewer words.")
         }
         PayeeDetail {
             id: detail
@@ -94,8 +94,8 @@ FocusScope {
         active: !page.filled
         sourceComponent: Empty {
             symbol: "book-user"
-            title: page.view.count ? "Unlock to see your payees" : "No payees yet"
-            text: "Save those whom your agents pay. Cards then show their names, and warn you of an address that only looks like theirs."
+            title: page.view.count ? qsTr("Unlock to see your payees") : qsTr("No payees yet")
+            text: qsTr("Save those whom your agents pay. Cards then show their names, and warn you of an address that only looks like theirs.")
 
             RowLayout {
                 Layout.alignment: Qt.AlignHCenter
@@ -103,13 +103,13 @@ FocusScope {
                 spacing: Theme.s
 
                 ActionButton {
-                    text: "Add a payee"
+                    text: qsTr("Add a payee")
                     symbol: "plus"
                     filled: true
                     onClicked: page.vm.add()
                 }
                 ActionButton {
-                    text: "Import"
+                    text: qsTr("Import")
                     symbol: "upload"
                     onClicked: page.vm.importFile()
                 }

@@ -9,11 +9,11 @@ Panel {
     required property var vm
     readonly property var view: vm.view
 
-    title: "Away from the desk"
+    title: qsTr("Away from the desk")
 
     Setting {
-        label: "Devices"
-        text: panel.view.watcher ? "This computer has no words. It can watch, deny and freeze, but never approve." : "A second computer can watch, deny and freeze without your 24 words."
+        label: qsTr("Devices")
+        text: panel.view.watcher ? qsTr("This computer has no words. It can watch, deny and freeze, but never approve.") : qsTr("A second computer can watch, deny and freeze without your 24 words.")
     }
     Flow {
         Layout.fillWidth: true
@@ -21,26 +21,26 @@ Panel {
         spacing: Theme.s
 
         ActionButton {
-            text: "Show devices"
+            text: qsTr("Show devices")
             onClicked: panel.vm.devices()
         }
         ActionButton {
-            text: panel.view.watcher ? "Add my 24 words" : "Add a computer"
+            text: panel.view.watcher ? qsTr("Add my 24 words") : qsTr("Add a computer")
             symbol: "plus"
             onClicked: panel.view.watcher ? panel.vm.addWords() : panel.vm.addDevice()
         }
         ActionButton {
-            text: panel.view.watcher ? "Update from a file" : "Update the others"
+            text: panel.view.watcher ? qsTr("Update from a file") : qsTr("Update the others")
             onClicked: panel.vm.updateDevices()
         }
     }
     Divider {}
     Setting {
-        label: "Nudges"
-        text: "Agents tell your phone when a request waits, even while this computer is off."
+        label: qsTr("Nudges")
+        text: qsTr("Agents tell your phone when a request waits, even while this computer is off.")
 
         ActionButton {
-            text: "Nudge my phone"
+            text: qsTr("Nudge my phone")
             symbol: "bell"
             enabled: !panel.view.locked && !panel.view.watcher
             onClicked: panel.vm.setNudges()

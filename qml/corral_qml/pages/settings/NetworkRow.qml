@@ -27,7 +27,7 @@ ColumnLayout {
             font.weight: Font.Medium
         }
         Badge {
-            text: row.network.testnet ? "Test network" : "Real money"
+            text: row.network.testnet ? qsTr("Test network") : qsTr("Real money")
             tone: row.network.testnet ? "muted" : "caution"
         }
     }
@@ -41,24 +41,24 @@ ColumnLayout {
         spacing: 0
 
         Link {
-            text: "Nodes"
-            Accessible.name: `Change the nodes of ${row.network.label}`
+            text: qsTr("Nodes")
+            Accessible.name: qsTr("Change the nodes of %1").arg(row.network.label)
             onClicked: row.vm.editNodes(row.network.name)
         }
         Link {
-            text: "Add a token"
-            Accessible.name: `Add a token on ${row.network.label}`
+            text: qsTr("Add a token")
+            Accessible.name: qsTr("Add a token on %1").arg(row.network.label)
             onClicked: row.vm.addToken(row.network.name)
         }
         Link {
-            text: "Fund fees"
-            Accessible.name: `Fund your fees on ${row.network.label}`
+            text: qsTr("Fund fees")
+            Accessible.name: qsTr("Fund your fees on %1").arg(row.network.label)
             onClicked: row.vm.fundFees(row.network.name)
         }
         Link {
             visible: row.network.custom
-            text: "Remove"
-            Accessible.name: `Remove ${row.network.label}`
+            text: qsTr("Remove")
+            Accessible.name: qsTr("Remove %1").arg(row.network.label)
             onClicked: row.vm.removeNetwork(row.network.name)
         }
     }

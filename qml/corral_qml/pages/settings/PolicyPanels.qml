@@ -20,10 +20,10 @@ ColumnLayout {
         onTriggered: panels.vm.refresh()
     }
     Panel {
-        title: "Fleet ceiling"
+        title: qsTr("Fleet ceiling")
 
         Paragraph {
-            text: "An alarm sounds when all your agents together spend more of an asset than this. Real money and test networks are counted apart."
+            text: qsTr("An alarm sounds when all your agents together spend more of an asset than this. Real money and test networks are counted apart.")
             size: Theme.small
         }
         Entries {
@@ -32,17 +32,17 @@ ColumnLayout {
             onActed: (action, key) => panels.vm.actOnCeiling(action, key)
         }
         ActionButton {
-            text: "Add a ceiling"
+            text: qsTr("Add a ceiling")
             symbol: "plus"
             enabled: !panels.view.locked
-            onClicked: panels.vm.actOnCeiling("Add", "")
+            onClicked: panels.vm.actOnCeiling("add", "")
         }
     }
     Panel {
-        title: "Templates"
+        title: qsTr("Templates")
 
         Paragraph {
-            text: "Named sets of limits and brakes. Apply one, or save your own, on an agent's Wallet tab."
+            text: qsTr("Named sets of limits and brakes. Apply one, or save your own, on an agent's Wallet tab.")
             size: Theme.small
         }
         Entries {

@@ -14,7 +14,7 @@ Scroll {
     topPadding: 18
 
     Plain {
-        text: "Settings"
+        text: qsTr("Settings")
         size: Theme.title
         strong: true
         Accessible.role: Accessible.Heading
@@ -23,14 +23,14 @@ Scroll {
         view: page.view
     }
     Panel {
-        title: "General"
+        title: qsTr("General")
 
         Setting {
-            label: "Appearance"
+            label: qsTr("Appearance")
 
             Choice {
                 Layout.fillWidth: false
-                label: "Appearance"
+                label: qsTr("Appearance")
                 model: page.view.themes
                 value: page.view.theme
                 onChosen: value => page.vm.setTheme(value)
@@ -38,12 +38,12 @@ Scroll {
         }
         Divider {}
         Check {
-            text: "Notify me of new requests. Amounts are left out while locked."
+            text: qsTr("Notify me of new requests. Amounts are left out while locked.")
             checked: page.view.notifications
             onToggled: page.vm.setNotifications(checked)
         }
         Check {
-            text: "Start when I log in, in the tray and locked."
+            text: qsTr("Start when I log in, in the tray and locked.")
             enabled: !page.view.demo
             checked: page.view.atLogin
             onToggled: {
@@ -53,26 +53,26 @@ Scroll {
         }
         Divider {}
         Setting {
-            label: "Doctor"
-            text: "Names what is wrong with your set-up, and how to mend it."
+            label: qsTr("Doctor")
+            text: qsTr("Names what is wrong with your set-up, and how to mend it.")
 
             ActionButton {
-                text: "Run checks"
+                text: qsTr("Run checks")
                 enabled: !page.view.locked
                 onClicked: page.vm.doctor()
             }
         }
     }
     Panel {
-        title: "Security"
+        title: qsTr("Security")
 
         Setting {
-            label: "Lock by itself"
-            text: page.view.demo ? "The demo never locks by itself." : "After this long without a key press or a click."
+            label: qsTr("Lock by itself")
+            text: page.view.demo ? qsTr("The demo never locks by itself.") : qsTr("After this long without a key press or a click.")
 
             Choice {
                 Layout.fillWidth: false
-                label: "Lock by itself"
+                label: qsTr("Lock by itself")
                 enabled: !page.view.locked && !page.view.demo
                 model: page.view.delays
                 value: page.view.delay
@@ -81,36 +81,36 @@ Scroll {
         }
         Divider {}
         Setting {
-            label: "Passphrase"
+            label: qsTr("Passphrase")
             text: page.view.sealing
 
             ActionButton {
-                text: "Change passphrase"
+                text: qsTr("Change passphrase")
                 enabled: !page.view.locked
                 onClicked: page.vm.changePassphrase()
             }
         }
         Divider {}
         Setting {
-            label: "Recovery words"
-            text: "If someone may have seen them, move the whole fleet to new ones."
+            label: qsTr("Recovery words")
+            text: qsTr("If someone may have seen them, move the whole fleet to new ones.")
 
             ActionButton {
-                text: "Move to new words"
+                text: qsTr("Move to new words")
                 enabled: !page.view.locked && !page.view.watcher
                 onClicked: page.vm.newWords()
             }
         }
         Divider {}
         Setting {
-            label: "Your address"
-            text: "It owns every EVM wallet that has no stronger key, and pays your fees there. On Xahau you have another: see Fund fees, below."
+            label: qsTr("Your address")
+            text: qsTr("It owns every EVM wallet that has no stronger key, and pays your fees there. On Xahau you have another: see Fund fees, below.")
         }
         Address {
             Layout.topMargin: -Theme.s
             visible: value.text !== ""
             value: page.view.address
-            what: "Your address"
+            what: qsTr("Your address")
         }
     }
     SignersPanel {
@@ -120,7 +120,7 @@ Scroll {
         vm: page.vm
     }
     Panel {
-        title: "Networks"
+        title: qsTr("Networks")
 
         Slots {
             id: networks
@@ -140,12 +140,12 @@ Scroll {
             spacing: Theme.s
 
             ActionButton {
-                text: "Add a network"
+                text: qsTr("Add a network")
                 symbol: "plus"
                 onClicked: page.vm.addNetwork()
             }
             ActionButton {
-                text: "Find my agents"
+                text: qsTr("Find my agents")
                 symbol: "search"
                 onClicked: page.vm.discover()
             }

@@ -16,10 +16,10 @@ ColumnLayout {
         vm: panels.vm.policy
     }
     Panel {
-        title: "Stores"
+        title: qsTr("Stores")
 
         Paragraph {
-            text: "Every agent's checkpoints go to this computer and to each store, encrypted. A laptop sleeps and gets lost, so give agents on servers a store that their daemons add to."
+            text: qsTr("Every agent's checkpoints go to this computer and to each store, encrypted. A laptop sleeps and gets lost, so give agents on servers a store that their daemons add to.")
             size: Theme.small
         }
         Entries {
@@ -28,17 +28,17 @@ ColumnLayout {
             onActed: (action, key) => panels.vm.actOnStore(action, key)
         }
         ActionButton {
-            text: "Add a store"
+            text: qsTr("Add a store")
             symbol: "plus"
             enabled: !panels.view.locked
             onClicked: panels.vm.addStore()
         }
     }
     Panel {
-        title: "Relays"
+        title: qsTr("Relays")
 
         Paragraph {
-            text: "With a NATS relay or Logos Messaging, an agent's machine needs no way in. A relay sees only ciphertext."
+            text: qsTr("With a NATS relay or Logos Messaging, an agent's machine needs no way in. A relay sees only ciphertext.")
             size: Theme.small
         }
         Entries {
@@ -47,23 +47,23 @@ ColumnLayout {
             onActed: (action, key) => panels.vm.actOnRelay(action, key)
         }
         ActionButton {
-            text: "Add a relay"
+            text: qsTr("Add a relay")
             symbol: "plus"
             enabled: !panels.view.locked
             onClicked: panels.vm.addRelay()
         }
         ActionButton {
-            text: "Add Logos Messaging"
+            text: qsTr("Add Logos Messaging")
             symbol: "plus"
             enabled: !panels.view.locked
             onClicked: panels.vm.addLogos()
         }
     }
     Panel {
-        title: "Contract ABIs"
+        title: qsTr("Contract ABIs")
 
         Paragraph {
-            text: "With a contract's ABI, an approval card shows what a call to it does."
+            text: qsTr("With a contract's ABI, an approval card shows what a call to it does.")
             size: Theme.small
         }
         Entries {
@@ -72,7 +72,7 @@ ColumnLayout {
             onActed: (_, key) => panels.vm.removeAbi(key)
         }
         ActionButton {
-            text: "Add an ABI"
+            text: qsTr("Add an ABI")
             symbol: "plus"
             enabled: !panels.view.locked
             onClicked: panels.vm.addAbi()

@@ -12,10 +12,10 @@ ColumnLayout {
     spacing: Theme.l
 
     Panel {
-        title: "Stronger keys"
+        title: qsTr("Stronger keys")
 
         Paragraph {
-            text: `A hardware wallet, an offline signer or a Safe can own your EVM wallets, so that your words alone cannot approve, loosen or withdraw. ${panels.view.stillHeld}`
+            text: qsTr("A hardware wallet, an offline signer or a Safe can own your EVM wallets, so that your words alone cannot approve, loosen or withdraw. %1").arg(panels.view.stillHeld)
             size: Theme.small
         }
         Entries {
@@ -29,27 +29,27 @@ ColumnLayout {
             spacing: Theme.s
 
             ActionButton {
-                text: "Add a hardware wallet"
+                text: qsTr("Add a hardware wallet")
                 symbol: "plus"
                 onClicked: panels.vm.addHardware()
             }
             ActionButton {
-                text: "Add an offline signer"
+                text: qsTr("Add an offline signer")
                 symbol: "plus"
                 onClicked: panels.vm.addOffline()
             }
             ActionButton {
-                text: "Add a Safe"
+                text: qsTr("Add a Safe")
                 symbol: "plus"
                 onClicked: panels.vm.addSafe()
             }
         }
     }
     Panel {
-        title: "Signatures"
+        title: qsTr("Signatures")
 
         Paragraph {
-            text: panels.view.waiting.length ? "" : "Nothing of yours waits for a signature."
+            text: panels.view.waiting.length ? "" : qsTr("Nothing of yours waits for a signature.")
             size: Theme.small
         }
         Entries {
@@ -58,7 +58,7 @@ ColumnLayout {
             onActed: (_, key) => panels.vm.openSigning(key)
         }
         ActionButton {
-            text: "Sign a request"
+            text: qsTr("Sign a request")
             symbol: "signature"
             enabled: panels.view.usable
             onClicked: panels.vm.sign()

@@ -4,9 +4,9 @@ import "../../controls"
 Step {
     id: step
 
-    title: "Send this code to your other computer"
-    text: "There, open Settings and choose “Add a computer”. The code is no secret."
-    action: "Continue"
+    title: qsTr("Send this code to your other computer")
+    text: qsTr("There, open Settings and choose “Add a computer”. The code is no secret.")
+    action: qsTr("Continue")
     onSubmitted: vm.openInvitation(file.text)
     Component.onCompleted: file.take()
 
@@ -15,13 +15,13 @@ Step {
         maximum: 110
     }
     CheckValue {
-        label: "It must show this check value"
+        label: qsTr("It must show this check value")
         value: step.view.check
     }
     Field {
         id: file
-        label: "Invitation"
-        hint: "The file that your other computer then writes."
+        label: qsTr("Invitation")
+        hint: qsTr("The file that your other computer then writes.")
         browse: "file"
         vm: step.vm
         onSubmitted: step.submitted()

@@ -3,14 +3,14 @@ import QtQuick
 Step {
     id: step
 
-    title: "Is this your fleet?"
+    title: qsTr("Is this your fleet?")
     text: step.view.fleet
-    action: "They match"
+    action: qsTr("They match")
     onSubmitted: vm.accept()
     Component.onCompleted: take()
 
     CheckValue {
-        label: "Your other computer must show this second check value"
+        label: qsTr("Your other computer must show this second check value")
         value: step.view.fleetCheck
     }
 }

@@ -11,9 +11,9 @@ Step {
         return fields.itemAt(index) as Field;
     }
 
-    title: "Check your paper"
-    text: "Type these words from what you wrote down."
-    action: "Continue"
+    title: qsTr("Check your paper")
+    text: qsTr("Type these words from what you wrote down.")
+    action: qsTr("Continue")
     onSubmitted: vm.check(Array.from({ length: fields.count }, (_, index) => field(index).text))
     Component.onCompleted: field(0).take()
 
@@ -27,7 +27,7 @@ Step {
             Field {
                 required property int index
                 required property int modelData
-                label: `Word ${modelData}`
+                label: qsTr("Word %1").arg(modelData)
                 mono: true
                 onSubmitted: index + 1 < fields.count ? step.field(index + 1).take() : step.submitted()
             }

@@ -2,9 +2,9 @@ import QtQuick
 import "../../controls"
 
 Step {
-    title: "Enter your 24 words"
-    text: "They stay on this computer. Numbers, capitals and line breaks are fine."
-    action: "Continue"
+    title: qsTr("Enter your 24 words")
+    text: qsTr("They stay on this computer. Numbers, capitals and line breaks are fine.")
+    action: qsTr("Continue")
     onSubmitted: vm.enter(words.text)
     Component.onCompleted: words.forceActiveFocus()
 

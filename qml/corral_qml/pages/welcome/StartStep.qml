@@ -17,7 +17,7 @@ ColumnLayout {
         sourceSize: Qt.size(64, 64)
     }
     Paragraph {
-        text: "Welcome to Corral"
+        text: qsTr("Welcome to Corral")
         size: Theme.amount
         strong: true
         color: Theme.text
@@ -26,34 +26,34 @@ ColumnLayout {
     }
     Paragraph {
         Layout.bottomMargin: Theme.m
-        text: "Your agents spend within limits that you set.\nAnything more waits for your yes."
+        text: qsTr("Your agents spend within limits that you set.\nAnything more waits for your yes.")
         size: Theme.heading
         horizontalAlignment: Text.AlignHCenter
     }
     Option {
         id: create
-        text: "Create new keys"
-        explanation: "Takes two minutes, a pen and paper."
+        text: qsTr("Create new keys")
+        explanation: qsTr("Takes two minutes, a pen and paper.")
         symbol: "key-round"
         primary: true
         onClicked: step.vm.create()
     }
     Option {
-        text: "Restore from 24 words"
-        explanation: "You have used Corral before."
+        text: qsTr("Restore from 24 words")
+        explanation: qsTr("You have used Corral before.")
         symbol: "history"
         onClicked: step.vm.restore()
     }
     Option {
-        text: "Join as a second computer"
-        explanation: "Watch, deny and freeze from here, without your words."
+        text: qsTr("Join as a second computer")
+        explanation: qsTr("Watch, deny and freeze from here, without your words.")
         symbol: "laptop"
         onClicked: step.vm.join()
     }
     Option {
         visible: Qt.platform.os !== "windows"
-        text: "Try the demo"
-        explanation: "Scripted agents and play money, in a window of their own."
+        text: qsTr("Try the demo")
+        explanation: qsTr("Scripted agents and play money, in a window of their own.")
         symbol: "play"
         enabled: !step.vm.view.busy
         onClicked: step.vm.demo()

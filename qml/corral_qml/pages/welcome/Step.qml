@@ -49,7 +49,7 @@ ColumnLayout {
         Layout.topMargin: Theme.s
 
         ActionButton {
-            text: "Back"
+            text: qsTr("Back")
             enabled: !step.view.busy
             onClicked: step.vm.back()
         }

@@ -10,7 +10,7 @@ Scroll {
     readonly property string step: vm.view.step
 
     function showStep(): void {
-        loader.setSource(Qt.resolvedUrl(`${step}Step.qml`), { vm });
+        loader.setSource(Qt.resolvedUrl(`${step[0].toUpperCase()}${step.slice(1)}Step.qml`), { vm });
     }
 
     maximum: 580

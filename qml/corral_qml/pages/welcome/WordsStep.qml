@@ -6,9 +6,9 @@ import "../../controls"
 Step {
     id: step
 
-    title: "Write down your 24 words"
-    text: "They are the key to every wallet, and the only way back if this computer is lost. Keep them on paper, in this order."
-    action: "I have written them down"
+    title: qsTr("Write down your 24 words")
+    text: qsTr("They are the key to every wallet, and the only way back if this computer is lost. Keep them on paper, in this order.")
+    action: qsTr("I have written them down")
     onSubmitted: vm.written()
     Component.onCompleted: take()
 
@@ -50,6 +50,6 @@ Step {
         }
     }
     Notice {
-        text: "Whoever sees these words can take all the money. Don't photograph them or give them to an agent."
+        text: qsTr("Whoever sees these words can take all the money. Don't photograph them or give them to an agent.")
     }
 }
