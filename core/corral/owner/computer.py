@@ -182,7 +182,7 @@ def describe_harness(harness: Harness) -> str:
 
 def describe_isolation(harness: Harness) -> str:
     if harness.isolated:
-        return "Isolated: the agent's programs run as a user who cannot read the signer."
+        return "Isolated: the agent's programs cannot read the signer."
     return "Not isolated: a program run by this daemon can read its signer."
 
 

@@ -62,6 +62,8 @@ def seal(keys: OwnerKeys, agent: Agent, wallet: str, network: Network) -> bytes:
         record = replace(record, rhythm=agent.rhythm, starter=agent.starter)
         if evm:
             record = replace(record, place=agent.place, tags=agent.tags)
+        elif agent.place and agent.place.lease:  # or the words would not find what it pays for
+            record = replace(record, place=agent.place)
     return keys.seal(PURPOSE, msgspec.msgpack.encode(record))
 
 
