@@ -18,7 +18,7 @@ def figures(text):
 def test_the_page_states_the_constants_and_codes_of_the_source():
     stated = limits.stated()
     assert {what: figures(limit) for what, (limit, _) in stated.items()} == {
-        what: row.figures for what, row in limits.ROWS.items()
+        what: row.figures for what, row in limits.rows().items()
     }
     root = Path(__file__).parents[2]
     files = *root.glob("core/**/*.py"), *root.glob("resources/**/*.py")

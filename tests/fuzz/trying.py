@@ -66,7 +66,7 @@ def main(everything):
     stated, failed = limits.stated(), []
     trials = {
         what: (try_limit, row, stated[what][1])
-        for what, row in limits.ROWS.items()
+        for what, row in limits.rows().items()
         if row.trial and (everything or not row.slow)
     }
     if everything:
