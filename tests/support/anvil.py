@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import threading
+import time
 from collections import deque
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
@@ -28,7 +29,16 @@ class Anvil:
         self.port = port
         self.url = f"http://{HOST}:{port}"
 
+    def _await_empty_pool(self):
+        """Anvil gives a receipt before it drops the transaction from its pool. One that is still
+        there when the chain goes back is mined again, along with the next."""
+        deadline = time.monotonic() + START_SECONDS
+        while self.call("txpool_status")["pending"] != "0x0":
+            assert time.monotonic() < deadline, "A transaction is waiting to be mined."
+
     def call(self, method, *params):
+        if method == "evm_revert":
+            self._await_empty_pool()
         request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
         with closing(HTTPConnection(HOST, self.port, timeout=60)) as connection:
             connection.request("POST", "/", request.encode(), {"Content-Type": "application/json"})
