@@ -24,6 +24,7 @@
 static struct cluster cluster;
 static struct member members[MAX_MEMBERS];
 static u8 self[20];
+static const u8 zeros[32];
 
 // Checks the kind's own terms, and sets the first phase.
 INLINE void found(void);
@@ -90,8 +91,7 @@ INLINE u64 count_moment(u64 now, u64 reported, u64 excused) {
     int majority = 2 * COUNT(agreeing & voters) > COUNT(voters);
     u64 against = majority ? (reported | silent) & ~agreeing : 0;
     agreeing = majority ? agreeing : 0;
-    static const u8 none[32];
-    COPY(cluster.majority, majority ? leader : none, 32);
+    COPY(cluster.majority, majority ? leader : zeros, 32);
     cluster.quorum_lost = !majority || now > cluster.moment + 1;
     EACH_SLOT(slot) {
         if (judged >> slot & 1)
@@ -108,7 +108,8 @@ INLINE u32 join(const u8 *sender, const struct application *declared) {
     DEMAND(cluster.phase == BIDDING || cluster.phase == EXECUTING, "not_open");
     u32 at = __builtin_ctzll(~cluster.taken);
     DEMAND(at < MAX_MEMBERS, "no_seat");
-    DEMAND(!SAME(declared->payout, self, 20), "bad_bid");
+    // A node emits no payment to either, so such a member could never be paid out and dismissed.
+    DEMAND(!SAME(declared->payout, self, 20) && !SAME(declared->payout, zeros, 20), "bad_bid");
 
     otxn_slot(1);
     DEMAND(slot_subfield(1, sfURITokenIDs, 2) < 0, "bad_bid");

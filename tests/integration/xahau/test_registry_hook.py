@@ -6,11 +6,14 @@ from pathlib import Path
 import pytest
 
 from corral.ledgers.xahau import registry, remarks
+from corral.ledgers.xahau.addresses import account_id
 from corral.ledgers.xahau.remarks_format import Cipher, State
+from corral.ledgers.xahau.signing import Key
 from corral.model.errors import CorralError
 from corral.model.registry import Status
 from corral.sandbox.xahau.guard import check
-from support.xahau import XAH, compile_hook, invoke, xahau  # noqa: F401
+from support.reserves import impoverish
+from support.xahau import XAH, compile_hook, invoke, issued, xahau  # noqa: F401
 
 KEY = bytes(range(32))
 
@@ -63,7 +66,7 @@ async def test_one_remit_registers_and_only_the_owner_confirms(xahau):  # noqa: 
     again = await xahau.send(agent, registry.register(at, XAH, owner.address, "new words"))
     assert again.result == "tecDUPLICATE"
     hijack = registry.register(at, XAH, stranger.address, "")
-    assert not (await xahau.send(agent, hijack)).ok
+    assert await refusal(xahau, agent, hijack) == "other_owner"
     entry = await registry.entry_of(xahau.client, at, agent.address)
     assert (entry.status, entry.descriptor) == (Status.CONFIRMED, "é" * 85)
 
@@ -85,10 +88,13 @@ async def test_bad_registrations_are_refused_and_the_master_key_can_go(xahau):  
     book, owner, agent = await opened(xahau), await xahau.account(), await xahau.account()
     await xahau.must(book, registry.open_with(5))
     good = registry.register(book.address, XAH, owner.address, "")
-    mint = good["MintURIToken"]
+    mint, evr = good["MintURIToken"], issued(owner, 1)
     for words, tx in [
         ("bad_fee", registry.register(book.address, XAH - 1, owner.address, "")),
         ("bad_fee", {name: value for name, value in good.items() if name != "Amounts"}),
+        ("bad_fee", good | {"Amounts": [*good["Amounts"], {"AmountEntry": {"Amount": evr}}]}),
+        ("bad_token", good | {"URITokenIDs": ["AB" * 32]}),
+        ("bad_owner", {name: value for name, value in good.items() if name != "HookParameters"}),
         ("bad_owner", registry.register(book.address, XAH, agent.address, "")),
         ("bad_descriptor", registry.register(book.address, XAH, owner.address, "x" * 171)),
         ("bad_token", good | {"MintURIToken": mint | {"Flags": 1}}),
@@ -105,6 +111,32 @@ async def test_bad_registrations_are_refused_and_the_master_key_can_go(xahau):  
     assert await code(xahau.send(book, registry.install())) == "wrong_key"
     await xahau.must(agent, good)
     assert await code(registry.describe(xahau.client, owner.address)) == "not_a_registry"
+
+
+async def test_a_registry_opens_with_a_fee_and_a_reserve_for_each_entry(xahau):  # noqa: F811
+    book, agent = await xahau.account(), await xahau.account()
+    good = registry.register(book.address, XAH, book.address, "")
+    await xahau.must(book, registry.install())
+    await xahau.must(book, {"TransactionType": "Invoke"})
+    assert await refusal(xahau, agent, good) == "not_open"
+    await impoverish(xahau, book)
+    assert await refusal(xahau, book, registry.open_with(XAH)) == "no_reserve"
+    await xahau.fund(book.address, 200_000)
+    await xahau.must(book, registry.open_with(XAH))
+    assert await refusal(xahau, agent, good) == "no_reserve"
+
+
+async def test_a_successor_is_named_in_full(xahau):  # noqa: F811
+    if not xahau.stand_in:
+        pytest.skip("a real node may know this key from an earlier run")
+    book, owner = await opened(xahau), await xahau.account()
+    agent, heir = await enrolled(xahau, book, owner), Key.from_entropy((395).to_bytes(16))
+    await xahau.fund(heir.address)
+    await xahau.must(heir, registry.register(book.address, XAH, owner.address, ""))
+    await xahau.must(owner, registry.vouch(book.address, heir.address))
+    short = account_id(heir.address).removesuffix(b"\0")
+    naming = invoke(book.address, AGENT=account_id(agent.address), NEXT=short)
+    assert await refusal(xahau, owner, naming) == "bad_successor"
 
 
 def test_foreign_state_is_no_entry():

@@ -76,6 +76,15 @@ def test_the_shipped_hook_is_its_source_and_keeps_the_guard_rules():
     assert compile_hook(source) == compiled_hook("treasury")
 
 
+async def test_a_treasury_costs_what_the_manual_states(bench):
+    at = bench.held.address
+    # Four things of its own, a limit and a trust line.
+    assert (owned := (await bench.node.client.account(at)).owner_count) == 4 + 2
+    assert await bench.pay(bench.payment(1)) is None
+    assert bench.last.fee < 8200
+    assert (await bench.node.client.account(at)).owner_count == owned + 1
+
+
 async def test_each_sender_can_do_only_its_own_part(bench):
     held, at, terms = bench.held, bench.held.address, bench.payment(1)
     raising = hook.limit_edits({hook.meter_key("XAH"): Limit(100 * XAH, 100 * XAH)})
@@ -95,11 +104,7 @@ async def test_each_sender_can_do_only_its_own_part(bench):
         assert await bench.ask(hook.refuelling(at, bench.identity.address, 19 * 10**5)) is expected
     assert await held.spent() == 0
 
-    # The costs that the manual states: four things of its own, a limit and a trust line.
-    assert (owned := (await bench.node.client.account(at)).owner_count) == 4 + 2
     assert await bench.pay(terms) is None
-    assert bench.last.fee < 8200
-    assert (await bench.node.client.account(at)).owner_count == owned + 1
     assert await bench.pay(terms) is Refusal.USED
     assert await bench.pay(bench.payment("5.000001")) is Refusal.OVER_LIMIT
     few = hook.limit_edits({hook.COUNT: Limit(1, 1)})

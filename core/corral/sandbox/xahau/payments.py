@@ -17,6 +17,7 @@ class Payment(Rule):
     def check(self) -> None:
         amount = self.tx["Amount"]
         most = self.tx.get("SendMax", amount)
+        need(self.target != ZERO_ACCOUNT, "temDST_NEEDED")
         need(value_of(amount) > 0 and value_of(most) > 0, "temBAD_AMOUNT")
         if issue_of(most) != issue_of(amount) or "Paths" in self.tx or self.flags & 5 << 16:
             raise Unsupported("payments along paths or between currencies")
