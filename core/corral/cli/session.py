@@ -54,7 +54,8 @@ async def _hear_other_devices(owner: Owner) -> None:
 async def _tell_other_devices(owner: Owner) -> None:
     if "keys" not in vars(owner) or not owner.keys.unlocked:  # asking would import them
         return
-    shared = any(owner.store.fact(name, dict[str, object], {}) for name in ("devices", "nudges"))
+    facts = "devices", "nudges", "stamps"
+    shared = any(owner.store.fact(name, dict[str, object], {}) for name in facts)
     if shared or any(agent.info.roster for agent in owner.store.agents()):
         from corral.owner import devices
 
