@@ -205,7 +205,8 @@ class Links:
         if not agent or not keys:
             return
         if agent.thaw_queued:
-            await connection.call(Unfreeze(), keys)
+            waited = time.time() - self._store.fact(f"thawed_at/{agent_id}", float, 0.0)
+            await connection.call(Unfreeze(waited), keys)
             self._store.update_agent(agent_id, thaw_queued=False)
         networks = self._store.networks()
         configure = Configure(

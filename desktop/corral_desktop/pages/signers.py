@@ -42,13 +42,20 @@ class Signers(ViewModel):
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(session, parent)
         self.show(stillHeld=book.WORDS_STILL_HOLD)
-        for signal in (session.touched, session.dialogClosed, session.keysChanged, session.ticked):
+        for signal in (session.dialogClosed, session.keysChanged, session.ticked):
             signal.connect(self.refresh_soon)
+        session.touched.connect(self._on_touch)
         self.refresh()
+
+    def _on_touch(self, topic: str) -> None:
+        if topic == book.TOPIC:
+            self.refresh_soon()
 
     def refresh(self) -> None:
         known, agents = book.signers(self.owner), self.session.agents
-        owners = [w.view.owner for a in agents.values() for w in a.wallets if known and w.view]
+        owners = (
+            [w.view.owner for a in agents.values() for w in a.wallets if w.view] if known else []
+        )
 
         def entry(name: str, key: str, what: str, address: str, new: str) -> dict[str, object]:
             held = owners.count(address)

@@ -120,6 +120,7 @@ async def _keep_current(desk: "Desk", due: asyncio.Event) -> None:
             if not owner.keys.unlocked:
                 return
             now = replace(views.overview(owner), trouble=error.message)
-            views.save(owner, now)
+            with suppress(CorralError):  # the trouble may be a full disk
+                views.save(owner, now)
         await asyncio.sleep(time.monotonic() - began)  # a stream of notices gets half the time
         await nap(due, _RETRY if now.trouble or any(e.waiting for e in now.agents) else _SURVEY)
