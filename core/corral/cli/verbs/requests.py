@@ -1,5 +1,6 @@
 """pending, history, approve, deny, cancel."""
 
+import json
 import time
 from argparse import Namespace
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ from corral.owner.records import Agent, Request
 
 if TYPE_CHECKING:
     from corral.owner.cards import Card
+
+_A_TABLE = 1000  # rows, unless more are asked for
 
 
 def _shown(owner: Owner, requests: Sequence[Request]) -> list[dict[str, object]]:
@@ -42,7 +45,8 @@ async def _listed(owner: Owner, requests: Sequence[Request]) -> list[dict[str, o
 
 async def _confirm(owner: Owner, agents: Sequence[Agent], *, live_only: bool = False) -> None:
     """Ask the ledger about what it has not decided yet. That is slow, so only if there is any."""
-    for agent in agents:
+    watching = owner.store.watching()
+    for agent in (each for each in agents if each.id in watching):
         watched = owner.store.watched(agent.id)
         if any(each.live if live_only else not each.entry for each in watched):
             from corral.owner import checking
@@ -63,15 +67,31 @@ async def _pending(owner: Owner, args: Namespace) -> Result:
     return triage.pending(requests, await _listed(owner, requests), args.json)
 
 
-async def _history(owner: Owner, args: Namespace) -> Result:
+async def _history(owner: Owner, args: Namespace) -> Result | int:
     if args.limit is not None and not 0 < args.limit < 2**31:
         raise UsageError("--limit takes a number above zero.")
     agents = session.chosen(owner, args.agent)
     await session.catch_up(owner, agents)
     await _confirm(owner, agents)
     session.warn_unreachable(owner, agents)
-    requests = owner.store.history(agents[0].id if args.agent else None, limit=args.limit or -1)
-    return spend_text.many(await _listed(owner, requests), "No spends yet.")
+    agent_id = agents[0].id if args.agent else None
+    if args.json and not args.limit:
+        return await _whole_history(owner, agent_id)
+    limit = args.limit or _A_TABLE
+    requests = owner.store.history(agent_id, limit=limit + 1)
+    if len(requests) > limit and not args.limit:
+        note(f"These are the newest {limit:,}. --limit shows more, and --json all of them.")
+    return spend_text.many(await _listed(owner, requests[:limit]), "No spends yet.")
+
+
+async def _whole_history(owner: Owner, agent_id: str | None) -> int:
+    """One JSON list, printed as it is read: it may be larger than memory."""
+    opening = "["
+    for page in owner.store.whole_history(agent_id):
+        print(opening, json.dumps(await _listed(owner, page))[1:-1], sep="", end="")
+        opening = ", "
+    print("[]" if opening == "[" else "]", flush=True)
+    return 0
 
 
 async def _find(owner: Owner, args: Namespace) -> Request:
@@ -184,4 +204,6 @@ def add(verbs: Verbs) -> None:
 
     verb = verbs.add("history", run(_history), "list all spends", "corral history scout --limit 20")
     verb.add_argument("agent", metavar="AGENT", nargs="?", help="default: all")
-    verb.add_argument("--limit", type=int, metavar="N", help="only the newest N")
+    verb.add_argument(
+        "--limit", type=int, metavar="N", help="the newest N; a table has 1,000 unless told"
+    )
