@@ -30,7 +30,7 @@ class FleetRecord(msgspec.Struct, frozen=True, array_like=True):
     signer: str
     network: str  # the name that the daemon's journal knows it by
     tokens: tuple[tuple[str, str, int], ...]  # that the owner added to it
-    keeps_pulse: bool  # only then are the rest given
+    keeps_pulse: bool  # only then are the rest given, but for a leased place
     rhythm: Rhythm = Rhythm()
     place: Place | None = None
     starter: Starter | None = None
@@ -62,8 +62,8 @@ def seal(keys: OwnerKeys, agent: Agent, wallet: str, network: Network) -> bytes:
         record = replace(record, rhythm=agent.rhythm, starter=agent.starter)
         if evm:
             record = replace(record, place=agent.place, tags=agent.tags)
-        elif agent.place and agent.place.lease:  # or the words would not find what it pays for
-            record = replace(record, place=agent.place)
+    if not evm and agent.place and agent.place.lease:
+        record = replace(record, place=agent.place)  # or the words would not find what it pays for
     return keys.seal(PURPOSE, msgspec.msgpack.encode(record))
 
 
