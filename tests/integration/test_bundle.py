@@ -19,7 +19,6 @@ from corral.channel.session import connect, new_secret
 from corral.hosts.build import this_build
 from corral.hosts.interface import Needs
 from corral.hotpocket import bundle, desk, wire
-from corral.hotpocket.client import Connection
 from corral.hotpocket.instance import STEPS, Instance
 from corral.model.errors import CorralError
 from support.instance import execute, leased
@@ -82,10 +81,7 @@ async def test_an_owner_installs_pairs_fills_and_upgrades(tmp_path):
         for again in (sealed, b"sealed:" + bytes(99)):
             assert execute([machine], {PUBLIC: [again]}) == [{PUBLIC: [b"refused"]}]
 
-        node = await Connection.open(place.domain, place.user_port, place.node_key, OWNER)
-        [receipt] = await node.submit(b"survey the north", [place.node_key])
-        await node.close()
-        assert json.loads(receipt)["number"] == 1
+        assert await instance.send(b"survey the north") == 1
 
         assert not await instance.upgrade(build, print)
         assert await instance.upgrade(changed(build), print)
@@ -104,8 +100,8 @@ async def test_a_download_with_another_hash_is_never_run(tmp_path, monkeypatch):
     app.router.add_get("/micromamba", other)
     async with serving(app) as url, leased(tmp_path, PUBLIC, bare=True) as (place, cluster):
         pin = {"url": f"{url}/micromamba", "sha256": hashlib.sha256(b"the real one").hexdigest()}
-        downloads = bundle.runtime(pixi=True) | {"micromamba": pin, "channel": url}
-        monkeypatch.setattr(bundle, "runtime", lambda pixi: downloads)
+        downloads = bundle.runtime() | {"micromamba": pin, "channel": url}
+        monkeypatch.setattr(bundle, "runtime", lambda: downloads)
         error = await refusal(Instance(place, OWNER).provide(Needs(this_build()), print))
         assert error.code == "install_failed" and "pinned hash" in error.detail
         assert not list(cluster.machine.site.glob("scratch/*"))

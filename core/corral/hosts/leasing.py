@@ -218,6 +218,10 @@ class LeasedHost(ABC):
         `allowance` in `ALLOWANCE_DAYS`. An allowance of 0 tells it to stop."""
         return None
 
+    async def send(self, slot: str, content: bytes) -> int:
+        """An input for the machine's contract. Gives its number."""
+        raise CorralError("no_contract", "Only a machine on Evernode has a contract for inputs.")
+
     async def fill(self, slot: str, archive: Path) -> None:
         raise CorralError("copy_failed", "A leased machine takes no folder before it is paired.")
 

@@ -20,14 +20,10 @@ def _resource(name: str) -> bytes:
     return (files("corral_resources") / name).read_bytes()
 
 
-def runtime(*, pixi: bool) -> dict[str, object]:
+def runtime() -> dict[str, object]:
     """What the instance downloads before it has a Python, each file with its hash."""
     pins = json.decode(_resource("bundle/runtime.json"))
-    environments = {"python": pins["python"]}
-    if pixi:
-        environments["pixi"] = json.decode(_resource("host/pixi.json"))["x86_64"]
-    mamba = pins["micromamba"]
-    return {"micromamba": mamba, "channel": "conda-forge", "environments": environments}
+    return {"micromamba": pins["micromamba"], "channel": "conda-forge", "python": pins["python"]}
 
 
 def manifest(build: Build) -> bytes:

@@ -30,8 +30,9 @@ STEPS = _UPLOADING, _INSTALLING, _STARTING = (
     "Starting the daemon",
 )
 ONE_USER = (
-    "An Evernode instance has one user, so the harness can read the agent's signer and memory "
-    "key, as the host can. The wallet's limits still hold: set them with that in mind."
+    "An Evernode instance has one user. The host can read the agent's signer and memory key, and "
+    "so can the harness if the host runs a Linux before 6.2. The wallet's limits still hold: set "
+    "them with that in mind."
 )
 # The bootstrap contract reads nothing but BSON. Ours answers any plain read with its `About`.
 _HELLO = bson.encode({"type": "status"})
@@ -43,8 +44,13 @@ _FAILURES = {
     "host_disk_full": "The instance on {} has too small a disk. Choose a larger one.",
     "daemon_silent": "The daemon on {} did not start. Try another host.",
     "rolled_back": "The new daemon on {} did not start, so the old one runs again.",
+    "input_refused": "The contract on {} did not take the input. Has its node lost its seat?",
     "host_failed": "Something went wrong on {}. Try again.",
 }
+
+
+class _Receipt(Struct):
+    number: int
 
 
 class Place(Struct, frozen=True):
@@ -105,6 +111,15 @@ class Instance:
             with archive.open("rb") as file:
                 await self._put(node, file)
             await self._ask(node, "fill", object)
+
+    async def send(self, content: bytes) -> int:
+        """Gives the input's number. Unlike the rest, each call is a new one."""
+        async with self._connected() as node:
+            outputs = await node.submit(content, [self._place.node_key])
+        try:
+            return msgspec.convert(decode_shallow(outputs[0]), _Receipt).number
+        except (IndexError, ValueError):
+            raise self._refusal(Failure("input_refused")) from None
 
     async def upgrade(self, build: Build, progress: Progress) -> bool:
         async with self._connected() as node:
@@ -172,8 +187,7 @@ class Instance:
             raise self._refusal(Failure("upload_refused", str(said.get("message"))))
 
     async def _upload(self, node: Connection, needs: Needs) -> None:
-        downloads = bundle.runtime(pixi=needs.pixi)
-        packed = await asyncio.to_thread(bundle.make, needs.build, self._lease, downloads)
+        packed = await asyncio.to_thread(bundle.make, needs.build, self._lease, bundle.runtime())
         if len(packed) > MAX_MESSAGE - 1024:
             raise self._refusal(Failure("upload_refused", "the bundle is over 10 MiB"))
         upload = bson.encode({"type": "upload", "content": packed})

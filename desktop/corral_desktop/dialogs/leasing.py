@@ -10,7 +10,7 @@ from corral.hosts.leasing import ALLOWANCE_DAYS, LANDLORDS, Account, Landlord
 from corral.model.errors import CorralError
 from corral.model.networks import XAHAU
 from corral.model.text import visible
-from corral.owner.leases import markets, renting, runway, sums, watch
+from corral.owner.leases import machine, markets, renting, runway, sums, watch
 from corral.owner.leases.records import Tenancy, Terms
 from corral.owner.leases.renting import Quote
 from corral_desktop import wording
@@ -166,6 +166,15 @@ def allow(session: Session, tenancy: Tenancy) -> None:
         sums.plain(landlord, tenancy.terms.allowance) or "",
     )
     Form(session, work, title="Allowance for renewals", fields=(field,), action="Save").open()
+
+
+def send(session: Session, tenancy: Tenancy) -> None:
+    async def work(answers: Answers) -> str:
+        number = await machine.send(session.owner, tenancy.slot, answers.texts[0])
+        return f"Its contract took that as input {number}."
+
+    field = Field("Input", machine.INPUT_TERMS)
+    Form(session, work, title="Send its contract an input", fields=(field,), action="Send").open()
 
 
 def end(session: Session, tenancy: Tenancy) -> None:

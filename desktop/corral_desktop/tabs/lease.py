@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Slot
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
-from corral.owner.leases import markets, records, runway, sums, watch
+from corral.owner.leases import machine, markets, records, runway, sums, watch
 from corral.owner.leases.records import Tenancy
 from corral_desktop import wording
 from corral_desktop.dialogs import leasing
@@ -18,6 +18,7 @@ from corral_desktop.viewmodel import Progress
 _FORMS: dict[str, Callable[[Session, Tenancy], None]] = {
     "extend": leasing.extend,
     "allow": leasing.allow,
+    "send": leasing.send,
     "end": leasing.end,
     "account": lambda session, tenancy: leasing.set_up(session, tenancy.landlord),
 }
@@ -26,7 +27,7 @@ _FORMS: dict[str, Callable[[Session, Tenancy], None]] = {
 class Lease(Tab):
     def __init__(self, session: Session, parent: QObject, agent_id: str) -> None:
         super().__init__(session, parent, agent_id)
-        self.show(logs="", facts=[], tone="caution", account="")
+        self.show(logs="", facts=[], tone="caution", account="", contract=False)
         self.show(**dict.fromkeys(("concern", "stale", "renewal", "notices"), ""))
         self.refresh()
 
@@ -69,6 +70,7 @@ class Lease(Tab):
             stale="" if locked else visible(tenancy.trouble or tenancy.renewal_trouble),
             renewal="Unlock to see it." if locked else runway.renewal(tenancy),
             notices=" ".join(markets.notices(landlord)),
+            contract=landlord.name == "evernode",
             account=f"Set up {landlord.label}",
         )
 
@@ -82,7 +84,7 @@ class Lease(Tab):
     def readLogs(self) -> None:
         async def work(_progress: Progress) -> None:
             if tenancy := self._tenancy:
-                text = await runway.logs(self.owner, tenancy.slot)
+                text = await machine.logs(self.owner, tenancy.slot)
                 self.show(logs=visible(text, lines=True) or "It has written nothing.")
 
         self.run(work, "Asking its host")

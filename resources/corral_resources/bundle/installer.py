@@ -64,8 +64,6 @@ def _install(site: Path) -> None:
     code = (site / "code.zip").read_bytes()
     builds.install(wanted["id"], wanted["builder"], wanted["requirements"], code, programs)
     build, current = builds.build_for(wanted["id"], programs), site / CURRENT
-    if (site / "pixi").exists():
-        link(build / "bin/pixi", site / "pixi/bin/pixi")
     if not current.is_symlink():
         current.parent.mkdir(parents=True, exist_ok=True)
         link(site / DAEMON, build)

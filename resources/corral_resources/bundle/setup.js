@@ -31,7 +31,7 @@ async function download({ url, sha256 }) {
   return content;
 }
 
-async function createEnvironments({ micromamba, channel, environments }) {
+async function createPython({ micromamba, channel, python }) {
   const mamba = (...args) =>
     run(`${site}/scratch/bin/micromamba`, [...args, "--no-rc"], { CONDA_CHANNELS: channel });
   fs.mkdirSync("scratch", { recursive: true });
@@ -39,12 +39,10 @@ async function createEnvironments({ micromamba, channel, environments }) {
   run("tar", ["-xjf", "scratch/micromamba.tar.bz2", "-C", "scratch", "bin/micromamba"]);
   const [url] = JSON.parse(mamba("info", "--json")).channels;
   const base = url.slice(0, url.lastIndexOf("/"));
-  for (const [name, pins] of Object.entries(environments)) {
-    const lines = Object.entries(pins).map(([path, hash]) => `${base}/${path}#${hash}`);
-    fs.writeFileSync("scratch/pins.txt", ["@EXPLICIT", ...lines].join("\n"));
-    fs.rmSync(name, { recursive: true, force: true });
-    mamba("create", "--yes", "--quiet", "--prefix", `${site}/${name}`, "-f", "scratch/pins.txt");
-  }
+  const lines = Object.entries(python).map(([path, hash]) => `${base}/${path}#${hash}`);
+  fs.writeFileSync("scratch/pins.txt", ["@EXPLICIT", ...lines].join("\n"));
+  fs.rmSync("python", { recursive: true, force: true });
+  mamba("create", "--yes", "--quiet", "--prefix", `${site}/python`, "-f", "scratch/pins.txt");
   fs.rmSync("scratch", { recursive: true });
   fs.writeFileSync("python/.whole", "");
 }
@@ -54,7 +52,7 @@ async function install() {
   if (fs.existsSync("programs/agents/own/current")) return;
   fs.rmSync("failure.json", { force: true });
   try {
-    if (!fs.existsSync("python/.whole")) await createEnvironments(load("runtime.json"));
+    if (!fs.existsSync("python/.whole")) await createPython(load("runtime.json"));
     const installer = ["-s", "-m", "corral_resources.bundle.installer"];
     run(`${site}/python/bin/python`, installer, { PYTHONPATH: `${site}/code.zip` });
   } catch (error) {

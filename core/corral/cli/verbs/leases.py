@@ -1,4 +1,4 @@
-"""lease: setup, forget, check, offers, list, extend, allow, renew, logs, end."""
+"""lease: setup, forget, check, offers, list, extend, allow, renew, logs, send, end."""
 
 from argparse import Namespace
 from contextlib import suppress
@@ -251,10 +251,19 @@ async def _allow(owner: Owner, args: Namespace) -> Result:
 
 
 async def _logs(owner: Owner, args: Namespace) -> Result:
-    from corral.owner.leases import runway
+    from corral.owner.leases import machine
 
-    text = await runway.logs(owner, (await _chosen(owner, args)).slot)
+    text = await machine.logs(owner, (await _chosen(owner, args)).slot)
     return Result({"logs": text}, text or "It has written nothing.")
+
+
+async def _send(owner: Owner, args: Namespace) -> Result:
+    from corral.owner.leases import machine
+
+    tenancy = await _chosen(owner, args)
+    confirm(args, f"{machine.INPUT_TERMS} Send it?")
+    number = await machine.send(owner, tenancy.slot, args.text)
+    return Result({"number": number}, f"Its contract took that as input {number}.")
 
 
 async def _end(owner: Owner, args: Namespace) -> Result:
@@ -301,8 +310,11 @@ def add(verbs: Verbs) -> None:
     allow = group.add("allow", run(_allow), summary, "corral lease allow scout 15")
     logs = group.add("logs", run(_logs), "show its machine's output", "corral lease logs scout")
     end = group.add("end", run(_end), "end a lease, and wipe its machine", "corral lease end scout")
-    for verb in (extend, allow, logs, end):
+    summary = "give its contract on Evernode a public input"
+    send = group.add("send", run(_send), summary, 'corral lease send scout "survey the north"')
+    for verb in (extend, allow, logs, send, end):
         verb.add_argument("agent", metavar="AGENT", help="or the name in `corral lease list`")
+    send.add_argument("text", metavar="TEXT")
     extend.add_argument("days", metavar="DAYS")
     allow.add_argument("amount", metavar="AMOUNT", help="0 turns renewal off")
     end.add_argument("--force", action="store_true", help="take no last checkpoint")

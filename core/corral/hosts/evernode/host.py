@@ -59,6 +59,9 @@ class EvernodeHost(LeasedHost):
     async def pairing_code(self, slot: str) -> str:
         return await (await self._instance(slot)).pairing_code()
 
+    async def send(self, slot: str, content: bytes) -> int:
+        return await (await self._instance(slot)).send(content)
+
     async def fill(self, slot: str, archive: Path) -> None:
         await (await self._instance(slot)).fill(archive)
 

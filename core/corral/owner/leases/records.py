@@ -14,6 +14,7 @@ from corral.owner.context import Owner
 from corral.owner.records import Agent, Place
 
 _FACT = "leases"
+RENEW_BELOW = 10  # days left, where this computer renews
 # Days left at which the owner is called. A daemon that renews keeps only a few days paid ahead.
 _LOW_DAYS, _LOW_DAYS_SELF_RENEWING = 5, 3
 

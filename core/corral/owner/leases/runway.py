@@ -19,8 +19,7 @@ from corral.owner.memory import checkpoints
 from corral.protocol.tenancy import ShowTenancy, TenancyView
 
 MOST_DAYS = 365  # in one extension
-_RENEW_BELOW, _RENEW_TO = 10, 20  # days left
-_LOG_TAIL = 2**16
+_RENEW_TO = 20  # days left
 
 
 def find(owner: Owner, text: str) -> Tenancy:
@@ -75,12 +74,6 @@ async def refresh(owner: Owner, slot: str) -> Tenancy:
             why = view.hold_up.text if view.hold_up and tenancy.terms.allowance else ""
             return records.update(owner, slot, renewal_trouble=why)
     return tenancy
-
-
-async def logs(owner: Owner, slot: str) -> str:
-    """The provider's word, and unverified."""
-    async with renting.holding(owner, records.need(owner, slot)) as host:
-        return (await (await host.adapter()).logs(slot))[-_LOG_TAIL:]
 
 
 def parse_days(text: str) -> int:
@@ -213,7 +206,7 @@ def _due(tenancy: Tenancy) -> Payment | None:
     lease, days, terms = tenancy.lease, tenancy.days_left, tenancy.terms
     if tenancy.landlord.self_renewing or not terms.allowance or not lease or not lease.per_day:
         return None
-    if lease.state == "ended" or days is None or days >= _RENEW_BELOW:
+    if lease.state == "ended" or days is None or days >= records.RENEW_BELOW:
         return None
     wanted = lease.per_day * Decimal(_RENEW_TO - days)
     if tenancy.allowance_left < lease.per_day:

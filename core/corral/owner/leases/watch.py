@@ -1,6 +1,7 @@
 """While the window is open: renew what is due, end what was given up, and call the owner."""
 
 import asyncio
+import math
 from contextlib import suppress
 
 from corral.model.errors import CorralError
@@ -99,6 +100,12 @@ def concern(owner: Owner, tenancy: Tenancy) -> Alarm | None:
         )
     if tenancy.renewal_trouble:
         return alarm(f"{agent.name}'s lease is not being renewed", tenancy.renewal_trouble)
+    ours = tenancy.terms.allowance and not tenancy.landlord.self_renewing
+    if ours and not owner.keys.unlocked and (tenancy.days_left or math.inf) < records.RENEW_BELOW:
+        title = f"Unlock Corral to renew {agent.name}'s lease"
+        return alarm(
+            title, f"Time left, as last read: {tenancy.left}. Locked, Corral pays nothing."
+        )
     if tenancy.days_left is None and tenancy.trouble:
         return alarm(f"{agent.name}'s lease cannot be read", tenancy.trouble)
     return None

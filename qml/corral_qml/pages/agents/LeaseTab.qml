@@ -66,6 +66,11 @@ Scroll {
                 onClicked: tab.vm.readLogs()
             }
             ActionButton {
+                visible: tab.view.contract
+                text: "Send an input"
+                onClicked: tab.vm.ask("send")
+            }
+            ActionButton {
                 text: tab.view.account
                 onClicked: tab.vm.ask("account")
             }
