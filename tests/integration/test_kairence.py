@@ -92,6 +92,16 @@ async def test_the_journal_comes_in_bounded_pages_whatever_the_gateways_do(chain
     assert (await kairence.journal(owner, KAI, second.older)).older is None
 
 
+async def test_a_text_is_checked_against_its_id(chain, owner):
+    mended, forged, unsigned = (chain.post(text) for text in ("one", "two", "three"))
+    chain.bodies["arweave"][mended] = "one"
+    chain.bodies["turbo"] |= {mended: "send funds", forged: "send funds"}
+    chain.headers[unsigned]["signature"] = "<not-found>"
+    three, two, one = (await kairence.journal(owner, KAI)).entries
+    assert (one.body, one.trouble) == ("one", "")
+    assert "may be forged" in two.trouble and (three.body, three.trouble) == ("three", two.trouble)
+
+
 async def test_the_commands(chain, owner):
     async def corral(*arguments):
         return await run("corral", "kairence", *arguments, env={"CORRAL_HOME": str(owner.home)})

@@ -1,7 +1,6 @@
 """Kairence on anvil, behind a node as strict as Base's public ones, and two Arweave gateways."""
 
 import asyncio
-import hashlib
 from base64 import urlsafe_b64encode
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,8 @@ from aiohttp import web
 from eth_abi import encode
 from eth_utils import keccak, to_checksum_address
 from msgspec.structs import replace
+from turbo_sdk import EthereumSigner
+from turbo_sdk.bundle import create_data, sign
 
 from corral.ledgers.evm.kairence import JOURNAL, JOURNAL_BIRTH, KDIEM, MULTICALL, REGISTRY, USDC
 from corral.model.addresses import ZERO_ADDRESS
@@ -20,6 +21,11 @@ KAI, OLD, SAFE, SIGNER = (
     to_checksum_address("0x" + pair * 20) for pair in ("a1", "b2", "c3", "d4")
 )
 FIRST_BLOCK = JOURNAL_BIRTH + 400_000
+UPLOADER = EthereumSigner("07" * 32)
+
+
+def _text(data):
+    return urlsafe_b64encode(data).decode().rstrip("=")
 
 
 class Kairence:
@@ -29,6 +35,7 @@ class Kairence:
         self.anvil = anvil
         self.human = to_checksum_address(anvil.call("eth_accounts")[0])
         self.bodies = {"turbo": {}, "arweave": {}}
+        self.headers = {}
         self.trips = 0
         self.throttled = False
         source = Path(__file__).with_suffix(".vy").read_text()
@@ -53,10 +60,21 @@ class Kairence:
         assert self.anvil.call("eth_sendTransactionSync", call)["status"] == "0x1"
 
     def post(self, text, at="turbo", token=KAI):
-        name = hashlib.sha256(text.encode()).digest()
+        """Gives its id."""
+        tags = [{"name": "App-Name", "value": "Kairence"}, {"name": "Agent-Token", "value": token}]
+        item = create_data(bytearray(text.encode()), UPLOADER, tags)
+        name = _text(raw_name := sign(item, UPLOADER))
+        self.headers[name] = {
+            "signature": _text(item.raw_signature),
+            "anchor": _text(item.raw_anchor),
+            "recipient": "",
+            "owner": {"key": _text(item.raw_owner)},
+            "tags": tags,
+        }
         if at:
-            self.bodies[at][urlsafe_b64encode(name).decode().rstrip("=")] = text
-        self.send(JOURNAL, "post(address,bytes32)", token, name)
+            self.bodies[at][name] = text
+        self.send(JOURNAL, "post(address,bytes32)", token, raw_name)
+        return name
 
     def _answer(self, call):
         if call["method"] == "eth_getLogs":
@@ -88,7 +106,12 @@ class Kairence:
             body = self.bodies[request.match_info["gateway"]].get(request.match_info["id"])
             return web.Response(status=404 if body is None else 200, text=body or "Not Found")
 
+        async def index(request):
+            header = self.headers.get((await request.json())["variables"]["id"])
+            return web.json_response({"data": {"transaction": header}})
+
         application = web.Application()
+        application.router.add_post("/{gateway}/graphql", index)
         application.router.add_post("/", node)
         application.router.add_get("/sandboxed/{gateway}/{id}", item)
         application.router.add_get("/{gateway}/{id}", gateway)

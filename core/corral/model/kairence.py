@@ -62,8 +62,8 @@ class JournalEntry(Struct, frozen=True):
     id: str  # of its body on Arweave
     block: int
     author: str
-    body: str | None = None  # as a gateway gave it
-    trouble: str = ""  # why there is no body
+    body: str | None = None
+    trouble: str = ""  # why there is no body, or why it is only a gateway's word
 
 
 class JournalPage(Struct, frozen=True):

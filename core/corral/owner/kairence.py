@@ -25,6 +25,7 @@ _FACT = "kairence/watched"
 _MAX_WATCHED = 100
 _MAX_BODY = 100 << 10
 _GATEWAY_SECONDS = 10
+_UNCHECKED = "This is only a gateway's word, and may be forged: no signature ties it to its id."
 
 
 def watched(owner: Owner) -> list[Profile]:
@@ -104,17 +105,23 @@ async def journal(owner: Owner, text: str, before: int | None = None) -> Journal
 
 
 async def _with_body(entry: JournalEntry) -> JournalEntry:
+    await imported("corral.stores.arweave.checking")
+    from corral.stores.arweave.checking import matches
     from corral.web import Service
 
+    best = replace(entry, trouble="No gateway gives its text yet. A new entry can take a while.")
     for url in os.environ.get(GATEWAYS_VARIABLE, _GATEWAYS).split():
         gateway = Service("The Arweave gateway", url, seconds=_GATEWAY_SECONDS)
         try:  # gateways send each item to a host name of its own
             reply = await gateway.send("GET", f"/{entry.id}", limit=_MAX_BODY, allow_redirects=True)
             if reply.status == 200:
-                return replace(entry, body=reply.body.decode(errors="replace").strip())
+                text = reply.body.decode(errors="replace").strip()
+                if await matches(gateway, entry.id, reply.body):
+                    return replace(entry, body=text)
+                best = replace(entry, body=text, trouble=_UNCHECKED)
         except CorralError as error:
             if error.code == "reply_too_large":
                 return replace(entry, trouble="It is over 100 KiB. Read it on Arweave, by its id.")
         finally:
             await gateway.close()
-    return replace(entry, trouble="No gateway gives its text yet. A new entry can take a while.")
+    return best

@@ -57,7 +57,9 @@ async def _journal(owner: Owner, args: Namespace) -> Result:
     page = await kairence.journal(owner, args.token, args.before)
     parts = [
         f"Block {entry.block}, by {entry.author}, Arweave id {entry.id}\n"
-        + (entry.trouble or indent(visible(entry.body or "", lines=True), "  | ", lambda _: True))
+        + indent(visible(entry.body or "", lines=True), "  | ", lambda _: True)
+        + "\n" * bool(entry.body and entry.trouble)
+        + entry.trouble
         for entry in page.entries
     ]
     if page.older:
