@@ -13,10 +13,11 @@ from corral.model.addresses import parse_lez_address
 from corral.model.changes import Thaw, Withdraw
 from corral.model.errors import CorralError
 from corral.model.limits import Cause, Limit
-from corral.model.spends import Outcome, Problem, State, Step
+from corral.model.spends import Outcome, Problem, Spend, State, Step
 from corral.owner import approvals, checking, freezing, lez, networks, wallets
 from corral.owner.doctor import lez as doctor
 from corral.owner.memory import checkpoints
+from corral.owner.records import Request
 from corral.protocol.lez import ShowLez
 from corral.sdk import Agent
 from support.lez import new_id, running_lez
@@ -134,6 +135,14 @@ async def test_a_checkpoint_that_missed_a_payment_never_pays_it_again(sequencer,
         unknown = await new.send(approved)
         assert (unknown.step, unknown.problem) == (Step.LOSE, Problem.UNTRACEABLE)
         assert await held.custody.balance(held.address) == 945
+
+        # Taking it back cannot make it unpaid.
+        await held.custody.cancel(held.keys, held.address, approved.payment)
+        (entry,) = (await held.custody.standing(held.address, [approved.payment])).entries
+        said = Spend(payment=approved.payment, state=State.UNKNOWN, created=0, deadline=0)
+        shown = Request(agent_id="", reported=said, approval=approved.approval, entry=entry)
+        assert (shown.state, shown.spend.problem) == (State.UNKNOWN, Problem.UNTRACEABLE)
+        assert not shown.live and await new.send(approved) == unknown
     finally:
         await new.close()
 

@@ -184,6 +184,7 @@ class Outcome(StrEnum):
     PAID = "paid"
     CANCELLED = "cancelled"
     OTHER_TERMS = "other_terms"
+    UNTRACEABLE = "untraceable"  # it may have been paid, and can never be used again
 
 
 class Entry(Struct, frozen=True):

@@ -271,6 +271,9 @@ def _alerts(owner: Owner, request: Request, asset: Asset, holding: Holding | Non
     if any(each.live for each in like):
         text = "Your approval of the same amount to this payee is still live. Both could be paid."
         alerts.append(Alert(Severity.SEVERE, "like_live", text))
+    elif any(each.entry and each.state is State.UNKNOWN for each in like):
+        text = "A payment of the same amount to this payee may have been made. Ask the payee first."
+        alerts.append(Alert(Severity.SEVERE, "like_untraceable", text))
     elif any(each.state is State.SETTLED for each in like):
         text = "You paid the same amount to this payee in the last week."
         alerts.append(Alert(Severity.CAUTION, "like_paid", text))

@@ -228,7 +228,7 @@ class Request(Struct, frozen=True, kw_only=True):
         """The spend as it is to be shown."""
         problem = self.reported.problem
         if self.entry:
-            problem = Problem.KEY_REUSED if self.entry.outcome is Outcome.OTHER_TERMS else None
+            problem = _PROBLEMS.get(self.entry.outcome)
         elif self.lapsed:
             problem = problem or Problem.VOID
         return replace(self.reported, state=self.state, problem=problem)
@@ -249,7 +249,9 @@ _DECIDED = {
     Outcome.PAID: State.SETTLED,
     Outcome.CANCELLED: State.CANCELLED,
     Outcome.OTHER_TERMS: State.FAILED,
+    Outcome.UNTRACEABLE: State.UNKNOWN,
 }
+_PROBLEMS = {Outcome.OTHER_TERMS: Problem.KEY_REUSED, Outcome.UNTRACEABLE: Problem.UNTRACEABLE}
 
 
 class Settings(Struct, frozen=True, kw_only=True):

@@ -193,7 +193,7 @@ class LezTreasury:
     def _cancel(self, payment: Payment) -> None:
         book, attempt = self._book, self._book.rules.attempt
         line = book.line(payment.id) or Line(order=Order(payment))
-        if line.ended is None or line.news == UNTRACEABLE:
+        if line.ended is None:
             book.write(replace(line, cancelled=True))
             if not attempt or attempt.line != line.id:
                 book.tell(line.id, _CANCELLED)
@@ -223,6 +223,8 @@ class LezTreasury:
         if line and line.ended and line.news.step is Step.SETTLE:
             same = line.order.payment == payment
             return Entry(Outcome.PAID if same else Outcome.OTHER_TERMS, int(line.ended))
+        if line and line.ended and line.news == UNTRACEABLE:
+            return Entry(Outcome.UNTRACEABLE, int(line.ended))
         # An approval that has failed can never be used again, which is all that a cancel means.
         spent = line and line.news.final and (line.order.approval or line.cancelled)
         if line and line.ended and spent:

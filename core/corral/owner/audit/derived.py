@@ -13,6 +13,7 @@ _STAGES = {
     "paid": ("paid", "ledger", "Paid {}."),
     "other terms": ("failed", "ledger", "Its id paid for something other than {}."),
     "used up": ("cancelled", "ledger", "The payment of {} is cancelled on the ledger."),
+    "untraceable": ("unknown", "agent", "Cannot tell whether {} was paid. Ask the payee."),
     "lapsed": ("expired", "ledger", "The approval of {} lapsed unused."),
     "void": ("cancelled", "ledger", "A freeze or a new signer voided the approval of {}."),
     State.DENIED: ("denied", "agent", "Reports the payment of {} as denied."),
@@ -24,6 +25,7 @@ _BY_LEDGER = {
     Outcome.PAID: "paid",
     Outcome.OTHER_TERMS: "other terms",
     Outcome.CANCELLED: "used up",
+    Outcome.UNTRACEABLE: "untraceable",
 }
 
 
