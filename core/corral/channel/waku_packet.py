@@ -4,9 +4,8 @@ import struct
 from enum import IntFlag
 from typing import NamedTuple
 
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from nacl.bindings import crypto_kx_client_session_keys, crypto_kx_server_session_keys
+from nacl.exceptions import CryptoError
 
 from corral.channel.session import new_secret, public_key
 from corral.keys import box
@@ -33,26 +32,31 @@ class Packet(NamedTuple):
 
 
 class Seal:
-    """One wire's keys, one for each way. Its name is the caller's single-use public key."""
+    """One wire's keys, one for each way. Its name is the caller's single-use public key.
 
-    def __init__(self, name: bytes, secret: bytes, peer_key: bytes, *, calling: bool) -> None:
-        peer = X25519PublicKey.from_public_bytes(peer_key)
-        shared = X25519PrivateKey.from_private_bytes(secret).exchange(peer)
-        keys = HKDF(SHA256(), 64, name, b"corral/waku/1").derive(shared)
-        self.name = name
+    They are libsodium's `crypto_kx` with the daemon's channel key. That hashes the shared secret
+    with BLAKE2b, where Noise uses HMAC-SHA256, so no key of one says anything about the other's.
+    """
+
+    def __init__(self, secret: bytes, peer_key: bytes, *, calling: bool) -> None:
+        own = public_key(secret)
+        agree = crypto_kx_client_session_keys if calling else crypto_kx_server_session_keys
+        try:
+            self._in, self._out = agree(own, secret, peer_key)
+        except CryptoError:
+            raise ValueError("a key that is too short, or of low order") from None
+        self.name = own if calling else peer_key
         self.calling = calling
-        self._out, self._in = (keys[:32], keys[32:]) if calling else (keys[32:], keys[:32])
 
     @classmethod
     def to_call(cls, daemon_key: bytes) -> "Seal":
-        secret = new_secret()
-        return cls(public_key(secret), secret, daemon_key, calling=True)
+        return cls(new_secret(), daemon_key, calling=True)
 
     @classmethod
     def to_answer(cls, name: bytes, secret: bytes) -> "Seal | None":
         try:
-            return cls(name, secret, name, calling=False)
-        except ValueError:  # too short, or of low order
+            return cls(secret, name, calling=False)
+        except ValueError:
             return None
 
     def wrap(self, packet: Packet) -> bytes:
