@@ -9,13 +9,16 @@ import pytest
 from msgspec.structs import replace
 
 from corral.hosts.evernode import open_market
+from corral.hosts.evernode.renewing import judge
+from corral.hosts.evernode.tokens import units_in, whole
 from corral.hosts.interface import Needs
 from corral.hosts.leasing import DAY, Account
 from corral.hotpocket.instance import Instance
 from corral.ledgers.interface import quietly
 from corral.ledgers.xahau.addresses import address_of
+from corral.ledgers.xahau.reading import Ledger
 from corral.model.errors import CorralError
-from corral.model.limits import Limit
+from corral.model.limits import Holding, Limit
 from corral.model.spends import State
 from corral.owner import wallets
 from corral.protocol.tenancy import HoldUp, ShowTenancy, TenancyView
@@ -178,6 +181,29 @@ async def test_a_host_that_refunds_or_has_nothing_fair_to_sell_is_passed_over(le
         assert error.code == again.code == "extension_unconfirmed"
         assert (await host.lease(SLOT)).paid_until == before
         assert net.balance(tenant.address) == 99 - WEEK
+
+
+async def test_cheap_rent_is_paid_far_ahead_and_a_host_that_gives_less_gets_no_more(
+    leasing, monkeypatch
+):
+    async def holding(*_):
+        return Holding(balance=plenty, limit=Limit(plenty, plenty), spent=0)
+
+    (net, tenant), plenty = leasing, units_in(Decimal(100))
+    landlord = net.host("0.001")
+    monkeypatch.setattr(Ledger, "holding", holding)
+    async with tenant.host() as host, aclosing(open_market(tenant)) as market:
+        await host.provide(SLOT, NEEDS, quietly)
+        terms, governor = await host.renewal(SLOT, Decimal(0)), await market.governor()
+        net.node.advance(4 * DAY)
+        due = await judge(governor, tenant.address, terms, plenty)
+        assert whole(due.payment.amount) == pytest.approx(28 * 24 * Decimal("0.001"))
+
+        landlord.extending = "short"
+        await host.extend(SLOT, Decimal("0.5"), "a")
+        net.node.advance(MOMENT)
+        after = await judge(governor, tenant.address, terms, plenty)
+        assert (after.payment, after.hold_up) == (None, HoldUp.UNCONFIRMED)
 
 
 @pytest.mark.parametrize("resumed", [True, False])

@@ -330,10 +330,10 @@ class Evernode:
         moments = math.floor(float(record.tx["Amount"]["value"]) / float(host.price))
         if host.extending == "silent":
             return
-        if host.extending != "reply" or not running or moments < 1:
+        if host.extending not in ("reply", "short") or not running or moments < 1:
             self._refuse(host, record, "Extend", host.extending, "invalid_extend_lease")
             return
-        running.expires += moments * MOMENT
+        running.expires += MOMENT if host.extending == "short" else moments * MOMENT
         moment = (running.expires - BASE_TIME) // MOMENT
         self.reply(host.key, record, "evnExtendSuccess", "hex", moment.to_bytes(4))
 

@@ -53,8 +53,8 @@ _HOLD_UPS = {
     HoldUp.FUNDS: "Its treasury has too little EVR, or too little XAH for fees. Fund it.",
     HoldUp.FROZEN: "Its treasury is frozen. Unfreeze it, or extend the lease yourself.",
     HoldUp.APPROVAL: "The rent is over its EVR limit, and waits for your approval.",
-    HoldUp.UNCONFIRMED: "The host took a payment and did not confirm it, so the agent pays it no "
-    "more. Move the agent to another host.",
+    HoldUp.UNCONFIRMED: "The host took a payment and did not confirm all of it, so the agent pays "
+    "it no more. Move the agent to another host.",
     HoldUp.REFUSED: "The last renewal did not go through. It is tried again within the hour.",
     HoldUp.NODE: "Its daemon cannot read the ledger, and keeps trying.",
 }

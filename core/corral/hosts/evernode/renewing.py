@@ -1,17 +1,21 @@
 """What a daemon should pay its host now, judged from the ledger alone."""
 
+from decimal import Decimal
 from typing import NamedTuple
 
 from corral.hosts.evernode.governor import Governor
 from corral.hosts.evernode.standing import REPLY_SECONDS, standing
-from corral.hosts.evernode.tokens import moments_for, rent
+from corral.hosts.evernode.tokens import moments_for, rent, units_in
 from corral.hosts.leasing import DAY
 from corral.ledgers.xahau.reading import Ledger
 from corral.model.spends import Payment, spend_id
 from corral.protocol.tenancy import HoldUp, SetTenancy
 
 _DUE = 4 * DAY  # before the end
-_LONGEST = 7 * DAY  # each payment locks a reserve for its id, so they are few and large
+# Each payment locks a reserve for its id, and a host may keep it and give nothing. So it is for a
+# week, or for up to four if that comes to little.
+_USUAL, _LONGEST = 7 * DAY, 28 * DAY
+_LITTLE = units_in(Decimal(2))  # EVR
 
 
 class Verdict(NamedTuple):
@@ -26,7 +30,7 @@ async def judge(governor: Governor, treasury: str, terms: SetTenancy, room: int)
     """`room` is what is left of the allowance.
 
     The payment's id stands for the lease and the present moment, so the Hook lets through at most
-    one a moment. None follows one that the host has neither confirmed nor refunded.
+    one a moment. None follows one that the host has neither confirmed in full nor refunded.
     """
     ledger = await Ledger.latest(governor.client)
     if terms.paid_until - ledger.time > _DUE:
@@ -42,7 +46,8 @@ async def judge(governor: Governor, treasury: str, terms: SetTenancy, room: int)
     if until - ledger.time > _DUE:
         return Verdict(until)
     held = await ledger.holding(treasury, governor.evr.id)
-    allowed = min(governor.moments_in(_LONGEST), moments_for(token.price, room))
+    cheap = min(governor.moments_in(_LONGEST), moments_for(token.price, _LITTLE))
+    allowed = min(max(governor.moments_in(_USUAL), cheap), moments_for(token.price, room))
     if not (moments := min(allowed, moments_for(token.price, held.balance or 0))):
         return Verdict(until, HoldUp.FUNDS if allowed else HoldUp.ALLOWANCE)
     unasked = moments_for(token.price, min(held.limit.per_payment, held.left))

@@ -1,6 +1,7 @@
 """How far a lease is paid. Only the host keeps that, so it is worked out from its replies."""
 
 import asyncio
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from decimal import Decimal
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from corral.model.errors import CorralError
 
 REPLY_SECONDS = 300  # a host that has not replied by then never does
 _MAX_HOLDERS = 4
+_SLACK = 2  # moments: a reply names a whole one, and hosts divide in floating point
 _FAR_OFF = 2**33  # whatever a host claims stays a date
 _REFUND_ROUNDING = Decimal("0.999999")  # hosts keep amounts in floating point
 
@@ -20,7 +22,7 @@ _REFUND_ROUNDING = Decimal("0.999999")  # hosts keep amounts in floating point
 class Standing(NamedTuple):
     token: Token
     paid_until: int | None  # up to a moment early; None if the node's history does not say
-    unconfirmed: int | None  # when an extension was paid that is neither confirmed nor refunded
+    unconfirmed: int | None  # when rent was paid that is neither confirmed in full nor refunded
     refused: bool  # one has been refunded since the last that was confirmed
 
 
@@ -35,6 +37,45 @@ def expiry(governor: Governor, reply: Message | None) -> int | None:
     return None
 
 
+class _Rent(NamedTuple):
+    """The purchase, or an extension, with what the host made of it."""
+
+    time: int
+    seconds: int  # that it pays for
+    until: int | None
+    refunded: bool = False
+
+
+async def _rents(governor: Governor, token: Token, ledger: int) -> AsyncGenerator[_Rent | None]:
+    """Newest first, through each holder's history. None stands for a request to end the lease."""
+    holder, lease, moment = token.holder, token.id, governor.moment_seconds
+    replies: dict[str, list[Message]] = {}  # by the request that they name
+    for _ in range(_MAX_HOLDERS):
+        async with aclosing(governor.client.history(holder, last=ledger)) as history:
+            async for outcome in history:
+                said = Message.of(outcome)
+                if said.sender == token.host:
+                    replies.setdefault(said.reference, []).append(said)
+                elif said.sender != holder:
+                    if lease in said.given:
+                        holder = said.sender
+                        break
+                elif (said.event, outcome.tx.get("URITokenID")) == (ACQUIRE, lease):
+                    yield _Rent(outcome.time, 0, outcome.time + moment)
+                    return
+                elif (said.event, said.to, said.reference) == (TERMINATE, token.host, lease):
+                    yield None
+                elif (said.event, said.to, said.reference) == (EXTEND, token.host, lease):
+                    answers = reversed(replies.get(outcome.hash, []))
+                    reply = next((one for one in answers if one.answers(said, token.host)), None)
+                    paid = said.value(governor.evr)
+                    seconds = int(paid / token.price) * moment
+                    back = refunded(governor, reply, paid)
+                    yield _Rent(outcome.time, seconds, expiry(governor, reply), back)
+            else:
+                return
+
+
 async def standing(governor: Governor, lease: str) -> Standing | None:
     """None once the lease has ended, or its holder has asked for that."""
     client = governor.client
@@ -42,37 +83,25 @@ async def standing(governor: Governor, lease: str) -> Standing | None:
     token = read_token(await client.entry(lease, ledger))
     if not token or token.holder == token.host:
         return None
-    holder, unconfirmed, refused = token.holder, None, False
-    replies: dict[str, list[Message]] = {}  # by the request that they name
-    for _ in range(_MAX_HOLDERS):
-        giver = None
-        async with aclosing(client.history(holder, last=ledger)) as history:
-            async for outcome in history:
-                said = Message.of(outcome)
-                if said.sender == token.host:
-                    replies.setdefault(said.reference, []).append(said)
-                elif said.sender != holder:
-                    if lease in said.given:
-                        giver = said.sender
-                        break
-                elif (said.event, outcome.tx.get("URITokenID")) == (ACQUIRE, lease):
-                    first = outcome.time + governor.moment_seconds
-                    return Standing(token, first, unconfirmed, refused)
-                elif (said.event, said.to, said.reference) == (TERMINATE, token.host, lease):
-                    return None
-                elif (said.event, said.to, said.reference) == (EXTEND, token.host, lease):
-                    answers = reversed(replies.get(outcome.hash, []))
-                    reply = next((one for one in answers if one.answers(said, token.host)), None)
-                    if until := expiry(governor, reply):
-                        return Standing(token, until, unconfirmed, refused)
-                    if refunded(governor, reply, said.value(governor.evr)):
-                        refused = True
-                    else:
-                        unconfirmed = unconfirmed or outcome.time
-        if not giver:
-            break
-        holder = giver
-    return Standing(token, None, unconfirmed, refused)
+    last: _Rent | None = None  # that was confirmed
+    unconfirmed, refused = None, False
+    async with aclosing(_rents(governor, token, ledger)) as rents:
+        async for rent in rents:
+            if last and last.until:
+                if rent and rent.until:
+                    # Or a host could have a week's rent each hour, by never moving the end.
+                    if last.until + _SLACK * governor.moment_seconds < rent.until + last.seconds:
+                        unconfirmed = unconfirmed or last.time
+                    break
+            elif not rent:
+                return None
+            elif rent.until:
+                last = rent
+            elif rent.refunded:
+                refused = True
+            else:
+                unconfirmed = unconfirmed or rent.time
+    return Standing(token, last.until if last else None, unconfirmed, refused)
 
 
 async def reply_to(governor: Governor, request: Outcome, host: str) -> Message | None:
