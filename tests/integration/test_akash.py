@@ -6,7 +6,6 @@ import time
 from contextlib import aclosing
 from decimal import Decimal
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -17,37 +16,15 @@ from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
 from corral.model.errors import CorralError
 from corral.owner.connection import Connection
-from support.akash import CHEAP, DEAR, KEY, UACT, Provider, running_akash
+from support.akash import CHEAP, DEAR, KEY, UACT, Provider, Tenant, running_akash
 from support.containers import IMAGE
 from support.hosts import refusal
 from support.world import run, until
 
 SLOT, NEEDS = "scout-0a1b2c3d", Needs(None)
-OWNER, STRANGER = OwnerKeys("abandon " * 23 + "art"), OwnerKeys("zoo " * 23 + "vote")
+OWNER, STRANGER = Tenant.keys, OwnerKeys("zoo " * 23 + "vote")
 CREATE, LEASE = "POST /v1/deployments", "POST /v1/leases"
 DEPOSIT, CLOSE = "POST /v1/deposit-deployment", "DELETE /v1/deployments/{dseq}"
-
-
-class Tenant:
-    keys, price_cap = OWNER, None
-
-    def __init__(self, account):
-        self.account, self.notes, self.pledges, self.silent, self.id = account, {}, {}, set(), ""
-
-    def avoided(self, _slot):
-        return self.silent
-
-    def pledge(self, _slot, key, _address, amount):
-        self.pledges[key] = amount
-
-    def recall(self, slot, kind):
-        return msgspec.json.decode(self.notes[slot], type=kind) if slot in self.notes else None
-
-    def note(self, slot, value):
-        self.notes[slot] = msgspec.json.encode(value)
-
-    def lease_id(self, _slot):
-        return self.id
 
 
 @pytest.fixture
@@ -80,19 +57,14 @@ async def enter(code, keys):
     await (await Connection.open(code.route, code.daemon_key, device, code.secret)).close()
 
 
-async def test_a_daemon_is_leased_admits_only_its_owner_and_is_removed(
-    akash, tenant, host, tmp_path
-):
+async def test_a_daemon_is_leased_admits_only_its_owner_and_is_removed(akash, tenant, host):
     async with aclosing(open_market(tenant)) as market:
         (offer,) = await market.offers()
         assert (offer.per_day, offer.upfront) == (Decimal("0.18"), Decimal("2.52"))
         assert "20.00 USD" in await market.check()
-    steps = []
     assert await host.check(NEEDS) == [] and not akash.deployments
-    await host.provide(SLOT, NEEDS, steps.append)
-    assert steps == host.steps(NEEDS)
-    code = PairingCode.parse(await host.pairing_code(SLOT))
     await provide(host)
+    code = PairingCode.parse(await host.pairing_code(SLOT))
     (deployment,) = akash.deployments.values()
     assert (deployment.provider, deployment.auto_top_up) == (CHEAP, False)
     assert deployment.funds == 2_100_000 == sum(tenant.pledges.values()) * UACT
@@ -111,7 +83,6 @@ async def test_a_daemon_is_leased_admits_only_its_owner_and_is_removed(
     assert code.daemon_key.hex() in logs
     public = json.dumps([akash.requests, akash.proxied, logs, str(tenant.notes)])
     assert KEY not in public and "scout" not in json.dumps(akash.requests)
-    assert (await refusal(host.fill(SLOT, tmp_path))).code == "copy_failed"
 
     await akash.pass_days(4)
     tenant.notes, tenant.id = {}, deployment.dseq  # as on a new laptop

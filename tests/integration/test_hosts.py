@@ -13,9 +13,11 @@ import pytest
 from msgspec.structs import replace
 
 from corral.channel.pairing import PairingCode
+from corral.hosts import akash
 from corral.hosts.interface import Needs, new_slot
 from corral.hosts.linux import LinuxHost
 from corral.hosts.loader import Prompts, open_host
+from support.akash import Tenant, running_akash
 from support.evernode import tenancy
 from support.hosts import PASSWORD, InsideShell, build, machine_fixture, refusal, with_file  # noqa: F401
 from support.world import until
@@ -51,7 +53,7 @@ def reach(request, machine):
     return opened
 
 
-async def furnish(host, slot, tmp_path, keeper):
+async def provide(host, slot, keeper):
     """What holds for any host. `keeper()` names the process that keeps the daemon running."""
     needs, steps = Needs(build()), []
     await host.provide(slot, needs, steps.append)
@@ -61,15 +63,32 @@ async def furnish(host, slot, tmp_path, keeper):
     await host.provide(slot, needs, quietly)
     again = PairingCode.parse(await host.pairing_code(slot))
     assert (keeper(), again.daemon_key) == (first, code.daemon_key)
-    assert again != code
+    assert not await host.roll_back(slot)
+    return again
 
+
+async def furnish(host, slot, tmp_path, keeper):
+    """And for a host that runs what Corral sends it, rather than a pinned image."""
+    code = await provide(host, slot, keeper)
+    assert PairingCode.parse(await host.pairing_code(slot)) != code
     (tmp_path / "notes").write_text("mine")
     with tarfile.open(tmp_path / "files.tgz", "w:gz") as archive:
         archive.add(tmp_path / "notes", "my notes")
     await host.fill(slot, tmp_path / "files.tgz")
     assert not await host.upgrade(slot, build(), quietly)
-    assert not await host.roll_back(slot)
-    return again
+    return code
+
+
+async def test_a_lease_on_akash_is_provided_and_removed(tmp_path):
+    async with running_akash(tmp_path) as console:
+        slot = new_slot("scout")
+        async with aclosing(akash.open_host("akash", Tenant(console.account))) as host:
+            assert await host.check(Needs(build())) == [] and not console.deployments
+            await provide(host, slot, lambda: list(console.deployments))
+            assert (await refusal(host.fill(slot, tmp_path))).code == "copy_failed"
+            assert (await refusal(host.upgrade(slot, build(), quietly))).code == "no_upgrade"
+            assert await host.remove(slot, ()) == await host.remove(slot, ()) == ""
+        assert not console.open
 
 
 async def test_an_evernode_instance_is_provided_filled_and_removed(tmp_path):

@@ -2,26 +2,28 @@
 
 import hashlib
 import os
-import shutil
 import time
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from corral.model.stores import Credentials
+from corral.owner import fleet
+from corral.owner.context import Owner
 from corral.owner.doctor import memory as doctor
-from corral.owner.memory import checkpoints, copies, drill, health, intake, nearness, restore
+from corral.owner.memory import checkpoints, copies, drill, health, intake, nearness
 from corral.owner.memory import stores as memory_stores
 from corral.owner.memory.records import MIRROR
 from corral.owner.records import Place
+from corral.sandbox.world import PASSPHRASE
 from corral.stores.arweave.store import ArweaveStore
 from corral.stores.spec import codex_store, open_store
 from support.arweave import running_arweave
 from support.backups import SECRET, refused
 from support.codex import running_codex
-from support.recovery import destroy, pass_time
-from support.world import run
+from support.recovery import destroy, recover, spare_fixture  # noqa: F401
 
 DAY = 86400
 PAID = os.urandom(110_000)  # too large to be free
@@ -48,6 +50,24 @@ def later(monkeypatch):
         monkeypatch.setattr(time, "time", lambda: before() + seconds)
 
     return move
+
+
+@asynccontextmanager
+async def new_laptop(world, home):
+    """The agent's machine is gone, and so is all of the owner's but the words."""
+    network = world.owner.network(world.agent().wallets[0].network)
+    destroy(world)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback((other := Owner(home)).close)
+        await other.keys.create(world.owner.keys.owner.words, PASSPHRASE)
+        other.store.save_network(network.name, network)
+        await fleet.discover(other, network.name)
+        yield other
+
+
+async def note_after_recovery(owner, host, agent_id):
+    back = await recover(owner, host, agent_id, force=True)
+    return Path(back.agent.info.workspace, "note").read_bytes()
 
 
 async def test_no_retry_pays_twice_and_the_budget_outlives_a_restart(turbo, arweave, later):
@@ -142,7 +162,7 @@ async def test_a_node_names_its_faults_and_a_reused_name_hides_nothing():
 
 
 async def test_arweave_is_paid_daily_and_the_words_alone_recover_from_it(
-    world, turbo, tmp_path, monkeypatch
+    world, spare, turbo, tmp_path, monkeypatch
 ):
     owner, agent_id, note = world.owner, world.agent().id, world.daemon().home / "workspace/note"
     await memory_stores.remove(owner, "sandbox")
@@ -189,24 +209,15 @@ async def test_arweave_is_paid_daily_and_the_words_alone_recover_from_it(
     assert ("forever",) in [each.copies for each in timeline]
     assert (await drill.drill(owner, agent_id)).ok and not owner.store.memory(agent_id).faults
 
-    destroy(world)
-    pass_time(world, 11_000)
-    env = world.sandbox.env | {"CORRAL_HOME": str(tmp_path / "new laptop")}
-
-    async def corral(*arguments):
-        ran = await run("corral", *arguments, "--json", "--yes", env=env)
-        assert ran.status == 0, ran.out
-        return ran.json
-
-    await corral("init", "--restore", "--words-file", world.sandbox.to_json()["words_file"])
-    await corral("network", "add", "mine", "--rpc", world.anvil.url, "--confirmations", "1")
-    await corral("discover", "--network", "mine")
-    assert (await corral("store", "credit", "forever"))["budget"] == "0.002"
-    assert len(turbo.items) == count
-    assert Path((await corral("recover", "scout"))["workspace"], "note").read_bytes() == kept
+    assert (await world.corral("store", "credit", "forever", "--json")).json["budget"] == "0.002"
+    async with new_laptop(world, tmp_path / "laptop") as other:
+        assert len(turbo.items) == count
+        assert await note_after_recovery(other, spare, agent_id) == kept
 
 
-async def test_a_node_holds_checkpoints_unless_it_is_on_the_agents_machine(world, monkeypatch):
+async def test_a_node_holds_checkpoints_unless_it_is_on_the_agents_machine(
+    world, spare, tmp_path, monkeypatch
+):
     owner, agent = world.owner, world.agent()
     await memory_stores.remove(owner, "sandbox")
     with running_codex() as node:
@@ -217,17 +228,10 @@ async def test_a_node_holds_checkpoints_unless_it_is_on_the_agents_machine(world
         added = await memory_stores.add(owner, "logos", node.spec, node.owner)
         assert "stand-in" in added.warnings[-1]
         (world.daemon().home / "workspace/note").write_text("kept")
-        done = await checkpoints.backup(owner, agent.id)
+        await checkpoints.backup(owner, agent.id)
         uploads = node.uploads
         assert (await drill.drill(owner, agent.id)).ok
         assert node.uploads == uploads + len(node.manifests)  # which renews them
-
-        shutil.rmtree(owner.home / "checkpoints")
-        owner.store.remove_checkpoints(
-            agent.id, [c.pointer for c in owner.store.checkpoints(agent.id)]
-        )
-        owner.store.save_fact("stores", [])
-        assert (await restore.find(owner, agent.id)).id == done.id
 
         for host, url, beside in (
             ("me@192.0.2.1:2222", "https://192.0.2.1:8080", True),
@@ -237,9 +241,14 @@ async def test_a_node_holds_checkpoints_unless_it_is_on_the_agents_machine(world
             placed = replace(agent, place=Place(host, "", ""))
             assert await nearness.is_beside(codex_store(url), placed) == beside
         local = replace(agent, place=Place("local", "", ""))
-        monkeypatch.setattr(owner, "agent", lambda _: local)
-        done = await checkpoints.backup(owner, agent.id)
+        with monkeypatch.context() as patched:
+            patched.setattr(owner, "agent", lambda _: local)
+            done = await checkpoints.backup(owner, agent.id)
         assert done.copies == (MIRROR,) and "own machine" in done.warnings[0]
+
+        await copies.tidy(owner, agent.id)
+        async with new_laptop(world, tmp_path / "laptop") as other:
+            assert await note_after_recovery(other, spare, agent.id) == b"kept"
 
 
 async def test_a_daemon_fills_this_disk_no_faster_than_the_cap(world, monkeypatch):

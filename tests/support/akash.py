@@ -17,10 +17,12 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from urllib.parse import parse_qs, urlsplit
 
+import msgspec
 from aiohttp import web
 from ruamel.yaml import YAML
 
 from corral.hosts.leasing import Account
+from corral.keys.owner import OwnerKeys
 from support.containers import HOME, IMAGE, Container
 from support.web import serving
 
@@ -419,3 +421,27 @@ async def running_akash(folder):
         await asyncio.gather(*(daemon.stop() for daemon in akash.daemons))
     for log in folder.glob("*.log"):
         assert "Traceback" not in log.read_text(), log.read_text()
+
+
+class Tenant:
+    """The owner's side as the adapter sees it."""
+
+    keys, price_cap = OwnerKeys("abandon " * 23 + "art"), None
+
+    def __init__(self, account):
+        self.account, self.notes, self.pledges, self.silent, self.id = account, {}, {}, set(), ""
+
+    def avoided(self, _slot):
+        return self.silent
+
+    def pledge(self, _slot, key, _address, amount):
+        self.pledges[key] = amount
+
+    def recall(self, slot, kind):
+        return msgspec.json.decode(self.notes[slot], type=kind) if slot in self.notes else None
+
+    def note(self, slot, value):
+        self.notes[slot] = msgspec.json.encode(value)
+
+    def lease_id(self, _slot):
+        return self.id
