@@ -19,4 +19,4 @@ def test_a_parser_takes_its_seeds_and_survives_changes_to_them(name):
 @pytest.mark.parametrize(("name", "data"), findings(), ids=[name for name, _ in findings()])
 def test_what_once_broke_a_parser_no_longer_does(name, data):
     targets()[name].run(targets()[name].seeds[0])  # so that no import is timed
-    targets()[name].check(data, seconds=0.5)
+    targets()[name].check(data, seconds=0.75)

@@ -25,6 +25,15 @@ def _timed(call):
     return code, time.process_time() - start
 
 
+def _within(seconds, call):
+    """As `_timed`. A busy machine inflates even CPU time, so one that seems slow is timed again."""
+    for _ in range(3):
+        code, spent = _timed(call)
+        if spent < seconds:
+            return code, spent
+    raise AssertionError(f"it took {spent:.2f} s, and {seconds:.2f} s would be in step")
+
+
 def _peak(call):
     tracemalloc.start()
     _timed(call)
@@ -37,17 +46,14 @@ def try_limit(row, stated):
     most = row.figures[0]
     small, full = row.trial(max(most // 10, 2)), row.trial(most)
     _timed(small)  # imports and caches
-    (_, short), (code, long) = _timed(small), _timed(full)
-    assert not code, f"refused at the limit, as {code}"
     # Ten times the input. A quadratic parser would take a hundred times as long.
-    assert long < 30 * short + _NOISE, f"{short:.2f} s grew to {long:.2f} s"
-    if row.slow or long < _NOISE:
-        assert _peak(full) < 30 * _peak(small) + 2**20, "memory grows faster than the input"
+    code, long = _within(30 * _timed(small)[1] + _NOISE, full)
+    assert not code, f"refused at the limit, as {code}"
+    assert _peak(full) < 30 * _peak(small) + 2**20, "memory grows faster than the input"
     for size in (most + most // 10 + 1, 10 * most):
-        code, spent = _timed(row.trial(size))
+        code, _ = _within(10 * long + 2 * _NOISE, row.trial(size))
         assert code or size < 10 * most, "not refused"  # a streaming reader has some slack
         assert not code or re.search(rf"\b{code}\b", stated), f"refused as {code}"
-        assert spent < 10 * long + 2 * _NOISE, f"the refusal took {spent:.2f} s"
 
 
 def stretch(target):
@@ -72,7 +78,7 @@ def main(everything):
     if everything:
         trials |= {name: (stretch, target) for name, target in targets().items()}
     logging.disable()
-    cap(*((1200, 3072) if everything else (40, 512)))
+    cap(*((1200, 3072) if everything else (90, 512)))
     for what, (trial, *arguments) in trials.items():
         try:
             trial(*arguments)

@@ -80,6 +80,7 @@ _ROSTER = roster.Roster(
     devices={},
     revoked=(),
     nudges={},
+    belongings=roster.Belongings(),
 )
 
 

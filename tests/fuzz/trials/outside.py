@@ -136,8 +136,11 @@ row(
 
 def _reply(size):
     async def fetch():
-        async def answer(_request):
-            return web.Response(body=bytes(size))
+        async def answer(request):
+            await (reply := web.StreamResponse()).prepare(request)
+            for sent in range(0, size, 2**16):
+                await reply.write(bytes(min(2**16, size - sent)))
+            return reply
 
         application = web.Application()
         application.router.add_get("/", answer)
