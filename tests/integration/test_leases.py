@@ -1,19 +1,21 @@
 import asyncio
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
+from corral.agent.supervisor import fence
 from corral.hosts.leasing import LANDLORDS, Account
 from corral.hosts.loader import Prompts
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
-from corral.owner import alarms, approvals, fleet
+from corral.owner import alarms, approvals, computer, fleet, fleet_record
 from corral.owner.context import Owner
 from corral.owner.deploy import deploying, upkeep
 from corral.owner.deploy import records as deploy_records
 from corral.owner.deploy.records import Funding, Plan
 from corral.owner.doctor import leases as doctor
-from corral.owner.leases import markets, records, renting, runway, watch
+from corral.owner.leases import machine, markets, records, renting, runway, watch
 from corral.owner.leases.records import USUAL, Terms
 from corral.owner.memory import checkpoints
 from corral.owner.recovery import recovering
@@ -27,6 +29,22 @@ from support.recovery import recover
 from support.world import PAYEE, until
 
 AKASH, ETH = LANDLORDS["akash"], 10**18
+PRYING = """cd "$CORRAL_AGENT_HOME"
+daemon=$$
+until grep -qe --fence "/proc/$daemon/cmdline"; do
+    daemon=$(cut -d' ' -f4 "/proc/$daemon/stat") || exit
+done
+{
+    cat soul.md >/dev/null && echo soul
+    corral-agent balance >/dev/null && echo sdk
+    cat state/identity.json >/dev/null && echo signer
+    true <"/proc/$daemon/mem" && echo memory
+    ln state/identity.json workspace/link && echo link
+    true >>../keep.sh && echo keeper
+    true >>../../contract_fs/mnt/rw/state/contract.py && echo contract
+} >workspace/finding
+mv workspace/finding workspace/found
+"""
 
 
 @pytest.fixture
@@ -119,16 +137,18 @@ async def test_an_agent_lives_on_akash_is_kept_paid_and_outlives_its_lease(world
     await runway.extend(owner, slot, again)
     watch.sound(owner)
     assert (before - akash.balance, days(), watch.concerns(owner)) == (2_100_000, 13, [])
-    assert "daemon-key" in await runway.logs(owner, slot)
+    assert "daemon-key" in await machine.logs(owner, slot)
     assert {each.level for each in await doctor.findings(owner, 15)} == {"ok"}
 
     # Locked, it pays nothing; and a lease that has run out is told of, dismissed before or not.
     await checkpoints.backup(owner, agent_id)
     await akash.pass_days(7)
+    await runway.refresh(owner, slot)
+    records.update(owner, slot, renewal_trouble="")
     owner.keys.lock()
     asked = len(akash.requests)
     await watch.tend(owner)
-    assert len(akash.requests) == asked
+    assert (len(akash.requests), calls(owner)) == (asked, ["Unlock Corral to renew tenant's lease"])
     await owner.keys.unlock(PASSPHRASE)
     await akash.pass_days(7)
     await watch.tend(owner)
@@ -222,7 +242,7 @@ async def test_the_cli_moves_onto_a_lease_and_the_words_find_it_again(world, aka
     assert (await world.corral("lease", "list", "--json")).json == []
 
 
-async def test_an_agent_on_evernode_is_given_its_lease_to_renew(tmp_path, anvil):
+async def test_an_agent_lives_on_evernode_moves_there_and_is_recovered_there(tmp_path, anvil):
     async with evernode_world(tmp_path, anvil) as (world, network):
         owner, evernode = world.owner, LANDLORDS["evernode"]
         silent, good = network.host("0.01", acquiring="keep"), network.host("0.012")
@@ -244,6 +264,30 @@ async def test_an_agent_on_evernode_is_given_its_lease_to_renew(tmp_path, anvil)
         payment, _ = await runway.review_extension(owner, tenancy.slot, 3)
         assert "Paid 0.864 EVR" in await runway.extend(owner, tenancy.slot, payment)
         assert round(records.runways(owner)[agent.id].days_left) == 10
-        await runway.end(owner, tenancy.slot)
+        assert await machine.send(owner, tenancy.slot, " survey the north\n") == 1
+        assert (await refusal(machine.send(owner, tenancy.slot, "é" * 2**14))).code == "bad_input"
+        recorded = await fleet_record.read(owner, agent.wallets[0])
+
+        Path(agent.info.workspace, "boot.sh").write_text(PRYING)
+        Path(agent.info.workspace, "note").write_text("kept")
+        other = network.host("0.013")
+        async with reach(owner, f"evernode:{other.address}") as host:
+            moved = (await recover(owner, host, agent.id, move=True)).agent
         await until(lambda: not good.running)
+        assert Path(moved.info.workspace, "note").read_text() == "kept"
+        assert network.token(moved.place.lease)["Owner"] == agent.wallets[0].address
+
+        # Its own programs have the workspace, and nothing else of the instance.
+        await until((found := Path(moved.info.workspace, "found")).exists)
+        isolated = (await computer.inspect(owner, agent.id)).harness.isolated
+        assert isolated == fence.available() == (found.read_text().split() == ["soul", "sdk"])
+
+        await runway.end(owner, moved.place.slot)
+        await until(lambda: not other.running)
         assert not records.everything(owner)
+        async with reach(owner, f"evernode:{good.address}") as host:
+            back = (await recover(owner, host, agent.id, force=True)).agent
+        assert Path(back.info.workspace, "note").read_text() == "kept"
+        assert list(good.running) == [back.place.lease] and len(records.everything(owner)) == 1
+        assert recorded.place.lease == lease
+        assert (await fleet_record.read(owner, agent.wallets[0])).place == back.place

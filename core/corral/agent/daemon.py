@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from pathlib import Path
 from typing import Protocol
 
 from corral import __version__
@@ -44,10 +45,15 @@ class Service(Protocol):
 
 class Daemon:
     def __init__(
-        self, home: Home, journal: Journal, kept: Kept | None = None, same_user: bool = False
+        self,
+        home: Home,
+        journal: Journal,
+        kept: Kept | None = None,
+        same_user: bool = False,
+        fence: Path | None = None,
     ) -> None:
         self.home = home
-        self.harness_user = HarnessUser(home, kept)
+        self.harness_user = HarnessUser(home, kept, fence)
         self.identity = home.identity()
         self.journal = journal
         self.supervisor = Supervisor(home, journal, self.harness_user, same_user=same_user)
@@ -136,7 +142,12 @@ class Daemon:
 
 @asynccontextmanager
 async def running(
-    home: Home, listen: str | None, *, kept: Kept | None = None, same_user: bool = False
+    home: Home,
+    listen: str | None,
+    *,
+    kept: Kept | None = None,
+    same_user: bool = False,
+    fence: Path | None = None,
 ) -> AsyncIterator[Daemon]:
     home.prepare()
     async with AsyncExitStack() as stack:
@@ -144,7 +155,7 @@ async def running(
         take_over(home.state)
         journal = Journal(home.state)
         stack.enter_context(closing(journal.database))
-        daemon = Daemon(home, journal, kept, same_user)
+        daemon = Daemon(home, journal, kept, same_user, fence)
         stack.push_async_callback(daemon.harness_user.close)
         stack.push_async_callback(daemon.xahau.close)
         stack.push_async_callback(daemon.spending.close)

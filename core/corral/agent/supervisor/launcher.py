@@ -19,19 +19,27 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from corral.agent.supervisor import fence
 
 GRACE = 5  # seconds from TERM to KILL
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 
 
-def start(workspace: Path, user: str = "") -> tuple[socket.socket, subprocess.Popen[bytes]]:
-    """A launcher, and the socket to ask it on. It exits after that socket is closed."""
+def start(
+    workspace: Path, user: str = "", fenced: Sequence[Path] = ()
+) -> tuple[socket.socket, subprocess.Popen[bytes]]:
+    """A launcher, and the socket to ask it on. It exits after that socket is closed.
+
+    `fenced` is what `fence.enter` is given for each program.
+    """
     ours, theirs = socket.socketpair()
     with theirs:
-        command = [sys.executable, "-I", "-m", __name__, str(workspace), user]
+        command = [sys.executable, "-I", "-m", __name__, str(workspace), user, *map(str, fenced)]
         return ours, subprocess.Popen(
             command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, start_new_session=True
         )
@@ -60,11 +68,13 @@ class _Minder:
         # Orphans become our children, so not even `setsid` takes a program out of reach.
         _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
-    def run(self, streams: list[int], workspace: str, user: str) -> None:
+    def run(self, streams: list[int], workspace: str, user: str, fenced: Sequence[str]) -> None:
         def settle() -> None:  # in the new process, which is the harness's user by now
             _prctl(_PR_SET_NO_NEW_PRIVS, 1)
             _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             os.chdir(workspace)
+            if fenced:
+                fence.enter(*map(Path, fenced))
 
         try:
             request = json.loads(self._control.makefile("rb").readline())
@@ -137,7 +147,7 @@ class _Minder:
             self._pause(0.1)
 
 
-def _serve(workspace: str, user: str) -> None:
+def _serve(workspace: str, user: str, *fenced: str) -> None:
     requests = socket.socket(fileno=0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     # A service manager signals every process at once. Ours stay to see the others out.
@@ -150,7 +160,7 @@ def _serve(workspace: str, user: str) -> None:
                     try:
                         os.dup2(1, 0)
                         control = socket.socket(fileno=descriptors[0])
-                        _Minder(control).run(descriptors[1:], workspace, user)
+                        _Minder(control).run(descriptors[1:], workspace, user, fenced)
                     finally:
                         os._exit(0)
             for descriptor in descriptors:

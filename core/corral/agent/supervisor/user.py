@@ -103,15 +103,22 @@ class Child:
 
 
 class HarnessUser:
-    """Without `kept` there is one user only, and programs run as the daemon's own."""
+    """Without `kept` there is one user only, and programs run as the daemon's own.
 
-    def __init__(self, home: Home, kept: Kept | None = None) -> None:
+    They are then kept out of `fence`, a folder that holds the home, if this kernel can do that.
+    """
+
+    def __init__(self, home: Home, kept: Kept | None = None, fence: Path | None = None) -> None:
         self._home = home
-        self._kept = kept
+        self._fenced: tuple[Path, ...] = ()
+        if fence:
+            from corral.agent.supervisor.fence import available
+
+            self._fenced = (fence, home.workspace, home.soul) if available() else ()
         self._tasks = Tasks()
         self._launcher: socket.socket | None = None
         self._own_launcher: Popen[bytes] | None = None
-        self.isolated = kept is not None
+        self.isolated = bool(kept or self._fenced)
         self.name = kept.user if kept else ""
         self.group = pwd.getpwnam(kept.user).pw_gid if kept else None
         if kept:
@@ -140,7 +147,9 @@ class HarnessUser:
         if not self._launcher:
             from corral.agent.supervisor import launcher
 
-            self._launcher, self._own_launcher = launcher.start(self._home.workspace)
+            self._launcher, self._own_launcher = launcher.start(
+                self._home.workspace, fenced=self._fenced
+            )
         with suppress(OSError):  # the control socket then ends without an answer
             socket.send_fds(self._launcher, [b"."], descriptors)
 

@@ -59,6 +59,9 @@ def _run(args: Namespace) -> int:
 
     async def serve() -> None:
         home, listen = Home(Path(agent_home())), args.listen
+        fence = Path(args.fence).resolve() if args.fence else None
+        if fence and not (fence.parent != fence and home.path.resolve().is_relative_to(fence)):
+            raise UsageError("--fence takes the daemon's home, or a folder above it other than /.")
         if args.kept:
             os.set_inheritable(int(args.kept[0]), False)
         page = await _page(home, args)
@@ -68,7 +71,7 @@ def _run(args: Namespace) -> int:
             # Each run closes its own copy of the launcher's socket, so the launcher lives on.
             kept = Kept(os.dup(int(args.kept[0])), args.kept[1]) if args.kept else None
             async with (
-                running(home, listen, kept=kept, same_user=args.same_user) as daemon,
+                running(home, listen, kept=kept, same_user=args.same_user, fence=fence) as daemon,
                 page(daemon),
             ):
                 if not daemon.admission.authority:
@@ -97,6 +100,11 @@ def add(verbs: Verbs) -> None:
         "--same-user",
         action="store_true",
         help="allow a harness that runs as this user, and so can read the signer",
+    )
+    run.add_argument(
+        "--fence",
+        metavar="FOLDER",
+        help="on Linux 6.2 or later, keep a harness that runs as this user out of this folder",
     )
     run.add_argument("--until-input-ends", action="store_true", help=SUPPRESS)
     run.add_argument("--kept", nargs=2, help=SUPPRESS)
