@@ -226,7 +226,7 @@ def remove_ceiling(session: Session, symbol: str) -> None:
     Form(session, work, title=title, text=text, action=tr("Remove"), tone="danger").open()
 
 
-def deny_many(session: Session, requests: list[Request], what: str) -> None:
+def deny_many(session: Session, requests: list[Request], title: str) -> None:
     async def work(answers: Answers) -> None:
         denied = await triage.deny_all(session.owner, requests, *answers.texts)
         if denied.failures:
@@ -235,7 +235,7 @@ def deny_many(session: Session, requests: list[Request], what: str) -> None:
     Form(
         session,
         work,
-        title=tr("Deny {what}?", what=what),
+        title=title,
         text=tr("None of them will be paid. Any that arrive from now on will still wait for you."),
         fields=(
             Field(tr("Reason"), tr("Optional. The agent is told, so that it can change course.")),

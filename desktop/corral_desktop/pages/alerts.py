@@ -9,6 +9,7 @@ from corral.owner import alarms
 from corral.owner.records import Agent, AgentState
 from corral.owner.recovery import records as recovery_records
 from corral.owner.recovery.records import Kind
+from corral_desktop.language import later, tr, trn
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
 
@@ -95,7 +96,7 @@ class Alerts(ViewModel):
             visible(alarm.text),
             "danger" if alarm.severe else "caution",
             "siren" if alarm.severe else "triangle-alert",
-            "Review",
+            later("Review"),
             alarm=alarm.key,
             freezable=bool(alarm.freeze and agent and not (agent.frozen or agent.freeze_queued)),
         )
@@ -103,20 +104,32 @@ class Alerts(ViewModel):
     def _alert(self, agent: Agent, run: recovery_records.Run | None) -> Alert:
         name = visible(agent.name)
         if run and run.kind is Kind.STARTER:
-            title, text = f"{name} was restarted by its starter", "A few steps wait for you."
-            return Alert(agent.id, title, text, "caution", "life-buoy", "Resume")
+            title, text = (
+                tr("{name} was restarted by its starter", name=name),
+                tr("A few steps wait for you."),
+            )
+            return Alert(agent.id, title, text, "caution", "life-buoy", later("Resume"))
         if run:
-            title = f"{name} is not yet {'moved' if run.kind is Kind.MOVE else 'recovered'}"
-            text = visible(run.trouble) or f"Its next step: {run.step.label.lower()}."
-            return Alert(agent.id, title, text, "caution", "life-buoy", "Resume", news=False)
+            title = (
+                tr("{name} is not yet moved", name=name)
+                if run.kind is Kind.MOVE
+                else tr("{name} is not yet recovered", name=name)
+            )
+            text = visible(run.trouble) or tr(
+                "Its next step: {label}.", label=run.step.label.lower()
+            )
+            return Alert(agent.id, title, text, "caution", "life-buoy", later("Resume"), news=False)
         if agent.life is AgentState.STOPPED:
-            title = f"{name} has stopped"
-            return Alert(agent.id, title, agent.evidence, "danger", "heart-off", "Recover")
+            title = tr("{name} has stopped", name=name)
+            return Alert(agent.id, title, agent.evidence, "danger", "heart-off", later("Recover"))
         if agent.recoverable:
-            title = f"{name} is missing its beats"
-            return Alert(agent.id, title, agent.evidence, "caution", "wifi-off", "Recover")
-        title, text = f"{name} has no recent copy", visible(self._stale.get(agent.id, ""))
-        return Alert(agent.id, title, text, "caution", "database-backup", "Back up now")
+            title = tr("{name} is missing its beats", name=name)
+            return Alert(agent.id, title, agent.evidence, "caution", "wifi-off", later("Recover"))
+        title, text = (
+            tr("{name} has no recent copy", name=name),
+            visible(self._stale.get(agent.id, "")),
+        )
+        return Alert(agent.id, title, text, "caution", "database-backup", later("Back up now"))
 
     def refresh(self) -> None:
         before, self.all = [alert.title for alert in self.all], self._gather()
@@ -129,10 +142,14 @@ class Alerts(ViewModel):
 
     def _present(self) -> None:
         more = len(self.all) - _SHOWN
-        pages = {"Overview" if alert.alarm else "Agents" for alert in self.all[_SHOWN:]}
+        rest = trn("And {n} more, on the Agents page.", "And {n} more, on the Agents page.", more)
+        if any(alert.alarm for alert in self.all[_SHOWN:]):
+            rest = trn(
+                "And {n} more, on the Overview page.", "And {n} more, on the Overview page.", more
+            )
         self.show(
             alerts=[alert._asdict() for alert in self.all[:_SHOWN]],
-            more=f"And {more} more, on the {max(pages)} page." if more > 0 else "",
+            more=rest if more > 0 else "",
         )
 
     @Slot(str)
@@ -152,7 +169,7 @@ class Alerts(ViewModel):
         for alert in self.all:
             if alert.alarm == key:
                 Form(
-                    self.session, dismiss, title=alert.title, text=alert.text, action="Dismiss"
+                    self.session, dismiss, title=alert.title, text=alert.text, action=tr("Dismiss")
                 ).open()
 
     @Slot(str, str)

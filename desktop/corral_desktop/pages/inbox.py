@@ -6,9 +6,10 @@ from itertools import chain, takewhile
 from PySide6.QtCore import Property, QObject, Signal, Slot
 
 from corral.model.spends import State
-from corral.model.text import plural, visible
+from corral.model.text import visible
 from corral.owner.records import Agent, Request
 from corral_desktop import wording
+from corral_desktop.language import tr, trn
 from corral_desktop.pages.alerts import Alerts
 from corral_desktop.pages.card import Card
 from corral_desktop.pages.duplicates import Undecided
@@ -72,23 +73,37 @@ class Inbox(ViewModel):
     def refresh(self) -> None:
         silent = len(self._down - {alert.agent for alert in self.alerts.all})
         if self._up:
-            checked = f"In touch with {plural(len(self._up), 'agent')}. Last checked just now."
+            checked = trn(
+                "In touch with {n} agent. Last checked just now.",
+                "In touch with {n} agents. Last checked just now.",
+                len(self._up),
+            )
         else:
-            checked = f"Last checked {wording.ago(self._heard)}." if self._heard else ""
+            checked = tr("Last checked {ago}.", ago=wording.ago(self._heard)) if self._heard else ""
         like, theirs = map(len, self._others())
-        times = f"It has asked for this {like} times. Approving pays one of them."
+        times = trn(
+            "It has asked for this {n} time. Approving pays one of them.",
+            "It has asked for this {n} times. Approving pays one of them.",
+            like,
+        )
         self.show(
             selected=self._selected,
             duplicates=times if like > 1 else "",
-            denyDuplicates=f"Deny these {like}" if like > 1 else "",
-            denyAgent=f"Deny all {theirs} of this agent" if theirs > max(like, 1) else "",
-            summary=f"{len(self._pending)} waiting" if self._pending else "",
+            denyDuplicates=trn("Deny this {n}", "Deny these {n}", like) if like > 1 else "",
+            denyAgent=trn("Deny all {n} of this agent", "Deny all {n} of this agent", theirs)
+            if theirs > max(like, 1)
+            else "",
+            summary=trn("{n} waiting", "{n} waiting", len(self._pending)) if self._pending else "",
             hasAlerts=bool(self.alerts.all),
             hasNext=len(self._pending) > (self._selected in self._pending),
             hasAgents=bool(self.session.agents),
             checked=checked,
-            unreachable=f"Not in touch with {plural(silent, 'agent')}. Requests from there will "
-            "show once the link is back."
+            unreachable=trn(
+                "Not in touch with {n} agent. Requests from there will show once the link is back.",
+                "Not in touch with {n} agents. Requests from there will show once the link is "
+                "back.",
+                silent,
+            )
             if silent
             else "",
         )
@@ -97,14 +112,19 @@ class Inbox(ViewModel):
         """For a notification of these arrivals; empty if none of them waits any more."""
         requests = [self._pending[key] for key in keys if key in self._pending]
         if len(requests) != 1:
-            return f"{len(requests)} requests need you" if requests else ""
+            return (
+                trn("{n} request needs you", "{n} requests need you", len(requests))
+                if requests
+                else ""
+            )
         name = self._name(requests[0])
         if self.session.locked:
-            return f"{name} needs you"
+            return tr("{name} needs you", name=name)
         payment, amount = requests[0].reported.payment, wording.amount(self.session, requests[0])
         if kind := wording.kind(payment):
-            return f"{name} asks about a {kind}" + (f", for {amount}" if payment.amount else "")
-        return f"{name} asks to pay {amount}"
+            asks = tr("{name} asks: {kind}", name=name, kind=kind)
+            return f"{asks}, {amount}" if payment.amount else asks
+        return tr("{name} asks to pay {amount}", name=name, amount=amount)
 
     @Slot(str)
     def select(self, key: str) -> None:
@@ -137,18 +157,28 @@ class Inbox(ViewModel):
 
     @Slot()
     def denyDuplicates(self) -> None:
-        self._deny(self._others()[0], "duplicates")
+        self._deny(self._others()[0], duplicates=True)
 
     @Slot()
     def denyAgent(self) -> None:
-        self._deny(self._others()[1], "requests")
+        self._deny(self._others()[1], duplicates=False)
 
-    def _deny(self, requests: list[Request], noun: str) -> None:
+    def _deny(self, requests: list[Request], *, duplicates: bool) -> None:
         from corral_desktop.dialogs.policy import deny_many
 
         if requests:
-            what = f"{len(requests)} {noun} of {self._name(requests[0])}"
-            deny_many(self.session, requests, what)
+            name, count = self._name(requests[0]), len(requests)
+            title = trn(
+                "Deny {n} request of {name}?", "Deny {n} requests of {name}?", count, name=name
+            )
+            if duplicates:
+                title = trn(
+                    "Deny {n} duplicate of {name}?",
+                    "Deny {n} duplicates of {name}?",
+                    count,
+                    name=name,
+                )
+            deny_many(self.session, requests, title)
 
     @Slot()
     def addAgent(self) -> None:
