@@ -11,6 +11,9 @@ from corral.backup.format import Checkpoint, Manifest, Pack, Part
 from corral.backup.tree import malformed
 from corral.model.errors import CorralError
 
+MAX_RECIPIENTS = 100
+_MAX_HEADER = 2**14  # each recipient takes two lines of about 50 bytes
+
 
 def identity_of(secret: bytes) -> str:
     """The line that `age --identity` reads. As secret as the bytes."""
@@ -29,7 +32,20 @@ def parse_recipients(recipients: Sequence[str]) -> list[Any]:
         parsed = []
     if not parsed:
         raise CorralError("bad_recipient", "That is not an age recipient. One starts with age1.")
+    if len(parsed) > MAX_RECIPIENTS:
+        raise CorralError(
+            "too_many", f"Corral seals to {MAX_RECIPIENTS} keys at most. Revoke unused devices."
+        )
     return parsed
+
+
+def decrypt(sealed: bytes, *secrets: bytes) -> bytes:
+    """Raises `pyrage.DecryptError` or `OSError`. age takes quadratic time over a header, so that
+    one of a megabyte would hold up the app for an hour."""
+    header, end, _ = sealed[:_MAX_HEADER].partition(b"\n--- ")
+    if not end or header.count(b"\n") > 3 * MAX_RECIPIENTS:
+        raise pyrage.DecryptError("no header, or too long a one")
+    return bytes(pyrage.decrypt(sealed, list(map(_identity, secrets))))
 
 
 def seal(manifest: Manifest, recipients: Sequence[str]) -> bytes:
@@ -43,7 +59,7 @@ def seal(manifest: Manifest, recipients: Sequence[str]) -> bytes:
 def unseal(checkpoint: Checkpoint, *secrets: bytes) -> Manifest:
     head = checkpoint.head
     try:
-        manifest = Manifest.decode(pyrage.decrypt(head.sealed, list(map(_identity, secrets))))
+        manifest = Manifest.decode(decrypt(head.sealed, *secrets))
     except (pyrage.DecryptError, OSError):
         raise CorralError(
             "wrong_words",

@@ -27,13 +27,14 @@ from corral.owner import fleet_record, wallets
 from corral.owner.context import Owner, finishing
 
 _MAX_DECIMALS = 30
+_MAX_NODE = 2048
 _DEVELOPMENT_CHAINS = 1337, 31337, 131277322940537  # geth's, anvil's and eth-tester's
 
 
 def parse_node(text: str) -> str:
     node = text.strip()
     try:
-        parts = urlsplit(node)
+        parts = urlsplit(node if len(node) <= _MAX_NODE else "")
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return node
     except ValueError:

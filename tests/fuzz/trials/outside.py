@@ -12,7 +12,7 @@ from msgspec import json, msgpack
 from msgspec.structs import replace
 
 from corral import web as outside
-from corral.backup import tree
+from corral.backup import sealing, tree
 from corral.hermes import biomes, envelopes, intake, manifests
 from corral.ledgers.evm import abi, abi_arguments
 from corral.ledgers.xahau import codec, remarks_layout
@@ -104,6 +104,14 @@ row(
     "A pack, unpacked",
     "backup.tree.PACK_SIZE",
     given("pack", lambda n: zstandard.compress(bytes(n))),
+)
+row(
+    "Keys that a checkpoint or an invitation is sealed to",
+    "backup.sealing.MAX_RECIPIENTS _MAX_HEADER",
+    calling(
+        lambda keys: sealing.decrypt(sealing.seal(stored.MANIFEST, keys), stored.SECRET),
+        lambda n: [stored.RECIPIENT] * n,
+    ),
 )
 row("Packs in a checkpoint", "backup.tree.MAX_PACKS", given("head", _head))
 row(

@@ -38,6 +38,11 @@ row(
     calling(lambda token: typed.relays.parse_login(token=token)),
 )
 row("A store's address", "stores.spec._MAX_TYPED", given("store", lambda n: "/" * n))
+row(
+    "A ledger node's address",
+    "owner.networks._MAX_NODE",
+    given("node", lambda n: "http://".ljust(n, "a")),
+)
 row("A nudge's URL", "model.nudges._MAX_URL", given("nudge_url", lambda n: "ntfy://".ljust(n, "a")))
 row("An ENS name", "ledgers.evm.ens_names.MAX_NAME", given("ens_name", lambda n: "a" * n))
 row(

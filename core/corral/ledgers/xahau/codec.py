@@ -142,6 +142,8 @@ def _value(field: Field, value: Any, depth: int) -> bytes:
         case "Vector256":
             return _sized(bytes(types.Vector256.from_value(value)))
         case "PathSet":
+            if len(str(value)) > 4 * _MAX_PATH_BYTES:  # xrpl-py reads addresses in quadratic time
+                raise ValueError
             data = bytes(types.PathSet.from_value(value))
             # An empty path or step would end the set early, and the rest be read as other fields.
             reader = _Reader(data)
