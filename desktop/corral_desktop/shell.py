@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal, Slot
 
 from corral.model.errors import CorralError
 from corral.model.text import visible
-from corral_desktop.language import told, tr
+from corral_desktop.language import later, told, tr
 from corral_desktop.pages.inbox import Inbox
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from corral_desktop.dialogs.base import Dialog
     from corral_desktop.pages.agents import Agents
     from corral_desktop.pages.overview import Overview
+    from corral_desktop.pages.settings import Settings
 
 DEMO_PASSPHRASE = "play money"
 _WARM = ("corral.owner.overview.troubles", "corral.owner.overview.spending")
@@ -42,8 +43,20 @@ PAGES = (
 )
 
 
+# The tabs of the settings. Each is `<Name>Section.qml`.
+SETTINGS = (
+    later("General"),
+    later("Keys"),
+    later("Devices"),
+    later("Networks"),
+    later("Policy"),
+    later("Stores"),
+    later("Relays"),
+)
+
+
 class Shell(ViewModel):
-    pages = PAGES
+    pages, settings = PAGES, SETTINGS
     dialogChanged = Signal(str, QObject)
     screenChanged = Signal()
     unlocked = Signal()
@@ -148,6 +161,10 @@ class Shell(ViewModel):
     def show_tagged(self, tag: str) -> None:
         self._overview.showAgents(f"#{tag}", "name")
         self.go("overview")
+
+    def show_settings(self, section: str) -> None:
+        cast("Settings", self.page("settings")).showSection(section)
+        self.go("settings")
 
     def show_queue(self) -> None:
         self._overview.showTab("queue")

@@ -40,6 +40,11 @@ Window {
         id: stage
         anchors.fill: parent
         focus: true
+        // The one handler that sees Tab: the key itself never leaves the item that has the focus.
+        Keys.onShortcutOverride: event => {
+            if (event.key === Qt.Key_Tab || event.key === Qt.Key_Backtab)
+                Theme.tabbed = true;
+        }
     }
     Part {
         id: dialog

@@ -4,6 +4,7 @@ import QtQuick
 QtObject {
     property string choice: "system"
     property string mono: "monospace"
+    property bool tabbed: false  // Tab has been used, so lists show their focus from now on
 
     readonly property bool dark: choice === "system" ? Application.styleHints.colorScheme === Qt.Dark : choice === "dark"
     readonly property bool highContrast: Application.styleHints.accessibility.contrastPreference === Qt.HighContrast

@@ -26,11 +26,11 @@ def until(condition, explain=lambda: ""):
     return value
 
 
-def _walk(item):
+def walk(item):
     for child in item.childItems():
         if child.isVisible():
             yield child
-            yield from _walk(child)
+            yield from walk(child)
 
 
 def name_of(item):
@@ -45,7 +45,7 @@ class Driver:
         self.owner = desktop.session.owner
 
     def items(self):
-        return list(_walk(self.window.contentItem()))
+        return list(walk(self.window.contentItem()))
 
     def labels(self):
         return [item for item in self.items() if item.inherits("QQuickText")]
@@ -88,13 +88,17 @@ class Driver:
         found = [item for item in self.items() if item.objectName() == object_name]
         return found[-1].property("text") if found else None
 
+    def popup(self):
+        """The topmost. They are children of the overlay."""
+        layers = self.window.contentItem().childItems()
+        shown = (item for layer in layers for item in layer.childItems() if item.isVisible())
+        return next((item for item in reversed([*shown]) if item.inherits("QQuickPopupItem")), None)
+
     def find(self, name, kinds=("QQuickAbstractButton", "QQuickComboBox")):
         """The topmost control of this accessible name, unless a dialog is in the way."""
-        items = self.items()
-        popups = [item for item in items if item.inherits("QQuickPopupItem")]
         found = [
             item
-            for item in (_walk(popups[-1]) if popups else items)
+            for item in walk(self.popup() or self.window.contentItem())
             if any(map(item.inherits, kinds)) and name in (name_of(item), item.property("text"))
         ]
         return found[-1] if found else None
@@ -133,6 +137,10 @@ class Driver:
         self.click(name)
         self.click(option)
 
+    def settings(self, section):
+        self.click("Settings")
+        self.click(section)
+
     def fill(self, name, text):
         field = self.ready(name, ("QQuickTextInput", "QQuickTextEdit"))
         QTest.mouseClick(self.window, Qt.MouseButton.LeftButton, pos=self.point(field))
@@ -162,7 +170,7 @@ class Driver:
         return name_of(self.window.activeFocusItem())
 
     def tab_to(self, name):
-        for _ in range(40):
+        for _ in range(80):
             if self.focused == name:
                 return
             self.press("Tab")

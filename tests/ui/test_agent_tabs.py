@@ -161,7 +161,7 @@ def test_skills_are_found_and_say_what_became_of_a_spend(sandbox, ui):
 
 
 def test_relays_abis_doctor_and_a_contract_call(sandbox, ui, tmp_path):
-    ui.click("Settings")
+    ui.settings("Relays")
     with running_nats(tmp_path) as node:
         ui.click("Add a relay")
         ui.fill("Name", "home")
@@ -177,9 +177,11 @@ def test_relays_abis_doctor_and_a_contract_call(sandbox, ui, tmp_path):
     ui.click("Remove relay")
     ui.gone("Used by")
 
+    ui.click("General")
     ui.click("Run checks")
     ui.see("It holds the keys of")
     ui.click("Done")
+    ui.click("Devices")
     ui.click("Show devices")
     ui.see("This device")
     ui.click("Done")
@@ -187,6 +189,7 @@ def test_relays_abis_doctor_and_a_contract_call(sandbox, ui, tmp_path):
     abi = [{"type": "function", "name": "ring", "inputs": [{"name": "times", "type": "uint8"}]}]
     (tmp_path / "abi.json").write_text(json.dumps(abi))
     sandbox.chain.call("anvil_setCode", BELL, "0x00")
+    ui.click("Networks")
     ui.click("Add an ABI")
     for name, text in (("Contract address", BELL), ("Name", "Bell")):
         ui.fill(name, text)

@@ -29,7 +29,7 @@ def test_a_second_computer_joins_watches_and_is_revoked(sandbox, tmp_path, monke
     with second() as ui:
         code, check = apply(ui)
     with opened(sandbox.home) as ui:
-        ui.click("Settings")
+        ui.settings("Devices")
         ui.click("Add a computer")
         ui.fill("Its code", code)
         ui.fill("Folder for its invitation", str(tmp_path))
@@ -51,7 +51,7 @@ def test_a_second_computer_joins_watches_and_is_revoked(sandbox, tmp_path, monke
         ui.click("Deny request")
         ui.until(lambda: sandbox.request(spend)["state"] == "denied")
     with opened(sandbox.home) as ui:
-        ui.click("Settings")
+        ui.settings("Devices")
         ui.click("Show devices")
         ui.click("Revoke: <b>Travel")
         ui.see("It keeps what it could read")
@@ -71,7 +71,7 @@ def test_nudges_are_set_and_tested(ui):
 
     with HTTPServer(("127.0.0.1", 0), Service) as server:
         Thread(target=server.handle_request, daemon=True).start()
-        ui.click("Settings")
+        ui.settings("Devices")
         ui.click("Nudge my phone")
         for url, outcome in (
             ("syslog://x", "network services only"),

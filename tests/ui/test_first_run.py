@@ -27,7 +27,7 @@ def seal(ui):
 
 
 def add_network(ui, url):
-    ui.click("Settings")
+    ui.settings("Networks")
     ui.click("Add a network")
     ui.fill("Name", "Local")
     ui.fill("Node URLs", "http://127.0.0.1:1")

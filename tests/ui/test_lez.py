@@ -13,7 +13,7 @@ def sequencer(tmp_path, monkeypatch):
 
 def test_a_shielded_wallet_is_made_and_an_approval_shows_its_proof(sequencer, sandbox, ui):
     (agent,) = ui.owner.store.agents()
-    ui.click("Settings")
+    ui.settings("Networks")
     ui.click("Add a network")
     ui.fill("Name", "lez")
     ui.fill("Node URLs", sequencer.url)

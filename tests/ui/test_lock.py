@@ -79,7 +79,7 @@ def test_it_locks_by_itself_after_a_sleep_but_never_in_the_demo(tmp_path, monkey
             monkeypatch.setattr(autolock, "time", SimpleNamespace(time=lambda: now))
             ui.press("Shift+F1")
 
-        ui.click("Settings")
+        ui.settings("Keys")
         ui.choose("Lock by itself", "5 minutes")
         pass_time(250)
         pass_time(250)
@@ -97,7 +97,7 @@ def test_it_locks_by_itself_after_a_sleep_but_never_in_the_demo(tmp_path, monkey
 def test_the_passphrase_can_be_changed(tmp_path):
     Vault(tmp_path).create(new_words(), PASSPHRASE, cheap=True)
     with opened(tmp_path) as ui:
-        ui.click("Settings")
+        ui.settings("Keys")
         ui.click("Change passphrase")
         ui.fill("Current passphrase", PASSPHRASE)
         ui.fill("New passphrase", "another phrase")

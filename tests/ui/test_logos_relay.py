@@ -2,7 +2,7 @@ from support.waku import running_waku
 
 
 def test_adding_logos_messaging_and_moving_an_agent(sandbox, ui):
-    ui.click("Settings")
+    ui.settings("Relays")
     with running_waku() as network:
         mine, its = network.nodes
         ui.click("Add Logos Messaging")

@@ -70,7 +70,7 @@ def test_checkpoints_are_made_read_compared_restored_and_drilled(sandbox, ui, tm
     ui.click("Add store")
     ui.see("Checkpoints now go to disk too")
     ui.click("Done")
-    ui.click("Settings")
+    ui.settings("Stores")
     ui.see("Daemons have no access")
     ui.click("Remove: disk")
     ui.click("Remove store")

@@ -55,7 +55,7 @@ def test_duplicates_share_a_row_and_policy_changes_show_their_effect_first(sandb
         sandbox.ask("1")
     ui.see("The burst brake stopped scout")
 
-    ui.click("Settings")
+    ui.settings("Policy")
     ui.click("Add a ceiling")
     ui.fill("Amount", "10")
     ui.click("Review")

@@ -4,7 +4,7 @@ from corral.sandbox.world import PASSPHRASE
 
 def test_the_fleet_moves_to_words_that_were_written_down(ui, sandbox):
     sandbox.kill()
-    ui.click("Settings")
+    ui.settings("Keys")
     ui.click("Move to new words")
     ui.see("Your other computers are shut out.")
     ui.click("Make new words")
@@ -27,7 +27,7 @@ def test_the_fleet_moves_to_words_that_were_written_down(ui, sandbox):
     ui.click("Inbox")
     ui.see("The move to new words is not finished")
 
-    ui.click("Settings")
+    ui.settings("Keys")
     ui.click("Move to new words")
     ui.click("Give up what failed")
     ui.click("Give up")

@@ -9,7 +9,7 @@ from ui.stage import opened
 
 
 def settings(ui):
-    ui.click("Settings")
+    ui.settings("Keys")
     ui.see("Stronger keys")
 
 

@@ -11,7 +11,7 @@ def test_logos_storage_and_arweave_are_added_and_arweave_is_funded(sandbox, ui):
     ui.click("Back up now")
     ui.see("Copies:")
     with running_codex() as node, running_arweave() as turbo:
-        ui.click("Settings")
+        ui.settings("Stores")
         ui.click("Add a store")
         ui.click("Logos Storage")
         ui.see("never run against Logos Storage")

@@ -55,6 +55,9 @@ class Palette(Dialog):
         for page in shell.pages:
             yield _Command(page.label, page.symbol, tr("Page"), partial(shell.go, page.name))
         yield _Command(tr("Queue"), "list-todo", tr("Overview"), shell.show_queue)
+        for section in shell.settings:
+            show = partial(shell.show_settings, section)
+            yield _Command(tr(section), "settings", tr("Settings"), show)
         if not locked:
             yield _Command(tr("Add an agent"), "plus", "", shell.inbox.addAgent)
             yield _Command(tr("Lock"), "lock", "Ctrl+L", shell.lock)

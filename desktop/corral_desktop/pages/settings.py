@@ -17,6 +17,7 @@ from corral_desktop.language import later, tr, trn
 from corral_desktop.pages.policy import FleetPolicy
 from corral_desktop.pages.signers import Signers
 from corral_desktop.session import Session
+from corral_desktop.shell import SETTINGS
 from corral_desktop.viewmodel import ViewModel
 
 _THEMES = {"system": tr("Follow the system"), "light": tr("Light"), "dark": tr("Dark")}
@@ -35,6 +36,8 @@ class Settings(ViewModel):
         self._policy = FleetPolicy(session, self)
         self._signers = Signers(session, self)
         self.show(
+            sections=wording.options(SETTINGS),
+            section=SETTINGS[0],
             themes=[wording.option(*theme) for theme in _THEMES.items()],
             about=tr(
                 "Corral {version}. Its data is in {home}", version=__version__, home=self.owner.home
@@ -114,6 +117,11 @@ class Settings(ViewModel):
             )
             for relay in known
         ]
+
+    @Slot(str)
+    def showSection(self, section: str) -> None:
+        self.report()
+        self.show(section=section)
 
     @Slot()
     def addStore(self) -> None:

@@ -25,8 +25,9 @@ Rectangle {
         padding: 10
         maximum: width
         follows: output.follows
+        ringed: false
+        Accessible.name: qsTr("Output")
         interactive: contentHeight > height
-        activeFocusOnTab: interactive || activeFocus
 
         Paragraph {
             id: words

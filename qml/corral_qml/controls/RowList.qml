@@ -1,6 +1,7 @@
 import QtQuick
 import QtQuick.Layouts
 import QtQuick.Templates as T
+import ".."
 
 // A list whose view model owns the selection, so that rows coming and going never move it.
 ListView {
@@ -19,14 +20,21 @@ ListView {
     cacheBuffer: 0
     currentIndex: -1
     keyNavigationEnabled: false
-    activeFocusOnTab: true
+    activeFocusOnTab: count > 0 || activeFocus
     boundsBehavior: Flickable.StopAtBounds
     acceptedButtons: Qt.NoButton
     T.ScrollBar.vertical: Bar {}
     Accessible.role: Accessible.List
     Accessible.name: label
-    onActiveFocusChanged: byKeyboard = activeFocus && Window.active && count > 0 && used
+    onActiveFocusChanged: byKeyboard = activeFocus && Window.active && count > 0 && (used || Theme.tabbed)
     onSelectedChanged: positionViewAtIndex(model.position(selected), ListView.Contain)
+
+    // With no row selected, the list itself shows the focus.
+    FocusRing {
+        parent: list
+        anchors.margins: 2
+        visible: list.byKeyboard && list.count > 0 && list.model.position(list.selected) < 0
+    }
 
     // The focus that a page gives its list on opening draws no ring; coming back to it does.
     property bool used: false

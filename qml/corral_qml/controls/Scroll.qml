@@ -13,6 +13,7 @@ Flickable {
     property alias spacing: column.spacing
     property bool follows: false  // keeps to the end as content grows, until scrolled back
     property bool atEnd: true
+    property bool ringed: activeFocusOnTab  // false where a frame around it shows the focus
     default property alias content: column.data
     readonly property Item focused: Window.activeFocusItem
 
@@ -37,7 +38,10 @@ Flickable {
     clip: true
     boundsBehavior: Flickable.StopAtBounds
     acceptedButtons: Qt.NoButton
+    activeFocusOnTab: contentHeight > height || activeFocus  // there may be no control in it
     T.ScrollBar.vertical: Bar {}
+    Accessible.role: Accessible.Pane
+    Accessible.name: qsTr("Scrolling content")
     onFocusedChanged: reveal(focused)
     onContentYChanged: atEnd = contentY >= contentHeight - height - 1
     onContentHeightChanged: if (follows && atEnd) scrollTo(contentHeight)
@@ -50,6 +54,11 @@ Flickable {
             scrollTo(contentY + step);
     }
 
+    FocusRing {
+        parent: scroll
+        anchors.margins: 2
+        visible: scroll.ringed && scroll.activeFocus
+    }
     ColumnLayout {
         id: column
         x: Math.round((scroll.width - width) / 2)

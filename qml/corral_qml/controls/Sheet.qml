@@ -44,6 +44,8 @@ T.Popup {
         if (!asking)
             takeButton();
     }
+    // Laid out before a field takes the keyboard, or bringing that into view would scroll the lead away.
+    onOpened: contentItem.ensurePolished()
     onClosed: vm.close()
 
     // The button has just taken on a new meaning: half of a double click must not confirm that.

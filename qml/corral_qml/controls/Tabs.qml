@@ -97,6 +97,10 @@ Flow {
             color: Theme.accent
         }
         FocusRing {
+            anchors.leftMargin: -6
+            anchors.rightMargin: -6
+            anchors.topMargin: tabs.wraps ? -3 : 4
+            anchors.bottomMargin: 4
             visible: marks.ringed
         }
     }

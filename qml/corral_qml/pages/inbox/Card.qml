@@ -40,6 +40,7 @@ Rectangle {
             id: scroll
             padding: 20
             activeFocusOnTab: true
+            ringed: false
             Accessible.role: Accessible.Grouping
             Accessible.name: qsTr("Request")
 

@@ -38,6 +38,7 @@ Scroll {
     }
 
     focus: true
+    activeFocusOnTab: false
     maximum: 1180
     topPadding: Theme.xs
 

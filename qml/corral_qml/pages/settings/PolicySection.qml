@@ -1,23 +1,19 @@
 import QtQuick
-import QtQuick.Layouts
 import "../.."
 import "../../controls"
 
-ColumnLayout {
-    id: panels
+Section {
+    id: section
 
-    required property var vm
-    readonly property var view: vm.view
-
-    spacing: Theme.l
+    readonly property var policy: vm.policy
 
     // Sums move with every spend, so they are read only while they can be seen.
     Timer {
         interval: 3000
-        running: panels.visible && panels.view.ceilings.length > 0
+        running: section.visible && section.policy.view.ceilings.length > 0
         repeat: true
         triggeredOnStart: true
-        onTriggered: panels.vm.refresh()
+        onTriggered: section.policy.refresh()
     }
     Panel {
         title: qsTr("Fleet ceiling")
@@ -27,15 +23,15 @@ ColumnLayout {
             size: Theme.small
         }
         Entries {
-            enabled: !panels.view.locked
-            items: panels.view.ceilings
-            onActed: (action, key) => panels.vm.actOnCeiling(action, key)
+            enabled: !section.policy.view.locked
+            items: section.policy.view.ceilings
+            onActed: (action, key) => section.policy.actOnCeiling(action, key)
         }
         ActionButton {
             text: qsTr("Add a ceiling")
             symbol: "plus"
-            enabled: !panels.view.locked
-            onClicked: panels.vm.actOnCeiling("add", "")
+            enabled: !section.policy.view.locked
+            onClicked: section.policy.actOnCeiling("add", "")
         }
     }
     Panel {
@@ -46,9 +42,9 @@ ColumnLayout {
             size: Theme.small
         }
         Entries {
-            enabled: !panels.view.locked
-            items: panels.view.templates
-            onActed: (_, key) => panels.vm.removeTemplate(key)
+            enabled: !section.policy.view.locked
+            items: section.policy.view.templates
+            onActed: (_, key) => section.policy.removeTemplate(key)
         }
     }
 }
