@@ -33,7 +33,9 @@ class ViewModel(QObject):
         self._view = QQmlPropertyMap.create(self)
         self.show(busy=False, progress="", resultTone="ok", locked=session.locked)
         self.report()
+        self._keys_changed()
         session.lockChanged.connect(self._lock_changed)
+        session.keysChanged.connect(self._keys_changed)
 
     def _get_view(self) -> QObject:
         return self._view
@@ -122,6 +124,10 @@ class ViewModel(QObject):
 
     def finished(self, outcome: str | CorralError) -> None:
         """Called when work that `run` started has ended."""
+
+    @Slot()
+    def _keys_changed(self) -> None:
+        self.show(asOwner=not (self.session.locked or self.session.watcher))
 
     @Slot()
     def _lock_changed(self) -> None:

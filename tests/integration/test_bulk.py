@@ -9,8 +9,10 @@ from corral.model.limits import Limit
 from corral.owner import fleet, freezing, tags, wallets
 from corral.owner.bulk import orders, plans, queue, running
 from corral.owner.context import Owner
+from corral.owner.payees.book import Book
+from corral.protocol.messages import Freeze
 from corral.sandbox.world import PASSPHRASE
-from support.world import USDC, playground, until
+from support.world import PAYEE, USDC, playground, until
 
 
 @pytest.fixture
@@ -59,6 +61,7 @@ async def test_the_cli_tags_changes_and_reports_on_many(world, tmp_path):
     (spent,) = (await corral("spending usdc")).json
     assert spent["by_agent"] == [{"agent": "scout", "amount": "12.5", "payments": 1}]
 
+    assert (await corral(f"payees add Ada {PAYEE} --yes")).status == 0
     await running.apply(world.owner, plans.save_tags([world.agent("scribe")]))
     other = Owner(tmp_path / "new laptop")
     try:
@@ -67,6 +70,7 @@ async def test_the_cli_tags_changes_and_reports_on_many(world, tmp_path):
         await other.keys.unlock(PASSPHRASE)
         other.store.save_network("sandbox", world.sandbox.network)
         assert tags.in_use(await fleet.discover(other, "sandbox")) == {"eu": 1, "research": 1}
+        assert Book(other).name_at(PAYEE) == "Ada"
     finally:
         await other.close()
 
@@ -130,3 +134,43 @@ async def test_the_queue_waits_for_the_ledger_and_an_unlock_and_undoes_nothing_n
     await until(lambda: not queued(owner))
     assert limit(world, "scribe") == 300
     assert (await world.spend("1"))["state"] == "settled"
+
+
+async def test_nothing_that_loosens_outlasts_a_later_freeze(world, monkeypatch):
+    owner, (scout, scribe) = world.owner, world.owner.store.agents()
+
+    async def resume():
+        done = await running.resume(owner, owner.store.agents(), now=True)
+        return [(each.state, "frozen since" in each.message) for each in done]
+
+    async def another_laptop_freezes():
+        await (await owner.links.get(scout.id)).call(Freeze())
+
+    raised = await plans.limits(owner, [scribe], plans.one_limit(owner, "USDC", "60", "300", "1d"))
+    orders.place(owner, "raise", raised.jobs)
+    await freezing.freeze(owner, [scout, scribe])
+    orders.place(owner, "thaw", plans.unfreeze([world.agent()]).jobs)
+    await another_laptop_freezes()  # which the ledger does not show, since it is frozen
+    assert await resume() == [("failed", True)] * 2
+    assert (world.agent().frozen, limit(world, "scribe")) == (True, 200)
+
+    change = wallets.change
+
+    async def overtaken(*arguments):
+        await freezing.freeze(owner, [scout])
+        return await change(*arguments)
+
+    world.kill("scout")
+    with monkeypatch.context() as patch, pytest.raises(CorralError, match="frozen since"):
+        patch.setattr(wallets, "change", overtaken)
+        await freezing.unfreeze(owner, [scout])
+    assert (world.agent().frozen, world.agent().thaw_queued) == (True, False)
+
+    # Many at once, with a device that is short of fees: it is topped up once.
+    await world.restart("scout")
+    device, network = owner.keys.device.evm.address, world.sandbox.network
+    world.anvil.call("anvil_setBalance", device, "0x0")
+    await freezing.unfreeze(owner, [scout, scribe])
+    assert not any(agent.frozen for agent in owner.store.agents())
+    float_ = await (await owner.custody(network.name)).balance(device)
+    assert float_ == network.fee_float + network.fee_cap // 2

@@ -21,6 +21,7 @@ from corral.owner import (
     roster,
     wallets,
 )
+from corral.owner.audit import reconciling
 from corral.owner.connection import Connection
 from corral.owner.context import Owner
 from corral.protocol.devices import KeepRoster
@@ -107,6 +108,13 @@ async def test_a_watcher_joins_learns_denies_freezes_and_is_revoked(tmp_path, wo
         await second.keys.unlock(PASSPHRASE)
         assert [agent.name for agent in second.store.agents()] == ["later", "scout"]
         assert second.keys.owner is None
+        await checking.refresh(second, second.store.agents())
+        plan = await wallets.plan_withdrawal(first, world.agent().id, None, "1", "USDC")
+        await wallets.withdraw(first, plan)
+        await reconciling.reconcile(second)
+        assert [(each.severe, each.title) for each in alarms.standing(second)] == [
+            (False, "Money was taken from scout's wallet elsewhere")
+        ]
 
         connection = await second.links.get(world.agent().id)
         for command in (Unfreeze(), KeepRoster(2**61, b"")):

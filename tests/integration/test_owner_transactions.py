@@ -1,12 +1,17 @@
 """The owner's own transactions go through once, or not at all, whatever the node does."""
 
+import asyncio
+
 import pytest
 
+from corral.keys.evm import EvmKey
 from corral.ledgers.evm import account
+from corral.ledgers.evm.contracts import Transaction
+from corral.ledgers.evm.queries import connected
 from corral.model.errors import CorralError
 from corral.owner import freezing, wallets
 from support.node import Drop, flaky_node
-from support.world import PAYEE, USDC, playground
+from support.world import PAYEE, USDC, playground, until
 
 
 @pytest.fixture
@@ -73,3 +78,27 @@ async def test_a_miscounted_nonce_holds_nothing_up_for_good(world):
     world.node.after = miscount
     assert (await world.spend("1"))["state"] == "settled"
     assert world.balance() == 101 * USDC
+
+
+async def test_transactions_that_wait_together_share_a_block_and_fail_alone(world, tmp_path):
+    anvil, key = world.anvil, EvmKey(bytes(range(1, 33)))
+    anvil.call("anvil_setBalance", key.address, hex(10**18))
+    anvil.call("evm_setAutomine", False)
+
+    def offered(count):
+        return int(anvil.call("eth_getTransactionCount", key.address, "pending"), 16) == count
+
+    async with connected(world.sandbox.network) as rpc:
+        wanted = [Transaction(PAYEE, bytes([number])) for number in range(8)]
+        wanted[3] = Transaction(world.wallet(), b"refused")
+        async with account.key_lock(rpc, key, tmp_path):  # as if the CLI had it
+            calls = [asyncio.create_task(account.transact(rpc, key, tmp_path, t)) for t in wanted]
+            await asyncio.sleep(0)
+            calls.pop().cancel()
+        await until(lambda: offered(6))
+        anvil.call("evm_setAutomine", True)
+        anvil.call("evm_mine")
+        results = await asyncio.gather(*calls, return_exceptions=True)
+    assert isinstance(results.pop(3), CorralError)
+    assert len({anvil.call("eth_getTransactionReceipt", tx)["blockNumber"] for tx in results}) == 1
+    assert offered(6)

@@ -22,10 +22,12 @@ from corral.ledgers.interface import quietly
 from corral.ledgers.xahau import treasury_codec as hook
 from corral.ledgers.xahau.account import Account
 from corral.ledgers.xahau.reading import Ledger
+from corral.model.brakes import Brakes, Rule
 from corral.model.changes import Arm, SetSigner, Thaw
 from corral.model.errors import CorralError
 from corral.model.spends import State
-from corral.owner import alarms, approvals, chat, checking, fleet, freezing, wallets
+from corral.owner import alarms, approvals, chat, checking, fleet, freezing, nudge_book, wallets
+from corral.owner.audit import reconciling
 from corral.owner.audit import sealing as audit
 from corral.owner.connection import Connection
 from corral.owner.context import Owner
@@ -35,6 +37,7 @@ from corral.owner.mail.desk import at_desk
 from corral.owner.memory import book as memory_book
 from corral.owner.memory import checkpoints, restore
 from corral.owner.payees.book import Book, Entry
+from corral.owner.policy import brake_book
 from corral.owner.rekey import moving, records
 from corral.owner.signers import book as signers
 from corral.owner.signers import managing, receiving
@@ -126,6 +129,11 @@ async def test_a_move_cut_off_again_and_again_leaves_the_old_words_nothing(
         before = await checkpoints.backup(owner, agent_id)
         Book(owner).write([], [Entry("Ada", PAYEE, None, ())])
         await chat.send(owner, agent_id, "hello")
+        url, careful = b"json://127.0.0.1:9/", Brakes(Rule(77, 600))
+        sealed = owner.keys.owner.seal(nudge_book.PURPOSE, url)
+        nudge_book.take(owner.store, {"": nudge_book.Setting(1, "json", sealed, 3600)})
+        brake_book.write(owner.store, owner.keys.owner, agent_id, careful)
+        await checking.refresh(owner, [world.agent()])
         await audit.seal(owner)
         main, era = (
             accounts.address(owner),
@@ -150,7 +158,12 @@ async def test_a_move_cut_off_again_and_again_leaves_the_old_words_nothing(
                     cut_after_each_transaction(patch)
                 assert cuts < 50, records.need(owner).troubles
             assert cuts > 20
+        assert [each.trouble for each in await reconciling.reconcile(owner)] == ["", ""]
         assert not alarms.standing(owner)
+        kept = nudge_book.read(owner.store)[""].sealed
+        assert owner.keys.owner.open(nudge_book.PURPOSE, kept) == url
+        owner.store.save_fact(f"brakes/{agent_id}", {})  # as on a laptop with only the new words
+        assert brake_book.learn(owner.store, owner.keys.device, world.agent()).brakes == careful
         assert not (await audit.verify(owner)).fault
         assert Book(owner).named("Ada")
         assert [each.author for each in chat.messages(owner, agent_id)] == [chat.Author.OWNER]

@@ -217,12 +217,22 @@ async def test_what_is_not_paid(world, shop):
 
     boss = world.owner.keys.vault.owner_address
     world.anvil.call("anvil_impersonateAccount", boss)
-    for kind, code in ((5, "frozen"), (3, "allow_list")):
+
+    def manage(kind):
         actions = [(kind, ZERO_ADDRESS, ZERO_ADDRESS, 1, 0, 0)]
         change = WALLET.manage(world.wallet(), actions, 2**64, b"").fields() | {"from": boss}
         assert shop.mined(world.anvil.call("eth_sendTransaction", change)).status
-        assert await shop.refusal("/cheap") == code
+
+    freeze, unfreeze, allow_list = 5, 6, 3
+    manage(freeze)
+    assert await shop.refusal("/cheap") == "frozen"
     assert (await world.sdk("history"), shop.held(world.wallet())) == ([], 100)
+    manage(unfreeze)
+    manage(allow_list)
+    asked = await shop.fetch("/cheap")
+    assert (asked["state"], shop.held(world.wallet())) == ("pending", 100)
+    await approvals.approve(world.owner, await world.request(asked["payment"]))
+    assert (await shop.fetch("/cheap"))["state"] == "paid"
 
 
 def test_version_1_and_offers_that_cannot_be_paid():

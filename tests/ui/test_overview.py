@@ -1,7 +1,8 @@
 import pytest
 
-from corral.owner import alarms
+from corral.owner import alarms, tags
 from corral.owner.alarms import Alarm
+from corral.owner.audit.log import record
 from ui.stage import opened, running_sandbox
 
 
@@ -43,6 +44,17 @@ def test_the_summary_leads_everywhere_and_hides_amounts_while_locked(sandbox, ui
     ui.click("By agent: scribe, 12.5")
     ui.see("Its daemon answers on the channel.")
     ui.see("To 0x111111")
+    scout, scribe = ui.owner.store.agents()
+    record(ui.owner, "withdrawal", "Withdrew 12.5 USDC to savings.", scribe.id)
+    ui.see("Withdrew 12.5 USDC")
+
+    tags.retag(ui.owner, [scout], add="idle")
+    ui.press("Ctrl+2")
+    ui.choose("Tag", "#idle")
+    ui.see("Nothing was spent.")
+    assert not ui.shows("By payee")
+    ui.choose("Tag", "Everyone")
+    ui.see("12.5")
 
     ui.press("Ctrl+2", "Ctrl+L")
     ui.see("Unlock to see what was spent.")

@@ -48,7 +48,7 @@ class Spending:
         self.braking = Braking(journal, self.freeze)
 
     def start(self) -> None:
-        self._tasks.spawn(self._open_payers())
+        self._tasks.persist(self._open_payers)
         self._tasks.spawn(self._expire_on_time())
 
     async def close(self) -> None:
@@ -67,7 +67,7 @@ class Spending:
         updated = self.wallets | {wallet.network.name: wallet for wallet in wallets}
         self._journal.save_fact("wallets", updated)
         self.wallets = updated
-        self._tasks.spawn(self._open_payers())
+        self._tasks.persist(self._open_payers)
 
     async def _open_payers(self) -> None:
         async with self._opening:
@@ -253,15 +253,20 @@ class Spending:
 
     def freeze(self) -> None:
         """Stop at once, and freeze each wallet on its ledger from the signer's own float."""
-        self._journal.save_fact("freezing", set(self.wallets))
+        with self._journal.database.transaction():
+            self._journal.save_fact("freezing", set(self.wallets))
+            self._journal.save_fact("frozen_at", time.time())
         self.recheck()
 
-    async def unfreeze(self) -> None:
+    async def unfreeze(self, waited: float) -> bool:
+        if 0 <= time.time() - self._journal.fact("frozen_at", float, 0.0) < waited:
+            return False
         self.braking.release()
         self._journal.save_fact("freezing", set())
         for payer, _ in list(self._payers.values()):
             async with payer.working:  # a freeze that is being sent goes before the owner's thaw
                 pass
+        return True
 
 
 def _after(record: Record, step: Step) -> Record:

@@ -5,7 +5,6 @@ not collect goes back to the wallet.
 """
 
 import asyncio
-import importlib
 import logging
 import time
 from typing import TYPE_CHECKING
@@ -19,7 +18,7 @@ from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 from corral.model.spends import IN_FLIGHT, Payment, State
-from corral.tasks import Tasks, nap
+from corral.tasks import Tasks, imported, nap
 
 if TYPE_CHECKING:
     from corral.ledgers.evm.charge_account import ChargeAccount, Standing
@@ -77,20 +76,23 @@ class Charges:
 
     async def _account(self, charge: Charge) -> "ChargeAccount":
         await self._spending.payer(charge.network)
-        await asyncio.to_thread(importlib.import_module, "corral.ledgers.evm.charge_account")
+        await imported("corral.ledgers.evm.charge_account")
         from corral.ledgers.evm.charge_account import ChargeAccount, Token
 
         token = Token(self._network(charge).chain_id, charge.asset.id, *charge.domain)
         return ChargeAccount(charge.secret, token, charge.id)
 
-    async def _allowed(self, network: str) -> None:
-        """The wallet does not see the second half of a charge, so its rules are applied here."""
+    async def _allowed(self, network: str, *, unapproved: bool = False) -> None:
+        """The wallet does not see the second half of a charge, so its rules are applied here.
+
+        Under an allow-list a draw waits for the owner, since no charge's account is listed.
+        """
         view = await (await self._spending.payer(network)).treasury.view()
-        if view.allow_list:
+        if view.allow_list and unapproved:
             raise CorralError(
                 "allow_list",
-                "This wallet pays listed payees only, and the ledger cannot see who an x402 charge "
-                "pays. Nothing was paid now. The owner can turn the allow-list off.",
+                "The owner has turned an allow-list on since this charge was drawn. Nothing was "
+                "paid now. Ask again with a new key, and the owner will be asked.",
             )
         if view.frozen or self._spending.frozen:
             raise CorralError(
@@ -120,8 +122,9 @@ class Charges:
     async def authorize(self, draw_id: str, seconds: int) -> tuple[dict[str, str], str]:
         """The one authorization of a charge whose draw has settled, however often it is asked."""
         charge = self.get(draw_id)
-        assert charge
-        await self._allowed(charge.network)
+        drawn = self._journal.by_id(draw_id)
+        assert charge and drawn
+        await self._allowed(charge.network, unapproved=not drawn.approval)
         account = await self._account(charge)
         if not charge.signed and time.time() < charge.due:
             least, most = _SIGNED_SECONDS

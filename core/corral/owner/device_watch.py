@@ -1,16 +1,15 @@
 """Keeps the owner's computers in step for as long as the window is open."""
 
 import asyncio
-import importlib
 import time
 from contextlib import suppress
 
 from corral.model.errors import CorralError
-from corral.owner import checking, device_book, nudge_book
+from corral.owner import checking, device_book, nudge_book, stamps
 from corral.owner.context import Owner
 from corral.owner.records import Agent, Request
 from corral.owner.store import AgentRemoved, Change, NetworksChanged, Touched
-from corral.tasks import nap
+from corral.tasks import imported, nap
 
 _BATCH, _RETRY = 1, 120
 
@@ -33,13 +32,15 @@ async def watch(owner: Owner) -> None:
                 if shapes.get(change.id) != hash(shape):
                     shapes[change.id] = hash(shape)
                     wake.set()
-            case AgentRemoved() | NetworksChanged() | Touched(device_book.TOPIC | nudge_book.TOPIC):
+            case AgentRemoved() | NetworksChanged():
+                wake.set()
+            case Touched(device_book.TOPIC | nudge_book.TOPIC | stamps.TOPIC):
                 wake.set()
             case Request(overruled=True, withheld=False):
                 wake.set()
 
     for module in ("devices", "approvals"):
-        await asyncio.to_thread(importlib.import_module, f"corral.owner.{module}")
+        await imported(f"corral.owner.{module}")
     from corral.owner import approvals, devices
 
     unsubscribe = owner.store.subscribe(changed)

@@ -12,7 +12,7 @@ from corral.model.changes import SetDevice
 from corral.model.errors import CorralError
 from corral.model.networks import LEZ
 from corral.model.text import quoted
-from corral.owner import device_book, nudge_book, roster, wallets
+from corral.owner import device_book, nudge_book, roster, stamps, wallets
 from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.device_book import Device
@@ -22,7 +22,7 @@ from corral.owner.telling import Heard, tell
 from corral.protocol.messages import ListDevices
 
 AFTER_REVOKING = (
-    "It keeps what it could read until now: requests, history, chat, your agents' addresses, and "
+    "It keeps what it could read until now: requests, history, chat, addresses and payees, and "
     "your node URLs and relay logins, which you may want to change. If your 24 words were on it, "
     "revoking is not enough: move to new words."
 )
@@ -195,7 +195,7 @@ async def share(owner: Owner) -> None:
     """Hear from the owner's other computers and, if unlocked, tell them."""
     await roster.collect(owner)
     others = device_book.read(owner).keys() - {owner.keys.need_device().id}
-    if owner.keys.unlocked and (others or nudge_book.read(owner.store)):
+    if owner.keys.unlocked and (others or nudge_book.read(owner.store) or stamps.any_made(owner)):
         await roster.publish(owner)
 
 

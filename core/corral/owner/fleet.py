@@ -10,7 +10,7 @@ from corral.ledgers.interface import Progress, quietly
 from corral.model.errors import CorralError
 from corral.model.networks import MAX_ASSETS, PRESETS, XAHAU, Network
 from corral.model.text import MAX_NAME, parse_name
-from corral.owner import checking, fleet_record, wallets
+from corral.owner import checking, fleet_record, roster, wallets
 from corral.owner.audit import log
 from corral.owner.context import Owner, finishing
 from corral.owner.memory import checkpoints
@@ -108,6 +108,8 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
         network = _as_recorded(owner, owner.network(network), record, progress)
         agent = owner.store.agent(record.agent_id.hex())
         if agent and agent.wallet(network):
+            if roster.was_hearsay(owner, found.address):
+                added.append(agent.id)
             continue
         (view,) = await custody.views(found.factory, [found.address])
         if not view:
@@ -148,6 +150,7 @@ async def discover(owner: Owner, network: str, progress: Progress = quietly) -> 
             await recovery_sites.follow(owner, agent_id)
     if added:
         await checkpoints.find_again(owner, added, progress)
+        await roster.collect(owner, dial=True)  # for the address book, and what goes with it
     if custody.network.ledger == XAHAU:
         from corral.owner.xahau import cluster_founding
 

@@ -1,6 +1,7 @@
 """Stopping agents from spending. It works with every daemon gone, and with the vault locked."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -16,13 +17,14 @@ from corral.model.addresses import is_lez
 from corral.model.changes import Thaw
 from corral.model.errors import CorralError
 from corral.owner import checking, wallets
+from corral.owner.abreast import Lanes
 from corral.owner.audit.log import record
 from corral.owner.bulk import orders
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Agent
 from corral.owner.rekey import records as rekey
 from corral.owner.rekey import stopping
-from corral.protocol.messages import Command, Freeze, Unfreeze
+from corral.protocol.messages import Freeze, Unfreeze
 
 _DAEMON_PATIENCE = 3
 _latest: "WeakKeyDictionary[Owner, asyncio.Task[Any] | None]" = WeakKeyDictionary()
@@ -67,12 +69,25 @@ async def with_any_key(
         await act(keys)
 
 
-async def _tell(owner: Owner, agent: Agent, command: Command, keys: OwnerKeys | None) -> bool:
+async def _stop_daemon(owner: Owner, agent: Agent) -> bool:
     with suppress(CorralError, TimeoutError):
         async with asyncio.timeout(_DAEMON_PATIENCE):
-            await (await owner.links.get(agent.id)).call(command, keys)
+            await (await owner.links.get(agent.id)).call(Freeze())
             return True
     return False
+
+
+def frozen_since(owner: Owner, agent_id: str, when: float) -> bool:
+    """Whether this computer has ordered a freeze. On a frozen wallet that leaves no trace."""
+    return when < owner.store.fact(f"frozen_at/{agent_id}", float, 0.0) <= time.time()
+
+
+def overtaken(agent: Agent) -> CorralError:
+    return CorralError(
+        "order_overtaken",
+        f"{agent.name} has been frozen since you confirmed this, so it was called off. Order it "
+        "again if you still want it.",
+    )
 
 
 def under_way(owner: Owner) -> bool:
@@ -92,13 +107,14 @@ async def freeze(
             if (now := owner.store.agent(agent.id)) and not now.freeze_queued:  # else a retry
                 record(owner, "freeze", "Ordered a freeze.", agent.id, by="device")
             owner.store.update_agent(agent.id, freeze_queued=True, thaw_queued=False)
+            owner.store.save_fact(f"frozen_at/{agent.id}", time.time())
     progress("Freezing on the ledger")
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for wallet in (wallet for agent in agents for wallet in agent.wallets):
         groups[wallet.network, wallet.factory].append(wallet.address)
     errors, told = await asyncio.gather(
         asyncio.gather(*(_on_ledger(owner, *group, groups[group]) for group in groups)),
-        asyncio.gather(*(_tell(owner, agent, Freeze(), None) for agent in agents)),
+        asyncio.gather(*(_stop_daemon(owner, agent) for agent in agents)),
     )
     failures = {network: error for (network, _), error in zip(groups, errors, strict=True) if error}
     with suppress(CorralError):
@@ -135,17 +151,50 @@ async def _on_ledger(
 
 
 @finishing
-async def unfreeze(owner: Owner, agents: Sequence[Agent], progress: Progress = quietly) -> None:
-    keys = owner.keys.need_owner()
+async def unfreeze(
+    owner: Owner, agents: Sequence[Agent], progress: Progress = quietly, *, queued_at: float = 0
+) -> None:
+    """A freeze that comes after the owner confirmed this wins, however late this runs."""
+    keys, confirmed, lanes = owner.keys.need_owner(), queued_at or time.time(), Lanes(owner)
+
+    def need_standing(agent: Agent) -> None:
+        if frozen_since(owner, agent.id, confirmed):
+            raise overtaken(agent)
+
+    async def release_daemon(agent: Agent) -> None:
+        stands = None
+        with suppress(CorralError, TimeoutError):
+            async with asyncio.timeout(_DAEMON_PATIENCE):
+                connection = await owner.links.get(agent.id)
+                waited = time.time() - queued_at if queued_at else 0
+                if not frozen_since(owner, agent.id, confirmed):
+                    stands = await connection.ask(Unfreeze(waited), bool, keys)
+        need_standing(agent)
+        owner.store.update_agent(agent.id, thaw_queued=stands is None)
+        if queued_at and stands is False:  # only then: a daemon has no veto on the owner at hand
+            raise overtaken(agent)
+
+    async def thaw(agent: Agent) -> None:
+        # First, or a daemon that is still carrying out the freeze would freeze the wallet again.
+        await release_daemon(agent)
+        async with lanes.of(agent.id):
+            for wallet in agent.wallets:
+                if (await checking.current_view(owner, agent.id, wallet.network)).frozen:
+                    need_standing(agent)
+                    progress(f"Unfreezing {agent.name}")
+                    try:
+                        await wallets.change(owner, agent.id, wallet.network, [Thaw()])
+                    finally:  # that freeze may have found the wallet frozen, and done nothing
+                        if frozen_since(owner, agent.id, confirmed):
+                            await freeze(owner, [agent])
+        need_standing(agent)
+
     with owner.store.writing():
         for agent in agents:
+            need_standing(agent)
             owner.store.update_agent(agent.id, freeze_queued=False, thaw_queued=True)
+            owner.store.save_fact(f"thawed_at/{agent.id}", confirmed)
             record(owner, "freeze", "Ordered an unfreeze.", agent.id)
-    # First, or a daemon that is still carrying out the freeze would freeze the wallet again.
-    told = await asyncio.gather(*(_tell(owner, agent, Unfreeze(), keys) for agent in agents))
-    for agent, heard in zip(agents, told, strict=True):
-        owner.store.update_agent(agent.id, thaw_queued=not heard)
-        for wallet in agent.wallets:
-            if (await checking.current_view(owner, agent.id, wallet.network)).frozen:
-                progress(f"Unfreezing {agent.name}")
-                await wallets.change(owner, agent.id, wallet.network, [Thaw()])
+    for result in await asyncio.gather(*map(thaw, agents), return_exceptions=True):
+        if result is not None:
+            raise result

@@ -21,8 +21,9 @@ from corral.backup.sealing import identity_of, parse_recipients, recipient_of
 from corral.keys.device import DeviceKeys, read_certificate, verify
 from corral.model.errors import CorralError
 from corral.model.networks import MAX_ASSETS, PRESETS, Network
-from corral.owner import device_book, nudge_book, relay_book
+from corral.owner import belongings, device_book, nudge_book, relay_book
 from corral.owner.audit.log import record
+from corral.owner.belongings import Belongings
 from corral.owner.context import Owner
 from corral.owner.device_book import Device
 from corral.owner.records import Agent, Wallet
@@ -47,6 +48,7 @@ class Roster(Struct, frozen=True, kw_only=True):
     devices: dict[str, Device]
     revoked: tuple[str, ...]
     nudges: dict[str, nudge_book.Setting]
+    belongings: Belongings
 
 
 class _Kept(Struct, frozen=True):
@@ -56,6 +58,7 @@ class _Kept(Struct, frozen=True):
     seen: tuple[str, ...] = ()  # agents, oldest first; one that is removed here is not taken again
     networks: dict[str, Network] = {}  # as last taken
     refused: dict[str, int] = {}  # by agent: an edition that it claimed and did not have
+    hearsay: frozenset[str] = frozenset()  # wallets that only a roster has told of
 
 
 def _kept(owner: Owner) -> _Kept:
@@ -112,6 +115,7 @@ def write(owner: Owner) -> KeepRoster:
             devices=book | {device.id: ours},
             revoked=device_book.revoked(owner),
             nudges=nudge_book.read(store),
+            belongings=belongings.gather(owner),
         )
         digest = hashlib.sha256(msgspec.json.encode(roster, order="sorted")).digest()
         if digest == kept.digest:
@@ -163,6 +167,7 @@ def take(owner: Owner, roster: Roster) -> None:
         for network in roster.networks.values():
             _take_network(owner, network, kept.networks.get(network.name))
         listed, seen = {agent.id: agent for agent in roster.agents}, set(kept.seen)
+        hearsay = kept.hearsay | (_wallets(roster.agents) - _wallets(store.agents()))
         for agent in store.agents():
             if agent.id in listed:
                 _update(owner, agent, listed.pop(agent.id), mirror)
@@ -174,8 +179,23 @@ def take(owner: Owner, roster: Roster) -> None:
                 store.save_agent(agent)
                 summary = f"Learned of {agent.name} from another device."
                 record(owner, "membership", summary, agent.id, by="app")
+        belongings.take(owner, roster.belongings, roster.agents)
         order = tuple(dict.fromkeys((*(agent.id for agent in roster.agents), *kept.seen)))
         _keep(owner, edition=roster.edition, seen=order, networks=roster.networks, refused={})
+        # Its writer may not have seen this computer's last edition, which then has to go out again.
+        ahead = not mirror and belongings.gather(owner).changed != roster.belongings.changed
+        _keep(owner, hearsay=hearsay, digest=b"" if ahead else kept.digest)
+
+
+def _wallets(agents: list[Agent]) -> set[str]:
+    return {wallet.address for agent in agents for wallet in agent.wallets}
+
+
+def was_hearsay(owner: Owner, wallet: str) -> bool:
+    """True once for a wallet that a roster brought: finding it on its ledger is still news."""
+    if found := wallet in (hearsay := _kept(owner).hearsay):
+        _keep(owner, hearsay=hearsay - {wallet})
+    return found
 
 
 def _take_network(owner: Owner, theirs: Network, before: Network | None) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from corral.model.errors import CorralError
 from corral.model.tags import MAX_TAGS, parse_tags
 from corral.model.text import plural
+from corral.owner import stamps
 from corral.owner.audit.log import record
 from corral.owner.context import Owner
 from corral.owner.records import Agent
@@ -34,5 +35,6 @@ def retag(owner: Owner, agents: Sequence[Agent], *, add: str = "", remove: str =
             if tags != agent.tags:
                 changed += 1
                 owner.store.update_agent(agent.id, tags=tags)
+                stamps.mark(owner, "tags", [agent.id])
                 record(owner, "tags", f"Set its tags: {', '.join(tags) or 'none'}.", agent.id)
     return f"Changed the tags of {plural(changed, 'agent')}."

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,6 +27,8 @@ from corral.owner.rekey import records as rekey
 from corral.owner.signers import book as signer_book
 from corral.owner.xahau import accounts
 from corral.protocol.messages import Recheck
+
+_topping_up = WeakValueDictionary[tuple[Owner, str], asyncio.Lock]()
 
 
 class FeeAccount(Struct, frozen=True):
@@ -208,12 +211,16 @@ async def change(
     keys, wallet = owner.keys.need_owner(), owner.wallet(agent_id, network)
     custody = await owner.custody(wallet.network, signing=True)
     rekey.need_moved(owner, wallet.network)
-    upkeep = await device_upkeep(owner, custody, wallet.factory)
     if custody.network.ledger == XAHAU:
         changes = await accounts.with_regular_key(owner, agent_id, changes)
-    changes = [*changes, *upkeep]
-    wallet_changes.expect(owner, agent_id, custody.network, changes)
-    tx = await custody.change(keys, wallet.address, changes, progress)
+    topping_up = _topping_up.setdefault((owner, wallet.network), asyncio.Lock())
+    async with AsyncExitStack() as stack:
+        # Of changes that are under way together, only one tops this device up.
+        if not (changes and topping_up.locked()):
+            await stack.enter_async_context(topping_up)
+            changes = [*changes, *await device_upkeep(owner, custody, wallet.factory)]
+        wallet_changes.expect(owner, agent_id, custody.network, changes)
+        tx = await custody.change(keys, wallet.address, changes, progress)
     wallet_changes.done(owner, agent_id, custody.network, changes, tx)
     await _changed(owner, agent_id, network)
     return tx

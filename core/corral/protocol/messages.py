@@ -92,7 +92,9 @@ class ListDevices(Command, frozen=True):
 
 
 class Unfreeze(Command, frozen=True):
-    pass
+    """Answered with whether it stands: it does not if a freeze came while it waited."""
+
+    waited: float = 0  # seconds since the owner confirmed it; an age, since clocks differ
 
 
 class Approve(Command, frozen=True):

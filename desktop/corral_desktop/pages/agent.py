@@ -1,6 +1,7 @@
 """One agent: its state, its wallets and its history."""
 
 from contextlib import suppress
+from datetime import datetime
 from importlib import import_module
 
 from PySide6.QtCore import Property, QObject, Signal, Slot
@@ -11,10 +12,13 @@ from corral.model.errors import CorralError
 from corral.model.limits import Holding
 from corral.model.text import visible
 from corral.owner import checking
+from corral.owner.audit import log as audit
+from corral.owner.audit.chain import Entry
 from corral.owner.bulk.queue import is_held
 from corral.owner.deploy import records as deploy_records
 from corral.owner.records import Agent, Request, Wallet
 from corral.owner.recovery import records as recovery_records
+from corral.owner.store.audit import TOPIC as AUDIT
 from corral_desktop import wording
 from corral_desktop.dialogs import forms, setup_forms
 from corral_desktop.dialogs.add_agent import AddAgent
@@ -59,7 +63,7 @@ class AgentDetail(ViewModel):
         self._tab, self._on_screen = next(iter(TABS)), False
         self._tabs: dict[tuple[str, str], Tab] = {}
         self._current: Tab | None = None
-        self._history = Rows[Request](self, lambda request: -request.reported.created, self._row)
+        self._history = Rows[Request | Entry](self, lambda each: -_when(each), self._row)
         self.show(
             tabs=wording.options(TABS)[:_IN_SIGHT],
             moreTabs=[],
@@ -76,6 +80,7 @@ class AgentDetail(ViewModel):
         )
         session.agentChanged.connect(self._on_agent)
         session.requestChanged.connect(self._on_request)
+        session.touched.connect(self._on_touched)
         session.settingsChanged.connect(self.refresh_soon)
         session.ticked.connect(self.refresh_soon)
         session.ticked.connect(self._history.reword)
@@ -193,7 +198,9 @@ class AgentDetail(ViewModel):
             "known": holding is not None,
         }
 
-    def _row(self, request: Request) -> Row:
+    def _row(self, request: Request | Entry) -> Row:
+        if isinstance(request, Entry):
+            return _movement(self.session, request)
         return Row(
             wording.amount(self.session, request),
             wording.moment(request.reported.created),
@@ -204,6 +211,7 @@ class AgentDetail(ViewModel):
     @Slot(str)
     def showTab(self, tab: str) -> None:
         tab = self._tab = tab if self.agent_id and tab in self._offered() else next(iter(TABS))
+        self._on_touched(AUDIT)
         place, before = (self.agent_id, tab), self._current
         if TABS[tab] and place not in self._tabs:
             kind = getattr(import_module(f"corral_desktop.tabs.{TABS[tab]}"), tab)
@@ -257,14 +265,14 @@ class AgentDetail(ViewModel):
     @Slot()
     def older(self) -> None:
         if self.agent_id:
-            offset = len(self._history)
+            offset = sum(isinstance(self._history[key], Request) for key in self._history)
             for request in self.store.history(self.agent_id, limit=_HISTORY_PAGE, offset=offset):
                 self._history.put(request.id, request)
 
     @Slot(str)
     def inspect(self, spend_id: str) -> None:
-        if spend_id in self._history:
-            Inspect(self.session, self._history[spend_id]).open()
+        if spend_id in self._history and isinstance(request := self._history[spend_id], Request):
+            Inspect(self.session, request).open()
 
     @Slot()
     def recheck(self) -> None:
@@ -322,6 +330,30 @@ class AgentDetail(ViewModel):
     def _on_request(self, request: Request) -> None:
         if request.agent_id == self.agent_id:
             self._history.put(request.id, request)
+
+    def _on_touched(self, topic: str) -> None:
+        if topic == AUDIT and self.agent_id and self._tab == "History":
+            for entry in audit.movements(self.owner, self.agent_id, _HISTORY_PAGE):
+                if str(entry.number) not in self._history:
+                    self._history.put(str(entry.number), entry)
+
+
+def _when(item: Request | Entry) -> float:
+    if isinstance(item, Request):
+        return item.reported.created
+    return datetime.fromisoformat(item.time).timestamp()
+
+
+def _movement(session: Session, entry: Entry) -> Row:
+    funding = entry.kind == "funding"
+    return Row(
+        tr("You funded it") if funding else tr("You withdrew"),
+        wording.moment(_when(entry)),
+        wording.HIDDEN if session.locked else entry.summary,
+        tr("Settled"),
+        "circle-check",
+        "ok",
+    )
 
 
 def _age(wallet: Wallet) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Property, QObject, Signal, Slot
 
 from corral.model.errors import CorralError
-from corral.owner import alarms
+from corral.owner import alarms, tags
 from corral.owner.aside import aside
 from corral.owner.bulk import orders, queue
 from corral.owner.context import Owner
@@ -44,6 +44,7 @@ class _Wanted(NamedTuple):
     purse: str = ""
     days: int = 7
     day: date | None = None
+    tag: str = ""
 
 
 class _Reading(NamedTuple):
@@ -61,7 +62,8 @@ def _read(owner: Owner, agents: list[Agent], wanted: _Wanted, spent: Spent | Non
     fleet, purses = vitals.read(owner, agents), spending.purses(owner, max(_SPANS))
     purse = max(purses, key=lambda each: each.key == wanted.purse, default=None)
     if purse and not (spent and date.today() in spent.days):
-        spent = spending.read(owner, purse, wanted.days, _TOP, wanted.day)
+        among = {agent.id for agent in agents if wanted.tag in agent.tags} if wanted.tag else None
+        spent = spending.read(owner, purse, wanted.days, _TOP, wanted.day, among)
     queued = queue.entries(owner, agents)
     unwell = troubles.gather(owner, fleet, queued)
     return _Reading(fleet, unwell, queued, purses, spent, time.thread_time() - began)
@@ -130,7 +132,8 @@ class Overview(ViewModel):
         while True:
             wanted = self._wanted
             agents = sorted(self.session.agents.values(), key=lambda agent: agent.name.casefold())
-            spent = self._reading.spent if self._reading and self._spent_holds else None
+            holds = self._spent_holds and not wanted.tag  # who has a tag may have changed
+            spent = self._reading.spent if self._reading and holds else None
             read = partial(_read, agents=agents, wanted=wanted, spent=spent)
             self._spent_holds = True
             try:
@@ -158,6 +161,7 @@ class Overview(ViewModel):
 
         uncalled = sum(not (each.agent.link.up or each.agent.link.code) for each in fleet)
         shown = spent and not session.locked
+        used = sorted({*tags.in_use(session.agents.values()), self._wanted.tag} - {""})
         self.show(
             hasAgents=bool(fleet),
             tiles=self._tiles(reading),
@@ -172,6 +176,8 @@ class Overview(ViewModel):
             moreTroubles=len(reading.troubles) - len(unwell),
             purses=[wording.option(each.key, each.label) for each in reading.purses],
             purse=spent.purse.key if spent else "",
+            tags=[wording.option("", tr("Everyone")), *(wording.option(t, f"#{t}") for t in used)],
+            tag=self._wanted.tag,
             chart=text.chart(session, spent, self._read_for.day) if spent and shown else None,
             budgets=[text.budget(session, v) for v in worst("budget", lambda v: v.budget)],
             runways=[text.runway(session, v) for v in worst("runway", lambda v: v.runway)],
@@ -194,6 +200,7 @@ class Overview(ViewModel):
         )
         tone, of = "accent" if waiting else "text", trn("of {n} agent", "of {n} agents", len(fleet))
         purse = spent.purse.label if spent else tr("Nothing yet")
+        purse += f" · #{self._read_for.tag}" * bool(self._read_for.tag)
         return [
             text.bar("inbox", tr("Waiting for you"), number(sum(waiting)), 0, tone, asking),
             text.bar("agents", tr("In touch"), number(alive), 0, "text", of),
@@ -217,6 +224,10 @@ class Overview(ViewModel):
     @Slot(str)
     def choosePurse(self, key: str) -> None:
         self._want(self._wanted._replace(purse=key))
+
+    @Slot(str)
+    def chooseTag(self, tag: str) -> None:
+        self._want(self._wanted._replace(tag=tag))
 
     @Slot(str)
     def chooseSpan(self, days: str) -> None:

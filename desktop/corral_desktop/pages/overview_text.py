@@ -161,6 +161,6 @@ def chart(session: Session, spent: Spent, day: date | None) -> Shown:
         ],
         "agents": ranked(spent.agents, agent),
         "otherAgents": rest(spent.agents),
-        "payees": ranked(spent.payees, payee),
-        "otherPayees": rest(spent.payees),
+        "payees": ranked(spent.payees, payee) if spent.payees else [],
+        "otherPayees": rest(spent.payees) if spent.payees else "",
     }

@@ -24,7 +24,7 @@ Sheet {
     beside: ActionButton {
         text: !dialog.view.known ? qsTr("Check again") : dialog.view.on ? qsTr("Turn the list off") : qsTr("Turn the list on")
         symbol: !dialog.view.known ? "refresh-cw" : dialog.view.on ? "shield-off" : "shield-check"
-        enabled: !dialog.view.busy && dialog.view.progress === "" && !(dialog.view.on && dialog.view.locked)
+        enabled: !dialog.view.busy && dialog.view.progress === "" && (!dialog.view.on || dialog.view.asOwner)
         onClicked: dialog.view.known ? dialog.vm.toggle() : dialog.vm.reload()
     }
 

@@ -30,8 +30,8 @@ async def _freeze(daemon: "Daemon", _: Freeze) -> None:
     daemon.spending.freeze()
 
 
-async def _unfreeze(daemon: "Daemon", _: Unfreeze) -> None:
-    await daemon.spending.unfreeze()
+async def _unfreeze(daemon: "Daemon", command: Unfreeze) -> bool:
+    return await daemon.spending.unfreeze(command.waited)
 
 
 async def _recheck(daemon: "Daemon", _: Recheck) -> None:

@@ -13,6 +13,7 @@ from corral.owner.context import Owner
 if TYPE_CHECKING:
     from corral.owner.overview.spending import Ranking, Spent
     from corral.owner.overview.vitals import Vitals
+    from corral.owner.store.spending import Sum
 
 _SORTS = "name", "state", "budget", "waiting", "runway", "backup"
 _SHOWN, _BAR = 20, 24
@@ -48,7 +49,8 @@ async def _overview(owner: Owner, args: Namespace) -> Result:
     listed = sorted(
         (each for each in known if wanted.admits(each.agent)), key=vitals.SORTS[args.sort]
     )
-    today = [spending.read(owner, purse, 1, 0) for purse in spending.purses(owner, 1)]
+    among = {each.agent.id for each in listed} if any(wanted) else None
+    today = [spending.read(owner, each, 1, 0, among=among) for each in spending.purses(owner, 1)]
     value = {
         "pending": waiting,
         "unwell": [each._asdict() for each in unwell],
@@ -105,7 +107,9 @@ async def _spending(owner: Owner, args: Namespace) -> Result:
         raise UsageError(f"--days goes from 1 to {spending.MOST_DAYS}.")
     symbol = args.asset and known_asset(owner, args.asset).symbol
     network = args.network and owner.network(args.network).name
-    await selecting.brought_up_to_date(owner, owner.store.agents())
+    wanted = selecting.given(args)
+    agents = await selecting.brought_up_to_date(owner, owner.store.agents())
+    among = {agent.id for agent in agents if wanted.admits(agent)} if any(wanted) else None
     await owner.keys.find_device()  # for the names of payees
     book, values, texts = Book(owner), [], []
 
@@ -116,13 +120,15 @@ async def _spending(owner: Owner, args: Namespace) -> Result:
     for purse in spending.purses(owner, args.days):
         if symbol not in (None, purse.asset.symbol) or network not in (None, purse.network.name):
             continue
-        spent = spending.read(owner, purse, args.days, args.limit)
+        spent = spending.read(owner, purse, args.days, args.limit, among=among)
         value, text = _total_json(spent), [_total(spent)]
-        for subject, sums, ranking in (
+        parts: list[tuple[str, list[tuple[str, Sum]], Ranking | None]] = [
             ("day", [(day.isoformat(), each) for day, each in spent.days.items()], None),
             ("agent", [(owner.store.agent_name(k), v) for k, v in spent.agents.top], spent.agents),
-            ("payee", [(payee(key), each) for key, each in spent.payees.top], spent.payees),
-        ):
+        ]
+        if payees := spent.payees:
+            parts.append(("payee", [(payee(key), each) for key, each in payees.top], payees))
+        for subject, sums, ranking in parts:
             value[f"by_{subject}"] = [
                 {subject: name, "amount": purse.asset.plain(units), "payments": payments}
                 for name, (units, payments) in sums
@@ -187,6 +193,7 @@ def add(verbs: Verbs) -> None:
     verb = verbs.add("spending", run(_spending), summary, *examples)
     verb.add_argument("asset", metavar="ASSET", nargs="?", help="default: each")
     verb.add_argument("--network", help="default: each")
+    selecting.add_filters(verb)
     verb.add_argument("--days", type=int, default=7, metavar="N", help="default: 7")
     about = "the largest agents and payees to list; default: 10"
     verb.add_argument("--limit", type=_count, default=10, metavar="N", help=about)

@@ -3,8 +3,11 @@
 import asyncio
 import secrets
 import time
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from filelock import AsyncFileLock
 from msgspec import Struct
@@ -17,6 +20,7 @@ from corral.ledgers.evm.sender import Sender
 from corral.model.errors import CorralError
 
 _PATIENCE_BLOCKS = 60
+_CONVOY = 32  # transactions that wait for their confirmations together
 # An owner in a hurry may pay ten times the price that a daemon would. Some ceiling is needed, or a
 # lying node could have the whole account burnt as a tip.
 _GAS_THAT_THE_CAP_BUYS = 15_000
@@ -42,21 +46,71 @@ def key_lock(rpc: Rpc, key: EvmKey, home: Path) -> AsyncFileLock:
     return AsyncFileLock(lock, run_in_executor=False)
 
 
+@dataclass(eq=False)
+class _Errand:
+    transaction: Transaction
+    sweep: bool
+    taken: bool = False
+    sending: Sending | None = None
+    error: CorralError | None = None
+
+
+class _Line:
+    """What this process has waiting for one key, oldest first."""
+
+    def __init__(self) -> None:
+        self.turn = asyncio.Lock()
+        self.waiting: list[_Errand] = []
+
+    def convoy(self) -> list[_Errand]:
+        """The first, and those behind it that can go before it is confirmed.
+
+        A transfer goes alone, since it changes what the next can afford.
+        """
+        convoy: list[_Errand] = []
+        for errand in [each for each in self.waiting if not each.taken][:_CONVOY]:
+            alone = errand.sweep or errand.transaction.pays
+            repeats = any(errand.transaction.intent == each.transaction.intent for each in convoy)
+            if convoy and (alone or repeats):
+                break
+            errand.taken = True
+            convoy.append(errand)
+            if alone:
+                break
+        return convoy
+
+
+_lines = WeakValueDictionary[tuple[Path, int, str], _Line]()
+
+
 async def transact(
     rpc: Rpc, key: EvmKey, home: Path, transaction: Transaction, *, sweep: bool = False
 ) -> str:
-    """The hash of the confirmed transaction. `sweep` sends along all that its fee leaves."""
-    network = rpc.network
-    async with key_lock(rpc, key, home):
-        sender = Sender(rpc, key, home)
-        try:
-            ceiling = network.fee_cap // _GAS_THAT_THE_CAP_BUYS
-            sending = await _send(sender, transaction, ceiling, sweep)
-            await _confirm(rpc, sender, sending)
-            sender.outbox.drop(sending.label)
-        finally:
-            sender.outbox.close()
-    if not sending.mined or not sending.mined.ok or not sending.mined.tx:
+    """The hash of the confirmed transaction. `sweep` sends along all that its fee leaves.
+
+    Calls that wait at the same time go out on consecutive nonces, and are confirmed together.
+    """
+    network, errand = rpc.network, _Errand(transaction, sweep)
+    line = _lines.setdefault((home, network.chain_id, key.address), _Line())
+    line.waiting.append(errand)
+    try:
+        async with line.turn:
+            if not errand.taken:
+                async with key_lock(rpc, key, home):
+                    await _lead(rpc, Sender(rpc, key, home), line)
+    finally:
+        line.waiting.remove(errand)
+    if errand.error:
+        raise errand.error
+    if not (sending := errand.sending):
+        raise CorralError("busy", "Corral was interrupted, and sent nothing. Try again.")
+    if not sending.mined:
+        raise CorralError(
+            "outcome_unknown",
+            f"{sending.attempts[-1].hash} was sent, but {network.label} has not confirmed it "
+            "yet. It may still go through. Repeating it is safe; any other action calls it off.",
+        )
+    if not sending.mined.ok or not sending.mined.tx:
         raise CorralError(
             "reverted",
             f"{network.label} did not carry out {sending.attempts[-1].hash}; only its fee may "
@@ -65,28 +119,51 @@ async def transact(
     return sending.mined.tx
 
 
-async def clear_leftovers(sender: Sender, wanted: Transaction | None = None) -> Sending | None:
-    """Deal with what was left without an outcome, and give the one that `wanted` repeats.
+async def _lead(rpc: Rpc, sender: Sender, line: _Line) -> None:
+    convoy, ceiling = line.convoy(), rpc.network.fee_cap // _GAS_THAT_THE_CAP_BUYS
+    with closing(sender.outbox):
+        try:
+            repeated = await clear_leftovers(sender, [each.transaction for each in convoy])
+        except CorralError as error:
+            for errand in convoy:
+                errand.error = error.bare()
+            return
+        for errand in (each for each in convoy if each in line.waiting):
+            try:
+                earlier = repeated.get(errand.transaction.intent)
+                errand.sending = await _send(sender, errand, earlier, ceiling)
+            except CorralError as error:
+                errand.error = error
+        await _confirm(rpc, sender, [each.sending for each in convoy if each.sending])
+        for errand in convoy:
+            if errand.sending and errand.sending.mined and errand in line.waiting:
+                sender.outbox.drop(errand.sending.label)
+
+
+async def clear_leftovers(
+    sender: Sender, wanted: Sequence[Transaction] = ()
+) -> dict[object, Sending]:
+    """Deal with what was left without an outcome. Gives, by intent, those that `wanted` repeat.
 
     Nothing goes out that the owner has stopped waiting for. A transfer that went through unseen is
     remembered until it is asked for again.
     """
     if sender.outbox.sendings:
         await sender.learn()
-    repeated = None
+    intents, repeated = {each.intent for each in wanted}, dict[object, Sending]()
     for sending in list(sender.outbox.sendings.values()):
         mined = sending.mined
         if mined and not (mined.ok and sending.transaction.pays):
             sender.outbox.drop(sending.label)
-        elif wanted and sending.transaction.intent == wanted.intent and (mined or not sending.void):
-            repeated = sending
+        elif sending.transaction.intent in intents and (mined or not sending.void):
+            repeated[sending.transaction.intent] = sending
         elif not mined and not sending.void:
             await sender.give_up(sending)
     return repeated
 
 
-async def _send(sender: Sender, transaction: Transaction, ceiling: int, sweep: bool) -> Sending:
-    if earlier := await clear_leftovers(sender, transaction):
+async def _send(sender: Sender, errand: _Errand, earlier: Sending | None, ceiling: int) -> Sending:
+    if earlier:
         if not earlier.mined:
             return earlier
         sender.outbox.drop(earlier.label)
@@ -96,7 +173,7 @@ async def _send(sender: Sender, transaction: Transaction, ceiling: int, sweep: b
             "nothing was sent now. Repeat it only if you want a second one.",
         )
     sending = await sender.send(
-        secrets.token_hex(8), transaction, lambda _gas: ceiling, sweep=sweep
+        secrets.token_hex(8), errand.transaction, lambda _gas: ceiling, sweep=errand.sweep
     )
     if sending.refusal:  # kept, it would hold up every later transaction, a freeze included
         sender.outbox.drop(sending.label)
@@ -109,20 +186,14 @@ async def _send(sender: Sender, transaction: Transaction, ceiling: int, sweep: b
     return sending
 
 
-async def _confirm(rpc: Rpc, sender: Sender, sending: Sending) -> None:
+async def _confirm(rpc: Rpc, sender: Sender, sendings: Sequence[Sending]) -> None:
     give_up = time.monotonic() + patience(rpc)
     pause = rpc.network.block_seconds / 100
-    while time.monotonic() < give_up:
+    while sendings and time.monotonic() < give_up:
         with suppress(CorralError):
             await sender.tend()
         # A nonce that looks taken is more often a late receipt.
-        if sender.confirmed(sending) and sending.mined and sending.mined.tx:
+        if all(sender.confirmed(each) and each.mined and each.mined.tx for each in sendings):
             return
         await asyncio.sleep(pause)
         pause = min(2 * pause, rpc.network.block_seconds / 2)
-    if not sending.mined:
-        raise CorralError(
-            "outcome_unknown",
-            f"{sending.attempts[-1].hash} was sent, but {rpc.network.label} has not confirmed it "
-            "yet. It may still go through. Repeating it is safe; any other action calls it off.",
-        )

@@ -17,7 +17,9 @@ from corral.model.outflows import Outflow, Stretch, Way
 
 _AT_ONCE = 8
 _MOST = 2000  # transactions in a stretch, and then the rest of that ledger
-_UPKEEP = ("Invoke", "SetHook", "TrustSet", "URITokenBurn")  # the owner's, besides payments
+# The owner's, besides payments. None moves money, or lets another key do so.
+_UPKEEP = ("Invoke", "SetHook", "TrustSet", "URITokenBurn", "OfferCancel", "CheckCancel")
+_DISABLE_MASTER = 4
 
 
 class _Details(Struct):
@@ -34,6 +36,8 @@ class _Fields(Struct):
     TransactionType: str
     Destination: str = ""
     DestinationTag: int | None = None
+    RegularKey: str = ""
+    SetFlag: int = 0
     EmitDetails: _Details | None = None
     HookParameters: list[dict[str, _Parameter]] = []
 
@@ -87,6 +91,8 @@ async def _stretch(client: Client, treasury: str, first: int, last: int) -> Stre
             invokes[outcome.hash] = outcome
         if not outcome.ok or tx.Account != treasury or tx.TransactionType in _UPKEEP:
             continue
+        if (tx.TransactionType, tx.SetFlag) == ("AccountSet", _DISABLE_MASTER):
+            continue  # the key that takes its place is an outflow of its own
         flow = _paid(treasury, outcome, tx)
         if tx.EmitDetails:
             asked_in = tx.EmitDetails.EmitParentTxnID
@@ -104,7 +110,7 @@ async def _stretch(client: Client, treasury: str, first: int, last: int) -> Stre
 def _paid(treasury: str, outcome: Outcome, tx: _Fields) -> Outflow:
     """What was delivered counts: a payment's Amount is only an upper bound."""
     flow = Outflow(wallet=treasury, way=Way.OWNER, tx=outcome.hash, block=outcome.ledger)
-    flow = replace(flow, to=tx.Destination, tag=tx.DestinationTag)
+    flow = replace(flow, to=tx.Destination or tx.RegularKey, tag=tx.DestinationTag)
     match outcome.delivered:
         case Issued(currency, issuer, value):
             units = int(Decimal(value).scaleb(ISSUED_DECIMALS))

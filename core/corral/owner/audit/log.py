@@ -3,7 +3,10 @@
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from corral.owner.audit.chain import Entry
     from corral.owner.context import Owner
+
+_MOVEMENTS = "funding", "withdrawal"
 
 
 def record(
@@ -33,6 +36,12 @@ def record(
             words = f"This log is kept by the device “{name}”, which the owner has certified."
             store.add_entry("device", words, "", actor, "app", {"device": device.id})
         store.add_entry(kind, summary, agent_id, actor, authority, details)
+
+
+def movements(owner: "Owner", agent_id: str, limit: int) -> list["Entry"]:
+    """The latest that the owner has put into an agent's wallets, and taken out, from here."""
+    found = (owner.store.entries(agent_id=agent_id, kind=kind, limit=limit) for kind in _MOVEMENTS)
+    return [entry for entries in found for entry in entries]
 
 
 def actor_of(device_id: str) -> str:

@@ -5,12 +5,13 @@ import time
 from corral.model.networks import Network
 from corral.model.outflows import Outflow, Stretch, Way
 from corral.model.spends import IN_FLIGHT, Outcome, State
-from corral.owner import alarms
+from corral.owner import alarms, device_book
 from corral.owner.audit import tables
 from corral.owner.audit.derived import asset_of, money
-from corral.owner.audit.tables import ALARMING, Kept, Verdict
+from corral.owner.audit.tables import ALARMING, OWNERS, Kept, Verdict
 from corral.owner.context import Owner
 from corral.owner.records import Request
+from corral.owner.signers import book as signer_book
 
 # By verdict: the alarm's title, the log's summary, and the alarm's advice.
 _WORDS = {
@@ -27,7 +28,14 @@ _WORDS = {
     Verdict.FOREIGN: (
         "Your key took money from {}'s wallet, but not from here",
         "{} left its wallet on your own key, but not from this computer.",
-        "If that was not you, someone has your 24 words: move all funds to new ones now.",
+        "If that was not you, someone has your 24 words: move all funds to new ones now. If it "
+        "was another computer of yours, `corral device list` makes that one known here.",
+    ),
+    Verdict.ELSEWHERE: (
+        "Money was taken from {}'s wallet elsewhere",
+        "{} left its wallet on its owner's key, but not from this computer.",
+        "That is usual after a withdrawal or recovery on another computer of yours, or in your "
+        "Safe. If it was none of those, move all funds to new keys now.",
     ),
 }
 _ACCOUNTED = {
@@ -99,11 +107,14 @@ def _take(
             foreign.append(kept)
         else:
             tables.save(owner, kept)
-            _note(owner, kept, "outflow", _ACCOUNTED[flow.way])
+            if flow.asset:  # or else it is a new key, which the move to new words has logged
+                _note(owner, kept, "outflow", _ACCOUNTED[flow.way])
     for kept in known.values():
         if kept.flow.block <= stretch.last:
             _undo(owner, kept)
-    sound(owner, foreign, Verdict.FOREIGN)
+    if foreign:
+        shared = _others_can_act(owner, network, agent_id)
+        sound(owner, foreign, Verdict.ELSEWHERE if shared else Verdict.FOREIGN)
     start = max(start, stretch.final + 1)
     moving = f"UPDATE outflow_cursors SET start = ?, reached = ? WHERE {ours}"
     table.run(moving, start, stretch.last, *at)
@@ -111,6 +122,14 @@ def _take(
     table.run(done, *at, Verdict.MATCHED, start)
     if stretch.gap:
         _missed(owner, network, agent_id)
+
+
+def _others_can_act(owner: Owner, network: Network, agent_id: str) -> bool:
+    """Whether this computer knows of somewhere else that the owner takes money from."""
+    signer = signer_book.of(owner, owner.wallet(agent_id, network.name))
+    others = device_book.read(owner).keys() - set(device_book.revoked(owner))
+    others -= {owner.keys.device.id} if owner.keys.device else set()
+    return bool(others or (signer and signer.kind == "safe"))
 
 
 def _undo(owner: Owner, kept: Kept) -> None:
@@ -136,7 +155,7 @@ def _key(agent_id: str, verdict: Verdict) -> str:
 
 
 def alarmed(owner: Owner) -> bool:
-    return any(alarm.key.startswith("outflow-") for alarm in alarms.standing(owner))
+    return any(each.severe and each.key.startswith("outflow-") for each in alarms.standing(owner))
 
 
 def sound(owner: Owner, found: list[Kept], verdict: Verdict) -> None:
@@ -154,8 +173,9 @@ def sound(owner: Owner, found: list[Kept], verdict: Verdict) -> None:
         title = title.format(owner.store.agent_name(last.agent_id))
         key, text = _key(last.agent_id, verdict), f"{what}{more} {advice}"
         alarms.clear(owner, key)
-        helps = verdict is not Verdict.FOREIGN  # the owner's key withdraws from a frozen wallet
-        alarms.raise_alarm(owner, alarms.Alarm(key, title, text, True, last.agent_id, helps))
+        severe = verdict is not Verdict.ELSEWHERE
+        helps = verdict not in OWNERS  # the owner's key withdraws from a frozen wallet
+        alarms.raise_alarm(owner, alarms.Alarm(key, title, text, severe, last.agent_id, helps))
         _end_silence(owner, last.agent_id)
 
 

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
-from importlib import import_module
 
 from corral.model.errors import CorralError
 from corral.model.networks import Network
@@ -22,6 +21,7 @@ from corral.owner.audit.tables import Kept, Verdict
 from corral.owner.context import Owner
 from corral.owner.records import Agent
 from corral.protocol.messages import Recheck
+from corral.tasks import imported
 
 Reader = Callable[[Network, Mapping[str, int]], AsyncGenerator[Stretch, None]]
 PATIENCE = 600  # seconds for a silent daemon, from when the outflow was first read
@@ -51,7 +51,7 @@ async def _round(owner: Owner, network: Network, agents: Sequence[Agent]) -> Non
 
 
 async def _read(owner: Owner, network: Network, agents: Sequence[Agent]) -> None:
-    module = await asyncio.to_thread(import_module, f"corral.ledgers.{network.ledger}.outflows")
+    module = await imported(f"corral.ledgers.{network.ledger}.outflows")
     reader: Reader = module.stretches
     table = tables.database(owner)
     query = "SELECT agent, start FROM outflow_cursors WHERE network = ?"

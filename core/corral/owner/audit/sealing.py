@@ -6,7 +6,6 @@ last, so a log that was rewritten or cut short is never signed as if nothing had
 
 import asyncio
 from collections.abc import AsyncIterator
-from importlib import import_module
 from pathlib import Path
 
 from msgspec import DecodeError, json
@@ -20,6 +19,7 @@ from corral.owner.audit.chain import Entry
 from corral.owner.audit.log import record
 from corral.owner.audit.seals import Checker, Seal, Verdict
 from corral.owner.context import Owner
+from corral.tasks import imported
 
 _FILE = "audit.seal"
 _SEALED = "audit_sealed"
@@ -46,7 +46,7 @@ async def seal(owner: Owner, *, afresh: bool = False) -> Seal:
     """One for the log as it is now. `afresh` dates it now even if nothing has been added."""
     device, store = owner.keys.need_device(), owner.store
     ours = read_certificate(device.certificate).authority.hex()
-    await asyncio.to_thread(import_module, "eth_keys")
+    await imported("eth_keys")
     sealed_before = store.fact(_SEALED, bool, False)
     old, (number, head) = last_seal(owner.home), store.audit_head()
     fault = "Its last signature is gone or damaged." if sealed_before and not old else ""

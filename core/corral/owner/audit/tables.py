@@ -38,9 +38,11 @@ class Verdict(StrEnum):
     UNHEARD = "unheard"  # its daemon has not answered for too long; a report would still do
     UNREPORTED = "unreported"  # its daemon answered, and had no report of it
     FOREIGN = "foreign"  # on the owner's key, but not from this computer
+    ELSEWHERE = "elsewhere"  # likewise, where another of the owner's computers or a Safe can act
 
 
 ALARMING = Verdict.UNHEARD, Verdict.UNREPORTED, Verdict.FOREIGN
+OWNERS = Verdict.FOREIGN, Verdict.ELSEWHERE
 
 
 class Kept(NamedTuple):

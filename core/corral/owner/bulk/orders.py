@@ -34,6 +34,7 @@ class SetLimits(Struct, frozen=True, tag="limits"):
     template: Template
     network: str | None  # None: on each of the agent's
     shown: tuple[tuple[str, str, str], ...]  # what the owner saw would change, from what to what
+    eras: dict[str, int]  # as in `Unfreeze`
 
 
 class Unfreeze(Struct, frozen=True, tag="unfreeze"):

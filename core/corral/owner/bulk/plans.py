@@ -73,6 +73,10 @@ def _fees(count: int) -> str:
     return f"It costs up to {plural(count, 'network fee')}."
 
 
+def _eras(agent: Agent) -> dict[str, int]:
+    return {wallet.network: wallet.view.era for wallet in agent.wallets if wallet.view}
+
+
 def freeze(agents: Sequence[Agent]) -> Plan:
     """None is left out: a node that calls a wallet frozen may be wrong."""
     about = (
@@ -91,8 +95,7 @@ def unfreeze(agents: Sequence[Agent]) -> Plan:
     def step(agent: Agent) -> _Step | str:
         if not is_held(agent):
             return "Not frozen."
-        eras = {wallet.network: wallet.view.era for wallet in agent.wallets if wallet.view}
-        return _Step("Can spend within its limits again.", Unfreeze(eras), loosens=True)
+        return _Step("Can spend within its limits again.", Unfreeze(_eras(agent)), loosens=True)
 
     wallets = sum(len(agent.wallets) for agent in agents if is_held(agent))
     return _plan("Unfreeze", _fees(wallets), agents, step)
@@ -107,7 +110,9 @@ async def limits(
 
     def step(agent: Agent) -> _Step | str:
         each = found[agent.id]
-        job = SetLimits(template, network, tuple((*line,) for line in each.lines))
+        job = SetLimits(
+            template, network, tuple((*line,) for line in each.lines), _eras(each.agent)
+        )
         if each.error and each.error.code == "no_wallet":
             return f"No wallet on {network}."
         if each.error and each.error.code != "node_error":

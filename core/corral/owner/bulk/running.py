@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from corral.model.errors import CorralError
 from corral.model.text import plural
 from corral.owner import freezing
+from corral.owner.abreast import Lanes
 from corral.owner.audit.log import record
 from corral.owner.bulk import orders, queue, steps
 from corral.owner.bulk.orders import Kept
@@ -20,7 +21,6 @@ from corral.owner.context import Owner
 from corral.owner.deploy.records import exclusively
 from corral.owner.records import Agent
 
-_AT_ONCE = 4
 _FIRST_RETRY, _LAST_RETRY = 5, 900
 # What may pass by itself. Anything else would only fail again, perhaps at a fee.
 _PASSING = {
@@ -128,7 +128,7 @@ def _made(owner: Owner, agent_id: str, *kinds: str) -> Outcome:
 async def _run(
     owner: Owner, batch: Sequence[Kept], heard: Heard, reach: Reach | None
 ) -> list[Outcome]:
-    turns, halted = asyncio.Semaphore(_AT_ONCE), False
+    lanes, halted = Lanes(owner), False
 
     async def attempt(kept: Kept) -> Outcome:
         nonlocal halted
@@ -149,7 +149,8 @@ async def _run(
             return Outcome(name, "failed" if failed else "queued", error.message)
 
     async def in_turn(kept: Kept) -> Outcome:
-        async with turns:
+        order = kept.order
+        async with lanes.narrow if order.kind == "upgrade" else lanes.of(order.agent_id):
             heard(outcome := await attempt(kept))
         return outcome
 

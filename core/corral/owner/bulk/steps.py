@@ -15,13 +15,15 @@ from corral.owner.bulk import orders
 from corral.owner.bulk.orders import Kept, Order, SaveTags, SetLimits, Unfreeze, Upgrade
 from corral.owner.context import Owner, finishing
 from corral.owner.policy import applying
-from corral.owner.records import Place
+from corral.owner.records import Agent, Place
 from corral.tasks import imported
 
 if TYPE_CHECKING:
     from corral.hosts.interface import Host
 
 Reach = Callable[[Place], "aclosing[Host]"]
+# Short, since a freeze by another computer is seen only if it reached the daemon.
+_UNFREEZE_LASTS = 3600
 
 
 def withdrawn() -> CorralError:
@@ -33,13 +35,15 @@ async def perform(owner: Owner, kept: Kept, reach: Reach | None) -> None:
     order, authority = kept.order, owner.keys.need_owner().authority_public
     if not verify(authority, orders.PURPOSE + json.encode(order), kept.signature):
         raise CorralError("unsigned_order", "It does not carry your signature, so it was not run.")
-    if time.time() > order.placed + (DAY if isinstance(order.job, Unfreeze) else 7 * DAY):
+    if time.time() > order.placed + (
+        _UNFREEZE_LASTS if isinstance(order.job, Unfreeze) else 7 * DAY
+    ):
         raise CorralError(
             "order_lapsed", "It waited too long. Order it again if you still want it."
         )
     match order.job:
         case SetLimits():
-            await _set_limits(owner, order.agent_id, order.job)
+            await _set_limits(owner, order, order.job)
         case Unfreeze():
             await _unfreeze(owner, order, order.job)
         case Upgrade():
@@ -48,8 +52,17 @@ async def perform(owner: Owner, kept: Kept, reach: Reach | None) -> None:
             await fleet_record.record_tags(owner, order.agent_id)
 
 
-async def _set_limits(owner: Owner, agent_id: str, job: SetLimits) -> None:
-    (plan,) = await applying.plan(owner, [owner.agent(agent_id)], job.template, job.network)
+def _frozen_since(owner: Owner, agent: Agent, order: Order, eras: dict[str, int]) -> bool:
+    return freezing.frozen_since(owner, agent.id, order.placed) or any(
+        wallet.view and wallet.view.frozen and wallet.view.era != eras.get(wallet.network)
+        for wallet in agent.wallets
+    )
+
+
+async def _set_limits(owner: Owner, order: Order, job: SetLimits) -> None:
+    (plan,) = await applying.plan(owner, [owner.agent(order.agent_id)], job.template, job.network)
+    if plan.looser and _frozen_since(owner, plan.agent, order, job.eras):
+        raise freezing.overtaken(plan.agent)
     if plan.looser and not {*plan.lines} <= {*job.shown}:
         raise CorralError(
             "order_overtaken",
@@ -63,15 +76,12 @@ async def _set_limits(owner: Owner, agent_id: str, job: SetLimits) -> None:
 
 async def _unfreeze(owner: Owner, order: Order, job: Unfreeze) -> None:
     for wallet in owner.agent(order.agent_id).wallets:
-        view = await checking.current_view(owner, order.agent_id, wallet.network)
-        if view.frozen and view.era != job.eras.get(wallet.network):
-            raise CorralError(
-                "order_overtaken",
-                "It has been frozen again since you confirmed this, so it stays frozen.",
-            )
-    if not orders.stands(owner, order):  # a freeze came while the ledgers were read
+        await checking.current_view(owner, order.agent_id, wallet.network)
+    if _frozen_since(owner, agent := owner.agent(order.agent_id), order, job.eras):
+        raise freezing.overtaken(agent)
+    if not orders.stands(owner, order):  # it was cancelled while the ledgers were read
         raise withdrawn()
-    await freezing.unfreeze(owner, [owner.agent(order.agent_id)])
+    await freezing.unfreeze(owner, [agent], queued_at=order.placed)
 
 
 @finishing

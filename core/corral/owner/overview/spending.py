@@ -1,5 +1,6 @@
 """What the fleet has spent, one asset of one network at a time: unlike things are never added."""
 
+from collections.abc import Set
 from datetime import date
 from heapq import nlargest
 from typing import NamedTuple
@@ -37,7 +38,7 @@ class Spent(NamedTuple):
     days: dict[date, Sum]  # each of the span, oldest first
     total: Sum  # this and the rankings are of the span, or of the one day that was asked for
     agents: Ranking
-    payees: Ranking
+    payees: Ranking | None  # the sums by payee are of the whole fleet only
 
 
 def _span(days: int) -> range:
@@ -55,16 +56,26 @@ def purses(owner: Owner, days: int) -> list[Purse]:
     return sorted(counts, key=lambda purse: (purse.network.testnet, -counts[purse]))
 
 
-def read(owner: Owner, purse: Purse, days: int, top: int, day: date | None = None) -> Spent:
+def read(
+    owner: Owner,
+    purse: Purse,
+    days: int,
+    top: int,
+    day: date | None = None,
+    among: Set[str] | None = None,
+) -> Spent:
+    """Of the whole fleet, or of the agents with the ids `among`."""
     store, where, span = owner.store, (purse.network.name, purse.asset.id), _span(days)
-    daily = store.spent_daily(*where, span[0], span[-1])
+    daily = store.spent_daily(*where, span[0], span[-1], among)
     first, last = (day.toordinal(),) * 2 if day else (span[0], span[-1])
+    counted = [each for slot, each in daily.items() if first <= slot <= last]
+    agents = store.spent_by("agent", *where, first, last)
     return Spent(
         purse,
         {date.fromordinal(each): daily.get(each, Sum()) for each in span},
-        store.spent_by("day", *where, first, last).get("", Sum()),
-        _ranked(store.spent_by("agent", *where, first, last), top),
-        _ranked(store.spent_by("payee", *where, first, last), top),
+        Sum(sum(each.units for each in counted), sum(each.payments for each in counted)),
+        _ranked({key: each for key, each in agents.items() if among is None or key in among}, top),
+        _ranked(store.spent_by("payee", *where, first, last), top) if among is None else None,
     )
 
 

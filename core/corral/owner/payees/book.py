@@ -5,7 +5,7 @@ to check. Checking takes only the owner's public key, which this device's certif
 """
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from corral.model.errors import CorralError
 from corral.model.networks import Network
 from corral.model.tags import folded
 from corral.model.text import quoted
+from corral.owner import stamps
 from corral.owner.context import Owner
 from corral.owner.payees.entries import Entry, address_key, is_address, shape, straightened
 from corral.owner.store import Tables
@@ -47,6 +48,12 @@ _TABLES = Tables(
 class Stored(NamedTuple):
     entry: Entry
     signed: bool
+
+
+class Lot(NamedTuple):
+    hashes: bytes
+    signature: bytes
+    entries: list[Entry]
 
 
 def _hash(entry: Entry) -> bytes:
@@ -173,16 +180,53 @@ class Book:
                     run("INSERT INTO book_lots VALUES (?, ?, ?)", lot, hashes, signature)
             for start in range(0, len(new), _LOT):
                 hashes = b"".join(map(_hash, entries := new[start : start + _LOT]))
-                query = "INSERT INTO book_lots VALUES (NULL, ?, ?) RETURNING id"
-                lot = self._database.value(query, hashes, keys.sign(_PURPOSE + hashes))
-                for each in entries:  # an unsigned row that is in the way gives way
-                    run(
-                        "REPLACE INTO book VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        *(folded(each.name), shape(each.name), each.place[0]),
-                        *(address_ends(each.address), each.name, each.address),
-                        *(each.destination_tag, ",".join(each.tags), lot),
-                    )
+                self._insert(Lot(hashes, keys.sign(_PURPOSE + hashes), [*entries]))
+            stamps.mark(self._owner, "payee", map(folded, {*gone, *(each.name for each in new)}))
             self._changed()
+
+    def _insert(self, lot: Lot) -> None:
+        query = "INSERT INTO book_lots VALUES (NULL, ?, ?) RETURNING id"
+        number = self._database.value(query, lot.hashes, lot.signature)
+        for each in lot.entries:  # a row that is in the way gives way
+            self._database.run(
+                "REPLACE INTO book VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(folded(each.name), shape(each.name), each.place[0]),
+                *(address_ends(each.address), each.name, each.address),
+                *(each.destination_tag, ",".join(each.tags), number),
+            )
+
+    def lots(self) -> list[Lot]:
+        """All that is signed, with its signatures, for another computer."""
+        entries = self._signed("ORDER BY key")
+        numbers = dict(self._database.run("SELECT name, lot FROM book"))
+        query = "SELECT id, hashes, signature FROM book_lots ORDER BY id"
+        lots = {row[0]: Lot(row[1], row[2], []) for row in self._database.run(query)}
+        for entry in entries:
+            lots[numbers[entry.name]].entries.append(entry)
+        return [lot for lot in lots.values() if lot.entries]
+
+    def merge(self, lots: Sequence[Lot], theirs: Mapping[str, int], later: Collection[str]) -> None:
+        """Take in another computer's `lots`, which needs no keys.
+
+        `theirs` says when it changed each name, and `later` where that is news here.
+        """
+        changed, run = stamps.read(self._owner, "payee"), self._database.run
+
+        def wanted(entry: Entry) -> bool:
+            when = theirs.get(key := folded(entry.name), 0)
+            rivals = self.named(entry.name), self.at(*entry.place), self.shaped(entry.name)
+            newer = any(changed.get(folded(each.name), 0) >= when for each in rivals if each)
+            return when == changed.get(key) and not newer
+
+        with self._owner.store.writing():
+            for key in later:
+                run("DELETE FROM book WHERE key = ?", key)
+            news = [lot._replace(entries=[*filter(wanted, lot.entries)]) for lot in lots]
+            for lot in (news := [each for each in news if each.entries]):
+                self._insert(lot)
+            run("DELETE FROM book_lots WHERE id NOT IN (SELECT lot FROM book)")
+            if later or news:
+                self._changed()
 
     def hand_over(self, former: bytes) -> None:
         """Sign anew what the words with this authority signed."""

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ from corral.model.errors import CorralError
 from corral.model.limits import Holding, Limit
 from corral.model.networks import Network
 from corral.owner import checking, wallets
+from corral.owner.abreast import Lanes
 from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.policy import brake_book, brakes
@@ -130,7 +132,7 @@ def _limit_changes(
 
 @finishing
 async def apply(owner: Owner, plans: Sequence[Plan], progress: Progress = quietly) -> list[Applied]:
-    """One transaction for each wallet, networks side by side. A failure holds up no other agent."""
+    """One transaction for each wallet, many at a time. A failure holds up no other agent."""
     keys = owner.keys.need_owner()
     errors = {each.agent.id: each.error for each in plans if each.error}
     batches: dict[str, dict[str, list[SetLimit]]] = defaultdict(lambda: defaultdict(list))
@@ -145,19 +147,23 @@ async def apply(owner: Owner, plans: Sequence[Plan], progress: Progress = quietl
                     words = f"Set its {label.lower()}: {after}, where it was {before}."
                     record(owner, "brakes", words, each.agent.id)
 
-    async def on_ledger(network: str) -> None:
-        for done, (agent_id, batch) in enumerate(batches[network].items()):
-            if (total := len(batches[network])) > 1:
-                progress(f"Wallet {done + 1} of {total} on {owner.network(network).label}")
+    lanes, total, done = Lanes(owner), sum(map(len, batches.values())), count(1)
+
+    async def on_ledger(network: str, agent_id: str) -> None:
+        async with lanes.of(agent_id):
             try:
+                batch = batches[network][agent_id]
                 await wallets.change(
                     owner, agent_id, network, batch, progress if total == 1 else quietly
                 )
             except CorralError as error:
                 errors[agent_id] = error
+        if total > 1:
+            progress(f"Wallet {next(done)} of {total}")
 
     braked = [each.agent for each in plans if each.brakes]
-    await asyncio.gather(_tell(owner, braked), *map(on_ledger, batches))
+    changing = (on_ledger(network, key) for network in batches for key in batches[network])
+    await asyncio.gather(_tell(owner, braked), *changing)
     results = []
     for each in plans:
         agent = owner.store.agent(each.agent.id) or each.agent

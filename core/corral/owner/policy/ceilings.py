@@ -8,7 +8,7 @@ from corral.model.amounts import Asset
 from corral.model.errors import CorralError
 from corral.model.limits import Limit
 from corral.model.text import quoted
-from corral.owner import alarms
+from corral.owner import alarms, stamps
 from corral.owner.alarms import Alarm
 from corral.owner.audit.log import record
 from corral.owner.context import Owner
@@ -74,6 +74,7 @@ def save(owner: Owner, symbol: str, ceiling: Ceiling | None) -> None:
     owner.keys.need_owner()
     with owner.store.writing():
         kept = everything(owner) | {symbol: ceiling}
+        stamps.mark(owner, "ceiling", [symbol])
         owner.store.save_fact("ceilings", {key: each for key, each in kept.items() if each})
         record(owner, "limits", f"Set the fleet's {symbol} ceiling: {ceiling or 'none'}.")
         owner.store.touch(TOPIC)

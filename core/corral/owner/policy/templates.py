@@ -7,6 +7,7 @@ from corral.model.brakes import Brakes, Rule
 from corral.model.errors import CorralError
 from corral.model.limits import DAY, Limit
 from corral.model.text import parse_name, quoted
+from corral.owner import stamps
 from corral.owner.audit.log import record
 from corral.owner.context import Owner
 from corral.owner.policy import TOPIC, brakes
@@ -98,12 +99,12 @@ BUILT_IN = (
 )
 
 
-def _own(owner: Owner) -> dict[str, Template]:
+def own(owner: Owner) -> dict[str, Template]:
     return owner.store.fact("templates", dict[str, Template], {})
 
 
 def everything(owner: Owner) -> list[Template]:
-    return [*BUILT_IN, *(template for _, template in sorted(_own(owner).items()))]
+    return [*BUILT_IN, *(template for _, template in sorted(own(owner).items()))]
 
 
 def named(owner: Owner, name: str) -> Template | None:
@@ -144,7 +145,8 @@ def save(owner: Owner, name: str, template: Template | None) -> None:
     """None removes it. Agents that were given it keep their limits either way."""
     owner.keys.need_owner()
     with owner.store.writing():
-        kept = _own(owner) | {_not_built_in(owner, name).casefold(): template}
+        kept = own(owner) | {(folded := _not_built_in(owner, name).casefold()): template}
+        stamps.mark(owner, "template", [folded])
         owner.store.save_fact("templates", {key: each for key, each in kept.items() if each})
         words = f"Saved the template “{name}”: {'; '.join(template.lines)}." if template else ""
         record(owner, "limits", words or f"Removed the template “{name}”.")

@@ -1,6 +1,7 @@
 """The move on an EVM network: the wallets, the fleet record, and the old address's balances."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from corral.keys import lineage
@@ -16,6 +17,7 @@ from corral.model.changes import SetDevice
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 from corral.owner import checking, wallets
+from corral.owner.abreast import WIDE
 from corral.owner.audit.log import record
 from corral.owner.context import Owner
 from corral.owner.mail import index as mail_index
@@ -56,8 +58,8 @@ async def move(owner: Owner, network: Network, progress: Progress) -> None:
             return
         await _signpost(owner, mover, owner.keys.need_owner().lineage)
         failures, ours = list[CorralError](), list[tuple[str, str]]()
-        for number, (factory, wallet) in enumerate(listed, 1):
-            progress(f"Wallet {number} of {len(listed)}")
+
+        async def take(factory: str, wallet: str) -> None:
             try:
                 if await _take(owner, mover, factory, wallet, agents.get(wallet)):
                     ours.append((factory, wallet))
@@ -65,19 +67,37 @@ async def move(owner: Owner, network: Network, progress: Progress) -> None:
                 if error.code not in ("reverted", "refused"):  # or the next would fail as well
                     raise
                 failures.append(error)
-        progress("Sealing the fleet record")
-        for factory, wallet in ours:
+
+        async def seal(factory: str, wallet: str) -> None:
             sealed = await mover.page(factory, mover.new, record_page(wallet))
             sealed = sealed or await mover.page(factory, mover.old, record_page(wallet))
             signer = checksummed(await mover.read(WALLET.signer, wallet))
             found = Found(wallet, factory, sealed)
             await fleet_records.carry(owner, custody, found, agents.get(wallet), signer)
+
+        await _together(take, listed, "Moving", progress)
+        await _together(seal, ours, "Recording", progress)
         for factory in {factory for factory, _ in ours}:
             await directory.write(owner, network.name, factory)
             stores_record.inherit(owner, await mover.page(factory, mover.old, STORES_PAGE))
             mail_index.inherit(owner, await mover.page(factory, mover.old, mail_index.PAGE))
     if failures:
         raise failures[0]
+
+
+async def _together(
+    work: Callable[[str, str], Awaitable[None]],
+    listed: list[tuple[str, str]],
+    doing: str,
+    progress: Progress,
+) -> None:
+    """A failure is raised only once all that went out with it has its outcome."""
+    for start in range(0, len(listed), WIDE):
+        progress(f"{doing} wallets: {start} of {len(listed)} done")
+        some = (work(*each) for each in listed[start : start + WIDE])
+        for result in await asyncio.gather(*some, return_exceptions=True):
+            if result is not None:
+                raise result
 
 
 async def _take(owner: Owner, mover: Mover, factory: str, wallet: str, agent: Agent | None) -> bool:

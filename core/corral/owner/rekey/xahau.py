@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from corral.keys import lineage
 from corral.keys.lineage import Accounts, Lineage
+from corral.keys.xahau import StandIn
 from corral.ledgers.interface import Progress
 from corral.ledgers.xahau import moving, remarks
 from corral.ledgers.xahau.account import Account
@@ -13,6 +14,7 @@ from corral.ledgers.xahau.reading import Ledger
 from corral.ledgers.xahau.remarks_format import Cipher, Remarks, State, remarks_of
 from corral.model.errors import CorralError
 from corral.model.networks import Network
+from corral.owner.audit import tables as outflows
 from corral.owner.audit.log import record
 from corral.owner.context import Owner
 from corral.owner.rekey import fleet_records, records
@@ -54,7 +56,9 @@ async def move(owner: Owner, network: Network, progress: Progress) -> None:
     treasuries, names = list[int](), list[str]()
     for number in range(counts.treasury):
         progress(f"Treasury {number + 1} of {counts.treasury}")
-        address = mover.new.treasury(number).address
+        address = (key := mover.new.treasury(number)).address
+        if address in agents and isinstance(key, StandIn):  # to reconciliation, a new key is a loss
+            outflows.expect(owner, agents[address].id, network.name, "", key.key.address, 0)
         names.append(agents[address].name if address in agents else address)
         if await secure(f"treasury/{number}", f"the treasury of {names[-1]}", taken):
             treasuries.append(number)

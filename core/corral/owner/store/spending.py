@@ -1,8 +1,11 @@
 """Running sums of settled spends, so that no total has to read the history."""
 
 import time
+from collections.abc import Collection
 from datetime import date
 from typing import Any, Literal, NamedTuple
+
+from msgspec import json
 
 from corral.model.addresses import ZERO_ADDRESS
 from corral.model.draws import is_draw
@@ -80,8 +83,12 @@ class Spending(AuditLog):
         """By agent id or `payee_key`, from the first day to the last."""
         return dict(self._grouped("key", subject, network, asset, first, last))
 
-    def spent_daily(self, network: str, asset: str, first: int, last: int) -> dict[int, Sum]:
-        return dict(self._grouped("slot", "day", network, asset, first, last))
+    def spent_daily(
+        self, network: str, asset: str, first: int, last: int, among: Collection[str] | None = None
+    ) -> dict[int, Sum]:
+        """By the whole fleet, or by the agents with these ids."""
+        subject = "day" if among is None else "agent"
+        return dict(self._grouped("slot", subject, network, asset, first, last, among=among))
 
     def first_days(self, network: str, asset: str, first: int) -> dict[str, int]:
         """For each agent, the earliest day from `first` on which it spent."""
@@ -91,10 +98,16 @@ class Spending(AuditLog):
         )
         return dict(self._database.run(query, network, asset, first))
 
-    def _grouped(self, column: str, *values: object) -> list[tuple[Any, Sum]]:
+    def _grouped(
+        self, column: str, *values: object, among: Collection[str] | None = None
+    ) -> list[tuple[Any, Sum]]:
+        only = ""
+        if among is not None:
+            only = "AND +key IN (SELECT value FROM json_each(?))"
+            values = *values, json.encode([*among]).decode()
         rows = self._database.run(
             f"SELECT {column}, {_SUMS} FROM spent WHERE subject = ? AND network = ? AND asset = ? "
-            f"AND slot BETWEEN ? AND ? GROUP BY {column}",
+            f"AND slot BETWEEN ? AND ? {only} GROUP BY {column}",
             *values,
         )
         return [(key, _sum(*sums)) for key, *sums in rows]

@@ -63,7 +63,7 @@ ColumnLayout {
             text: detail.view.recover
             symbol: "life-buoy"
             filled: true
-            enabled: !detail.view.locked
+            enabled: detail.view.asOwner
             onClicked: detail.vm.recover()
         }
         ActionButton {
@@ -71,7 +71,7 @@ ColumnLayout {
             text: qsTr("Unfreeze")
             symbol: "sun"
             dangerous: true
-            enabled: !detail.view.locked
+            enabled: detail.view.asOwner
             onClicked: detail.vm.unfreeze()
         }
         ActionButton {

@@ -33,7 +33,7 @@ FocusScope {
                 horizontalPadding: 10
                 text: qsTr("Add")
                 symbol: "plus"
-                enabled: !page.view.locked
+                enabled: page.view.asOwner
                 Accessible.name: qsTr("Add an agent")
                 onClicked: page.vm.addAgent()
             }
@@ -65,7 +65,7 @@ FocusScope {
                 Layout.margins: Theme.m
                 Layout.fillWidth: true
                 visible: text !== ""
-                enabled: !page.view.locked
+                enabled: page.view.asOwner
                 text: page.view.unfinished
                 symbol: "triangle-alert"
                 tone: "caution"
@@ -75,7 +75,7 @@ FocusScope {
                 Layout.margins: Theme.m
                 Layout.fillWidth: true
                 visible: page.view.frozen > 1
-                enabled: !page.view.locked
+                enabled: page.view.asOwner
                 text: qsTr("Unfreeze all %Ln", "", page.view.frozen)
                 symbol: "sun"
                 dangerous: true
@@ -102,7 +102,7 @@ FocusScope {
 
             ActionButton {
                 Layout.alignment: Qt.AlignHCenter
-                enabled: !page.view.locked
+                enabled: page.view.asOwner
                 text: qsTr("Add an agent")
                 symbol: "plus"
                 filled: true

@@ -23,7 +23,7 @@ Panel {
     }
     Flow {
         Layout.fillWidth: true
-        enabled: !panel.vm.view.locked
+        enabled: panel.vm.view.asOwner
         spacing: Theme.s
 
         ActionButton {

@@ -70,7 +70,7 @@ Scroll {
             }
             ActionButton {
                 visible: tab.view.canRestart
-                enabled: !tab.view.locked
+                enabled: tab.view.asOwner
                 text: qsTr("Restart")
                 symbol: "rotate-cw"
                 onClicked: tab.vm.restart()

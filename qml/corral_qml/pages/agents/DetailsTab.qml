@@ -42,20 +42,20 @@ Scroll {
         ActionButton {
             text: qsTr("Rename")
             symbol: "pencil"
-            enabled: !tab.view.locked
+            enabled: tab.view.asOwner
             onClicked: tab.vm.rename()
         }
         ActionButton {
             text: qsTr("Change route")
             symbol: "route"
-            enabled: !tab.view.locked
+            enabled: tab.view.asOwner
             onClicked: tab.vm.move()
         }
         ActionButton {
             visible: tab.view.host !== ""
             text: qsTr("Upgrade")
             symbol: "circle-arrow-up"
-            enabled: !tab.view.locked
+            enabled: tab.view.asOwner
             onClicked: tab.vm.upgrade()
         }
         ActionButton {
@@ -63,14 +63,14 @@ Scroll {
             text: qsTr("Remove from its host")
             symbol: "server-off"
             tone: "danger"
-            enabled: !tab.view.locked
+            enabled: tab.view.asOwner
             onClicked: tab.vm.remove()
         }
         ActionButton {
             text: qsTr("Forget this agent")
             symbol: "trash-2"
             tone: "danger"
-            enabled: !tab.view.locked
+            enabled: tab.view.asOwner
             onClicked: tab.vm.forget()
         }
     }

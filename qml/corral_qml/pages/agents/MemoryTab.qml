@@ -33,7 +33,7 @@ Scroll {
                 text: qsTr("Add a store")
                 flat: true
                 tone: "accent"
-                enabled: !tab.view.locked
+                enabled: tab.view.asOwner
                 onClicked: tab.vm.addStore()
             }
             ActionButton {
@@ -79,7 +79,7 @@ Scroll {
                 text: qsTr("Run a drill")
                 symbol: "shield-check"
                 busy: tab.view.drilling.busy
-                enabled: !tab.view.locked && tab.view.canDrill
+                enabled: tab.view.asOwner && tab.view.canDrill
                 onClicked: tab.vm.drill()
             }
         }

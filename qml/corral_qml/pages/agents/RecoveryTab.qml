@@ -85,7 +85,7 @@ Scroll {
                 visible: tab.view.early
                 text: qsTr("Recover without waiting")
                 symbol: "life-buoy"
-                enabled: !tab.view.locked
+                enabled: tab.view.asOwner
                 onClicked: tab.vm.ask("recover")
             }
         }
@@ -120,7 +120,7 @@ Scroll {
                 visible: !tab.view.hasStarter
                 text: qsTr("Compose file for an enclave")
                 symbol: "file-down"
-                enabled: !tab.view.locked
+                enabled: tab.view.asOwner
                 onClicked: tab.vm.ask("compose")
             }
             ActionButton {
@@ -141,7 +141,7 @@ Scroll {
                 visible: tab.view.hasStarter
                 text: qsTr("Remove the starter")
                 tone: "danger"
-                enabled: !tab.view.locked
+                enabled: tab.view.asOwner
                 onClicked: tab.vm.ask("remove")
             }
         }

@@ -9,7 +9,6 @@ Panel {
 
     required property var vm
     required property var wallet
-    readonly property bool unlocked: !vm.view.locked
 
     RowLayout {
         spacing: Theme.s
@@ -81,7 +80,7 @@ Panel {
                     horizontalPadding: 10
                     text: qsTr("Limits")
                     symbol: "sliders-horizontal"
-                    enabled: panel.unlocked && entry.holding.known
+                    enabled: panel.vm.view.asOwner && entry.holding.known
                     Accessible.name: qsTr("Change the %1 limits").arg(entry.holding.symbol)
                     onClicked: panel.vm.editLimit(panel.wallet.network, entry.holding.id)
                 }
@@ -111,13 +110,13 @@ Panel {
         ActionButton {
             text: qsTr("Fund")
             symbol: "qr-code"
-            enabled: panel.unlocked
+            enabled: panel.vm.view.asOwner
             onClicked: panel.vm.fund(panel.wallet.network)
         }
         ActionButton {
             text: qsTr("Withdraw")
             symbol: "arrow-up-right"
-            enabled: panel.unlocked
+            enabled: panel.vm.view.asOwner
             onClicked: panel.vm.withdraw(panel.wallet.network)
         }
         ActionButton {
@@ -132,7 +131,7 @@ Panel {
             text: qsTr("Side account")
             flat: true
             tone: "accent"
-            enabled: panel.unlocked
+            enabled: panel.vm.view.asOwner
             onClicked: panel.vm.collect(panel.wallet.network)
         }
     }

@@ -41,7 +41,7 @@ Scroll {
             ActionButton {
                 implicitHeight: 28
                 text: qsTr("End it now")
-                enabled: !tab.view.locked
+                enabled: tab.view.asOwner
                 Accessible.name: qsTr("End the %1 raise now").arg(notice.lift.symbol)
                 onClicked: tab.vm.policy.endRaise(notice.lift.network, notice.lift.asset)
             }
@@ -78,7 +78,7 @@ Scroll {
         filled: tab.view.wallets.length === 0
         flat: !filled
         tone: "accent"
-        enabled: !tab.view.locked
+        enabled: tab.view.asOwner
         onClicked: tab.vm.addWallet()
     }
 }

@@ -27,7 +27,7 @@ FocusScope {
                 horizontalPadding: 10
                 text: qsTr("Found")
                 symbol: "plus"
-                enabled: !page.view.locked
+                enabled: page.view.asOwner
                 Accessible.name: qsTr("Found a cluster")
                 onClicked: page.vm.found()
             }
@@ -67,7 +67,7 @@ FocusScope {
 
             RowLayout {
                 Layout.alignment: Qt.AlignHCenter
-                enabled: !page.view.locked
+                enabled: page.view.asOwner
                 spacing: Theme.s
 
                 ActionButton {

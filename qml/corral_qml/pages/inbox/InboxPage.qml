@@ -83,7 +83,7 @@ FocusScope {
                     ActionButton {
                         Layout.alignment: Qt.AlignHCenter
                         visible: !page.view.hasAgents
-                        enabled: !page.view.locked
+                        enabled: page.view.asOwner
                         text: qsTr("Add an agent")
                         symbol: "plus"
                         filled: true

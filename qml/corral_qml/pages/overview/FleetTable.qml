@@ -117,7 +117,7 @@ FocusScope {
                     text: modelData.label
                     symbol: table.width > 900 ? modelData.symbol : ""
                     dangerous: modelData.value === "Freeze" || modelData.value === "Unfreeze"
-                    enabled: table.view.ticked + table.view.shown > 0 && (modelData.value === "Freeze" || !table.view.locked)
+                    enabled: table.view.ticked + table.view.shown > 0 && (modelData.value === "Freeze" || table.view.asOwner)
                     Accessible.description: qsTr("For %1").arg(table.view.scope)
                     onClicked: table.vm.act(modelData.value)
                 }

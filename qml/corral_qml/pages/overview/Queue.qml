@@ -70,13 +70,13 @@ FocusScope {
             ActionButton {
                 text: queue.view.failed ? qsTr("Clear this") : qsTr("Cancel this")
                 dangerous: true
-                enabled: queue.view.cancellable && !queue.view.locked
+                enabled: queue.view.cancellable && queue.view.asOwner
                 onClicked: queue.vm.cancel(false)
             }
             ActionButton {
                 text: qsTr("Cancel all")
                 dangerous: true
-                enabled: !queue.view.locked
+                enabled: queue.view.asOwner
                 onClicked: queue.vm.cancel(true)
             }
         }

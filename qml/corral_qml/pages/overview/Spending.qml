@@ -31,6 +31,16 @@ Panel {
         }
         Choice {
             Layout.fillWidth: false
+            implicitWidth: 128
+            implicitHeight: 32
+            visible: panel.chart !== null && panel.view.tags.length > 1
+            label: qsTr("Tag")
+            model: panel.view.tags
+            value: panel.view.tag
+            onChosen: value => panel.vm.chooseTag(value)
+        }
+        Choice {
+            Layout.fillWidth: false
             implicitWidth: 260
             implicitHeight: 32
             visible: panel.chart !== null
@@ -100,6 +110,7 @@ Panel {
                 onOpened: key => panel.vm.openAgent(key, "History")
             }
             BarList {
+                visible: !panel.view.tag
                 title: qsTr("By payee")
                 items: panel.chart?.payees ?? []
                 rest: panel.chart?.otherPayees ?? ""

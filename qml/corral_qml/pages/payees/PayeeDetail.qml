@@ -41,7 +41,7 @@ Scroll {
         }
     }
     RowLayout {
-        enabled: !pane.view.locked
+        enabled: pane.view.asOwner
         spacing: Theme.s
 
         ActionButton {

@@ -25,7 +25,7 @@ FocusScope {
                 horizontalPadding: 10
                 text: qsTr("Add")
                 symbol: "plus"
-                enabled: !page.view.locked
+                enabled: page.view.asOwner
                 Accessible.name: qsTr("Add a payee")
                 onClicked: page.vm.add()
             }
@@ -62,7 +62,7 @@ FocusScope {
                     Layout.fillWidth: true
                     text: qsTr("Import")
                     symbol: "upload"
-                    enabled: !page.view.locked
+                    enabled: page.view.asOwner
                     onClicked: page.vm.importFile()
                 }
                 ActionButton {
@@ -99,7 +99,7 @@ FocusScope {
 
             RowLayout {
                 Layout.alignment: Qt.AlignHCenter
-                enabled: !page.view.locked
+                enabled: page.view.asOwner
                 spacing: Theme.s
 
                 ActionButton {
