@@ -5,7 +5,8 @@ from base64 import urlsafe_b64decode
 from contextlib import suppress
 from typing import Annotated
 
-from eth_keys.exceptions import BadSignature, ValidationError
+from eth_keys.exceptions import BadSignature
+from eth_utils.exceptions import ValidationError
 from msgspec import Meta, Struct
 from turbo_sdk import EthereumSigner
 from turbo_sdk.bundle.sign import deep_hash
