@@ -80,6 +80,8 @@ class Pulse:
             await self._daemon.spending.payer(wallet.network.name)
         now = await life.read(wallet.network, wallet.address)
         if now.has_revoked(signer):
+            # Retiring cannot be undone, and a block that lacks its confirmations can.
+            await asyncio.sleep((wallet.network.confirmations - 1) * wallet.network.block_seconds)
             if (await life.read(wallet.network, wallet.address, agreed=True)).has_revoked(signer):
                 self._journal.save_fact(RETIRED, True)
             return every

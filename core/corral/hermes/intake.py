@@ -142,7 +142,13 @@ class Intake:
                 done = await self._try(name, post, patient=time.monotonic() < give_up)
 
     async def _try(self, name: str, post: Post, *, patient: bool) -> bool:
-        """False to try again. A node or a store that is down never costs any mail."""
+        """False to try again. A full disk, or a node or store that is down, costs no mail."""
+        try:
+            return await self._decide(name, post, patient=patient)
+        except CorralError:
+            return False
+
+    async def _decide(self, name: str, post: Post, *, patient: bool) -> bool:
         try:
             await self._handle(name, post)
         except KeyChanged:

@@ -55,7 +55,7 @@ class Mail:
     def start(self) -> None:
         self._running = True
         if self._given:
-            self._tasks.spawn(self._settle())
+            self._tasks.persist(self._settle)
 
     async def close(self) -> None:
         self._running = False
@@ -83,7 +83,7 @@ class Mail:
             from corral.agent.mail.upkeep import follow_owner
 
             await follow_owner(box, new)
-            self._tasks.spawn(self._settle())
+            self._tasks.persist(self._settle)
 
     async def _settle(self) -> None:
         given, box, pause = self.given, await self.box(), 1

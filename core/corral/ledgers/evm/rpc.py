@@ -122,7 +122,13 @@ class Rpc:
         self.network = network
         self._nodes = list(network.nodes)
         self._checked: set[str] = set()
-        self._http = _session()
+        self._opened: aiohttp.ClientSession | None = None
+
+    @property
+    def _http(self) -> aiohttp.ClientSession:
+        """Opened on first use, so that whatever fails to be built around it leaves nothing open."""
+        self._opened = self._opened or _session()
+        return self._opened
 
     async def batch(self, requests: Sequence[Request], *, signing: bool = False) -> list[Any]:
         """An answer or a `Fault` for each request. They may come from different blocks.

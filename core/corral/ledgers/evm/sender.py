@@ -170,6 +170,8 @@ class Sender:
         """Learn what was mined, and push the rest. `deep` also learns what is final."""
         await self.learn(deep=deep)
         for sending in list(self.outbox.sendings.values()):
+            if sending.label not in self.outbox.sendings:
+                continue  # dropped with the one before it
             if sending.mined:
                 self._broadcast_at.pop(sending.label, None)
                 self._offered_at.pop(sending.label, None)
@@ -248,7 +250,11 @@ class Sender:
         """It waits behind nonces that nobody holds: a node miscounted, or dropped another app's."""
         self._offered_at.pop(sending.label, None)
         if len(gap) > _WIDEST_GAP:  # it can never be mined, so it is as good as unsigned
-            self.outbox.drop(sending.label)
+            # So are those behind it. If one stayed, the next nonce would be counted from there.
+            for behind in list(self.outbox.sendings.values()):
+                if behind.nonce >= sending.nonce:
+                    self._offered_at.pop(behind.label, None)
+                    self.outbox.drop(behind.label)
         elif price := going.offer(sending.ceiling):
             for nonce in gap:
                 raw, _ = self._sign(Transaction(self._key.address), nonce, sending.gas, price)

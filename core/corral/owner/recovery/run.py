@@ -280,6 +280,13 @@ class Runner:
                     "else writes to its workspace or asks its daemon.",
                 )
             await self._name(run.new.signer)
+            # A receipt is one node's word, and from here on the old daemon is let go.
+            if (await sites.agreed_life(owner, self._id)).epoch == run.epoch:
+                raise CorralError(
+                    "not_named",
+                    "A node said that the signer was replaced, but the wallet does not show it. "
+                    "Check the network's nodes.",
+                )
         await sites.switch(owner, self._id, run.new)
         return None
 
