@@ -9,6 +9,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeVar
 
+from corral.model.errors import CorralError
+
 T = TypeVar("T")
 # One thread: two that enter a library with import cycles, as xrpl-py has, can deadlock.
 _importer = ThreadPoolExecutor(1, "importer")
@@ -35,6 +37,8 @@ class Tasks:
             while True:
                 try:
                     return await work()
+                except CorralError as error:
+                    logging.getLogger("corral").warning("%s Trying again.", error.message)
                 except Exception:
                     logging.getLogger("corral").exception("A background task starts again")
                 await asyncio.sleep(pause)
