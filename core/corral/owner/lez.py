@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from corral.channel.relays import extra_patience
 from corral.keys.owner import OwnerKeys
 from corral.ledgers import loader
 from corral.model.addresses import is_lez
@@ -15,6 +16,7 @@ from corral.model.errors import CorralError
 from corral.model.networks import LEZ, Network
 from corral.model.spends import IN_FLIGHT, State
 from corral.owner.context import Owner
+from corral.owner.lez_polls import sparingly
 from corral.owner.records import Agent, Wallet
 from corral.protocol.lez import ChangeLez, LezCommand, LezReport, Remembered, ShowLez, StopLez
 
@@ -114,9 +116,10 @@ async def _call(
     if isinstance(command, ShowLez) and not agent.link.up and agent.link.retry_at > time.time():
         raise silent
     try:
-        async with asyncio.timeout(_DIAL_SECONDS):
+        async with asyncio.timeout(_DIAL_SECONDS + extra_patience(agent.route)):
             connection = await owner.links.get(agent.id)
-        return await connection.ask(command, LezReport, keys)
+        asking = partial(connection.ask, command, LezReport, keys)
+        return await sparingly(owner, agent, command, asking)
     except TimeoutError:
         raise silent from None
     except CorralError as error:

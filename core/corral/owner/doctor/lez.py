@@ -2,6 +2,7 @@
 
 import asyncio
 
+from corral.channel.relays import extra_patience
 from corral.ledgers import loader
 from corral.model.errors import CorralError
 from corral.model.networks import LEZ
@@ -27,7 +28,7 @@ async def _account(owner: Owner, agent: Agent, wallet: Wallet, patience: float) 
 
     network = owner.network(wallet.network)
     try:
-        async with asyncio.timeout(2 * patience):
+        async with asyncio.timeout(2 * patience + extra_patience(agent.route)):
             report = await lez.ask(owner, agent.id, ShowLez(network, check=True), None)
     except CorralError as error:
         return found(Level.WARNING, error.code, error.message)
