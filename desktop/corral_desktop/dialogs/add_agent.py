@@ -10,6 +10,8 @@ from PySide6.QtCore import Slot
 
 from corral.model.text import visible
 from corral.owner import checking, fleet, wallets
+from corral.owner.leases import runway
+from corral.owner.leases import watch as lease_watch
 from corral.owner.records import Agent
 from corral_desktop import wording
 from corral_desktop.dialogs import funding
@@ -101,8 +103,11 @@ class AddAgent(Dialog):
             self._enter("fees")
             return
         await wallets.create(self.owner, self._agent_id, name, {}, progress)
-        first = len(self.owner.agent(self._agent_id).wallets) == 1
-        if first and self._network.testnet:  # real money is never the default
+        agent = self.owner.agent(self._agent_id)
+        if agent.place:  # its lease may have waited for this wallet
+            await runway.arrange(self.owner, agent.place.slot)
+            lease_watch.sound(self.owner)
+        if len(agent.wallets) == 1 and self._network.testnet:  # real money is never the default
             self.store.save_settings(replace(self.store.settings, network=name))
         self.show(funding=funding.for_wallet(self.session, self._agent_id, name))
         self._enter("fund")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from corral.cli import limit_options, session, spend_text
-from corral.cli.terminal import Result, UsageError, Verbs, confirm, fields, progress, table
+from corral.cli.terminal import Result, UsageError, Verbs, confirm, fields, note, progress, table
 from corral.cli.verbs.agents import wallet_json
 from corral.cli.verbs.policy import limit_diff
 from corral.model.errors import CorralError
@@ -74,6 +74,7 @@ async def _show(owner: Owner, args: Namespace) -> Result:
 
 async def _create(owner: Owner, args: Namespace) -> Result:
     from corral.owner import wallets
+    from corral.owner.leases import runway
 
     agent = session.named(owner, args.agent)
     network = owner.network(args.network or owner.store.settings.network)
@@ -85,6 +86,9 @@ async def _create(owner: Owner, args: Namespace) -> Result:
     details = f"{details}\n\n{network.caveat}".strip()
     confirm(args, f"Create a wallet for {agent.name} on {network.label}{real}?", details)
     await wallets.create(owner, agent.id, network.name, limits, progress)
+    if agent.place:  # its lease may have waited for this wallet
+        for warning in await runway.arrange(owner, agent.place.slot):
+            note(warning)
     after = (
         f"\n\nFund it by sending to the wallet's address on {network.label}. Include some "
         f"{network.coin.symbol}: the agent draws its network fees from there."

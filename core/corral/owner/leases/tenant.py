@@ -90,7 +90,13 @@ class OwnerTenant:
     def treasury(self, slot: str) -> str:
         if not (agent := records.agent_in(self._owner, slot)):
             raise CorralError("no_wallet", "No agent lives on that lease.")
-        return self._owner.wallet(agent.id, self.account.network).address
+        if not (wallet := agent.wallet(self.account.network)):
+            raise CorralError(
+                "no_wallet",
+                f"To pay its own rent, {agent.name} needs a wallet on {self.network.label}. Add "
+                "one on its Wallet tab, or with `corral wallet create`.",
+            )
+        return wallet.address
 
     def expect(self, wallet: str, asset: str, to: str, units: int) -> None:
         network = self.network.name
