@@ -96,6 +96,12 @@ class IpfsStore(Store):
             raise self._node.refusal(reply)
         if reply.status == 500:
             raise self._refusal(reply.body)
+        if reply.status == 404:
+            raise CorralError(
+                "store_unreachable",
+                f"What answers at {self.label} is not the API of an IPFS node. Check the address. "
+                "That of a Logos Storage node ends in /api/storage/v1.",
+            )
         if reply.status != 200:
             raise self.error("store_unreachable", f"HTTP {reply.status}: not Kubo's API")
         return reply.body

@@ -1,5 +1,7 @@
 """The list of agents."""
 
+import re
+
 from PySide6.QtCore import Property, QObject, Slot
 
 from corral.model.text import visible
@@ -17,6 +19,8 @@ from corral_desktop.pages.finder import Finder, hashtags
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import ViewModel
+
+_FINE_DIGITS = re.compile(r"(?<=\.\d{6})\d+")  # they would push the symbol out of a row
 
 
 class Agents(ViewModel):
@@ -108,6 +112,7 @@ class Agents(ViewModel):
             asset = assets[0] if self.session.locked else next(held, assets[0])
             units = holdings[asset.id].balance if asset.id in holdings else None
             balance, where = wording.balance(self.session, asset, units), network.label
+            balance = _FINE_DIGITS.sub("…", balance)
         return Row(
             visible(agent.name), balance, hashtags(agent) or where, *wording.agent_mark(agent)
         )

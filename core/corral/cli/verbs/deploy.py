@@ -126,6 +126,8 @@ async def _resume(owner: Owner, args: Namespace) -> Result:
 
 
 async def _carry_out(owner: Owner, args: Namespace, host: "Host", review: "Review") -> Result:
+    import asyncio
+
     from corral.owner.deploy import deploying
 
     plan = review.deployment.plan
@@ -149,7 +151,11 @@ async def _carry_out(owner: Owner, args: Namespace, host: "Host", review: "Revie
     def numbered(step: str) -> None:
         progress(f"[{review.steps.index(step) + 1}/{len(review.steps)}] {step}")
 
-    done = await deploying.deploy(owner, host, review, numbered)
+    try:
+        done = await deploying.deploy(owner, host, review, numbered)
+    except asyncio.CancelledError:
+        note(deploying.left_standing(owner, review.deployment.slot))
+        raise
     wallet = owner.wallet(done.agent.id, network.name)
     shown = {
         "name": done.agent.name,

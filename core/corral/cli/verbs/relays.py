@@ -8,6 +8,7 @@ from msgspec import to_builtins
 from corral.cli import session
 from corral.cli.relay_options import add_relay_options, given_relay
 from corral.cli.terminal import Result, UsageError, Verbs, clip, confirm, progress, table
+from corral.model.errors import CorralError
 from corral.owner.context import Owner
 
 if TYPE_CHECKING:
@@ -49,7 +50,13 @@ async def _add(owner: Owner, args: Namespace) -> Result:
             raise UsageError("--agent-node goes with a Logos Messaging node, http://HOST:PORT.")
         relay = logos_relay(relay.node, args.agent_node)
     await session.unlock(owner)
-    added = await relays.add(owner, args.name, relay)
+    try:
+        added = await relays.add(owner, args.name, relay)
+    except CorralError as error:
+        if relay.node or error.code != "relay_unreachable":
+            raise
+        hint = "If it is a Logos Messaging node, write it as http://HOST:PORT."
+        raise CorralError(error.code, f"{error.message} {hint}", error.detail) from None
     return Result(to_builtins(added), _table([added]))
 
 

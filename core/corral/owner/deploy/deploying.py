@@ -170,6 +170,15 @@ async def deploy(
         return await _Run(owner, host, reviewed, now or asked, progress).finish()
 
 
+def left_standing(owner: Owner, slot: str) -> str:
+    """What to do about a deployment that stopped halfway."""
+    cost = " Until then its lease costs money." if lease_records.get(owner, slot) else ""
+    return (
+        "The deployment is saved: go on with `corral deployment resume`, or undo it with "
+        f"`corral deployment abandon`.{cost}"
+    )
+
+
 class _Run:
     def __init__(
         self, owner: Owner, host: Host, review: Review, record: Deployment, progress: Progress
@@ -210,10 +219,7 @@ class _Run:
         return Deployed(self._owner.agent(self._record.agent_id), self._record.host, self._notes)
 
     async def _stopped(self, error: CorralError) -> CorralError:
-        after = (
-            "The deployment is saved: go on with `corral deployment resume`, or undo it with "
-            "`corral deployment abandon`."
-        )
+        after = ""
         leased = lease_records.get(self._owner, self._record.slot)
         with suppress(CorralError):
             self._save(trouble=error.message)
@@ -222,8 +228,7 @@ class _Run:
                 after = "No agent was made, and no money moved."
                 if leased:
                     after = "No agent was made, and no lease is left."
-        if lease_records.get(self._owner, self._record.slot):
-            after += " Until then its lease costs money."
+        after = after or left_standing(self._owner, self._record.slot)
         message = " ".join([error.message, *renting.reports(self._host), after])
         return CorralError(error.code, message, error.detail)
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 
+from corral.hosts.leasing import landlord_of
 from corral.model.errors import CorralError
 from corral.model.stores import CREDITS
 from corral.owner.context import Owner
@@ -23,7 +24,10 @@ async def stores(owner: Owner, patience: float) -> list[Finding]:
         message = "They are not all in the fleet record, so the words alone would not find them."
         remedy = "Run `corral memory sync`."
         found.append(Finding(Level.WARNING, "Stores", "stores_unrecorded", message, remedy))
-    remote = any(agent.route.startswith("ssh://") for agent in owner.store.agents())
+    remote = any(
+        agent.route.startswith("ssh://") or (agent.place and landlord_of(agent.place.host))
+        for agent in owner.store.agents()
+    )
     if remote and not memory_stores.has_store_elsewhere(owner):
         message = "Checkpoints leave your agents' machines only while this computer is awake."
         remedy = "Add an S3 or IPFS store with `corral store add`."

@@ -76,7 +76,8 @@ def _tidied(owner: Owner, landlord: Landlord, given: Account) -> Account:
         return account
     network = owner.network(account.network) if account.network else None
     if not network or network.ledger != XAHAU:
-        raise CorralError("bad_account", f"Name the Xahau network that {landlord.label} is on.")
+        message = f"Name the Xahau network that {landlord.label} is on (--network xahau-testnet)."
+        raise CorralError("bad_account", message)
     return replace(account, network=network.name)
 
 

@@ -101,6 +101,12 @@ async def _read(owner: Owner, address: str) -> Enclave:
         reply = await service.send("GET", "/attestation", limit=1 << 20)
     finally:
         await service.close()
+    if reply.status == 404:
+        raise CorralError(
+            "bad_url",
+            f"What answers at {page} is no starter's page. Give the address of the instance's "
+            f"port {dstack.PAGE_PORT}.",
+        )
     if service.read(reply, _Versioned).version > VERSION:
         raise CorralError(
             "version_mismatch", "That starter is newer than this app. Upgrade the app."
