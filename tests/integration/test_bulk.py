@@ -1,4 +1,6 @@
 import socket
+import time
+from types import SimpleNamespace
 
 import pytest
 from msgspec import json
@@ -143,14 +145,15 @@ async def test_nothing_that_loosens_outlasts_a_later_freeze(world, monkeypatch):
         done = await running.resume(owner, owner.store.agents(), now=True)
         return [(each.state, "frozen since" in each.message) for each in done]
 
-    async def another_laptop_freezes():
-        await (await owner.links.get(scout.id)).call(Freeze())
-
     raised = await plans.limits(owner, [scribe], plans.one_limit(owner, "USDC", "60", "300", "1d"))
     orders.place(owner, "raise", raised.jobs)
     await freezing.freeze(owner, [scout, scribe])
-    orders.place(owner, "thaw", plans.unfreeze([world.agent()]).jobs)
-    await another_laptop_freezes()  # which the ledger does not show, since it is frozen
+    # As if another laptop had frozen it again, which only its daemon can tell.
+    await (await owner.links.get(scout.id)).call(Freeze())
+    owner.store.save_fact(f"frozen_at/{scout.id}", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(orders, "time", SimpleNamespace(time=lambda: time.time() - 600))
+        orders.place(owner, "thaw", plans.unfreeze([world.agent()]).jobs)
     assert await resume() == [("failed", True)] * 2
     assert (world.agent().frozen, limit(world, "scribe")) == (True, 200)
 

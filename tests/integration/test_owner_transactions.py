@@ -88,6 +88,11 @@ async def test_transactions_that_wait_together_share_a_block_and_fail_alone(worl
     def offered(count):
         return int(anvil.call("eth_getTransactionCount", key.address, "pending"), 16) == count
 
+    def first_receipt_is_late(call, answer):
+        if call["method"] == "eth_getTransactionReceipt" and answer.get("result"):
+            answer["result"] = None
+            world.node.mend()
+
     async with connected(world.sandbox.network) as rpc:
         wanted = [Transaction(PAYEE, bytes([number])) for number in range(8)]
         wanted[3] = Transaction(world.wallet(), b"refused")
@@ -96,6 +101,7 @@ async def test_transactions_that_wait_together_share_a_block_and_fail_alone(worl
             await asyncio.sleep(0)
             calls.pop().cancel()
         await until(lambda: offered(6))
+        world.node.after = first_receipt_is_late
         anvil.call("evm_setAutomine", True)
         anvil.call("evm_mine")
         results = await asyncio.gather(*calls, return_exceptions=True)

@@ -158,8 +158,12 @@ class Links:
         if not intake.still(self._store, agent):
             await connection.close()
             return await self._dial(agent_id)
-        intake.take_info(self._store, agent, connection.info)
-        self._store.update_agent(agent_id, link=Link(up=True, seen=time.time()))
+        try:
+            intake.take_info(self._store, agent, connection.info)
+            self._store.update_agent(agent_id, link=Link(up=True, seen=time.time()))
+        except CorralError as error:  # the disk is full, so it is dialled again
+            await connection.close()
+            return error.bare()
         self.retry(agent_id)
         try:
             await self.bring_up_to_date(agent_id, connection)
