@@ -1,7 +1,5 @@
 """The cluster Hooks, with requests that the app would never make and a node that lets them down."""
 
-from contextlib import contextmanager
-
 import pytest
 from msgspec.structs import replace
 
@@ -13,39 +11,15 @@ from corral.ledgers.xahau.hooks import hook_parameters
 from corral.ledgers.xahau.ids import uritoken_id
 from corral.model.clusters import Phase, Standing
 from corral.model.limits import DAY
-from corral.sandbox.xahau import engine, payments
-from corral.sandbox.xahau.view import need
+from corral.sandbox.xahau import payments
 from support.clusters import RIGHT, Rig, accounts, commission, persistence, together, verdict
-from support.reserves import impoverish
+from support.setbacks import APPLY, EMIT, PRICE, failing, impoverish
 from support.xahau import XAH, invoke, issued, payment, xahau  # noqa: F401
 
 # ruff: noqa: F811
 WANTS_TAG, TAKES_ANY = (
     {"TransactionType": "AccountSet", flag: 1} for flag in ("SetFlag", "ClearFlag")
 )
-PRICE, EMIT, APPLY = (engine, "fee_of"), (engine, "_check"), (engine.Run, "_admit")
-
-
-@pytest.fixture
-def failing(xahau):
-    """While it is open, the node will not take that step with an emitted transaction."""
-    if not xahau.stand_in:
-        pytest.skip("a real node cannot be made to fail")
-
-    @contextmanager
-    def failing(step, kind):
-        usual = getattr(*step)
-
-        def instead(*arguments):
-            tx = arguments[-1].tx
-            need("EmitDetails" not in tx or tx["TransactionType"] != kind, "telFAILED")
-            return usual(*arguments)
-
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(*step, instead)
-            yield
-
-    return failing
 
 
 async def installed(xahau, terms, key, founder):
@@ -159,15 +133,15 @@ async def test_a_report_is_whole_and_a_leaver_makes_none(xahau):
     assert now.member(one.address).standing is Standing.WAITING
 
 
-async def test_a_member_is_kept_until_its_payout_and_its_burn_have_landed(xahau, failing):
+async def test_a_member_is_kept_until_its_payout_and_its_burn_have_landed(xahau):
     rig = await Rig.founded(xahau, persistence())
     one, two = await accounts(xahau, 2)
     await rig.join([one, two])
     for step, kind in ((PRICE, "Payment"), (EMIT, "Payment"), (EMIT, "URITokenBurn")):
-        with failing(step, kind):
+        with failing(xahau, step, kind):
             assert await rig.do(one, txs.leave) == "not_emitted"
     for slot, (key, kind) in enumerate([(one, "Payment"), (two, "URITokenBurn")]):
-        with failing(APPLY, kind):
+        with failing(xahau, APPLY, kind):
             assert await rig.do(key, txs.leave) == "ok"
             assert await rig.do(rig.founder, txs.leave, slot) == "paying"
             await xahau.close_ledger(6)
@@ -177,7 +151,7 @@ async def test_a_member_is_kept_until_its_payout_and_its_burn_have_landed(xahau,
         assert not (await rig.read()).member(key.address)
 
 
-async def test_nothing_is_forfeited_or_closed_over_a_payment_that_did_not_land(xahau, failing):
+async def test_nothing_is_forfeited_or_closed_over_a_payment_that_did_not_land(xahau):
     rig = await Rig.founded(xahau, commission(seats=1))
     [member], founder = await accounts(xahau, 1), rig.founder
     await together(xahau, [(member, WANTS_TAG), (founder, WANTS_TAG), (member, rig.bid(member))])
@@ -186,7 +160,7 @@ async def test_nothing_is_forfeited_or_closed_over_a_payment_that_did_not_land(x
     assert await verdicts(xahau, *sends) == ["ok", "ok"]
     assert await rig.do(founder, txs.leave, 0) == "ok"
     xahau.advance(31 * DAY)
-    with failing(APPLY, "Payment"):
+    with failing(xahau, APPLY):
         assert await rig.do(founder, txs.leave, 0) == "ok"
         await xahau.close_ledger(6)
     assert (await rig.read()).members[0].owed > 2 * XAH

@@ -12,7 +12,7 @@ from corral.ledgers.xahau.signing import Key
 from corral.model.errors import CorralError
 from corral.model.registry import Status
 from corral.sandbox.xahau.guard import check
-from support.reserves import impoverish
+from support.setbacks import impoverish
 from support.xahau import XAH, compile_hook, invoke, issued, xahau  # noqa: F401
 
 KEY = bytes(range(32))

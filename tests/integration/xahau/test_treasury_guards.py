@@ -15,7 +15,7 @@ from corral.model.limits import DAY, Limit
 from corral.model.networks import XAHAU_MAX_UNITS
 from corral.model.spends import Payment
 from support.clusters import accounts, together
-from support.reserves import impoverish
+from support.setbacks import APPLY, failing, impoverish
 from support.xahau import XAH, xahau  # noqa: F401
 
 # ruff: noqa: F811
@@ -155,19 +155,19 @@ async def test_a_treasury_without_a_spare_reserve_can_still_be_tightened(bare, x
 
 
 async def test_a_failed_payment_gives_back_no_budget_but_its_own(bare, xahau):
-    # A Hook that the payee installs meanwhile makes the emitted fee too low for any ledger.
-    lapsing, elsewhere = bare.terms(5), {"to": bare.device.address}
-    await xahau.sender(bare.signer).send("lapsing", bare.pay(lapsing)[1], fee_cap=XAH)
-    await xahau.install(bare.other, compiled_hook("treasury"), on=["Payment"])
-    xahau.advance(DAY * 9 // 8)
-    assert await bare.ask(bare.pay(bare.terms(1, **elsewhere))) == [None]
-    await xahau.close_ledger(6)
+    lapsing = bare.terms(5)
+    with failing(xahau, APPLY):
+        assert await bare.ask(bare.pay(lapsing)) == [None]
+        xahau.advance(DAY * 9 // 8)  # its eighth's place is used again
+        await xahau.close_ledger(2)
+        assert await bare.ask(bare.pay(bare.terms(1))) == [None]
+    await xahau.close_ledger(2)
     assert (await bare.spent(), await bare.state(hook.use_key(lapsing[:32].hex()))) == (1, None)
 
     # There and back, a change of period starts the same eighth afresh.
-    failing = bare.terms(4, to=(await xahau.account(0)).address)
+    doomed = bare.terms(4, to=(await xahau.account(0)).address)
     periods = [bare.manage(hook.limit_edits({METER: Limit(5, 6, n)})) for n in (2 * DAY, DAY)]
-    sends = bare.pay(failing), *periods, bare.pay(bare.terms(1, **elsewhere))
+    sends = bare.pay(doomed), *periods, bare.pay(bare.terms(1))
     assert await bare.ask(*sends) == [None] * 4
     await xahau.close_ledger()
     assert await bare.spent() == 6
