@@ -189,7 +189,9 @@ class Sender:
         doubtful = [
             each
             for each in everything
-            if each is newest or not self.confirmed(each) or (deep and self._ripe(each))
+            if each is newest
+            or not (self.confirmed(each) and each.mined and each.mined.tx)  # a receipt may be late
+            or (deep and self._ripe(each))
         ]
         if await self._look(doubtful):
             await self._look(everything)
