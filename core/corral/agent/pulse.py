@@ -147,6 +147,7 @@ class Pulse:
     async def _stop_programs(self) -> None:
         self._daemon.supervisor.allowed = False
         await self._daemon.supervisor.close()
+        await self._daemon.work.close()  # it reads the mailbox
         await self._daemon.mail.close()
 
     async def _retire(self) -> None:
