@@ -218,8 +218,9 @@ class Evernode:
         self._issuers[ids.uritoken_id(host.address, uri)] = host
 
     async def destroy(self, host, lease):
-        if running := host.running.pop(lease, None):
+        if running := host.running.get(lease):
             await running.stack.aclose()
+            host.running.pop(lease, None)  # only now, since tests wait for this
         if self.token(lease):
             self.send(host.key, "URITokenBurn", URITokenID=lease)
             self._offer(host)

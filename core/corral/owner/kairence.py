@@ -64,7 +64,12 @@ async def _base(owner: Owner) -> AsyncIterator["Rpc"]:
 
 def _token(owner: Owner, text: str) -> str:
     """A token's address, or the symbol of one that is watched."""
-    return known.token if (known := _listed(owner, text)) else parse_address(text)
+    if known := _listed(owner, text):
+        return known.token
+    if text.strip().removeprefix("$").isalpha():
+        message = f"You watch no agent called {quoted(text)}. Give its token's address on Base."
+        raise CorralError("bad_address", message)
+    return parse_address(text)
 
 
 async def look(owner: Owner, text: str, *, watch: bool = False) -> Profile:

@@ -73,7 +73,7 @@ async def _list(owner: Owner, _args: Namespace) -> Result:
     watched = kairence.watched(owner)
     rows = ((p.symbol, p.name, p.token, roughly(max(0, time.time() - p.time))) for p in watched)
     empty = "You watch no Kairence agent. Add one with `corral kairence watch TOKEN`."
-    text = table(["SYMBOL", "NAME", "TOKEN", "LAST READ>"], rows, empty)
+    text = table(["SYMBOL", "NAME", "TOKEN", "AGE OF READING>"], rows, empty)
     return Result([_json(each) for each in watched], text)
 
 

@@ -284,7 +284,7 @@ def add(verbs: Verbs) -> None:
         run(_set_up),
         "set up a network that lets machines, after a live check",
         "corral lease setup akash --key-file key.txt --image NAME@sha256:DIGEST",
-        "corral lease setup evernode --network xahau",
+        "corral lease setup evernode --network xahau-testnet",
     )
     setup.add_argument(
         "--key-file", metavar="FILE", help="holds the Console's API key; or be asked"

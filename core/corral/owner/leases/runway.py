@@ -31,9 +31,8 @@ def find(owner: Owner, text: str) -> Tenancy:
     named = [each for each in known.values() if wanted in (each.slot, each.name.casefold())]
     if len(named) == 1:
         return named[0]
-    raise CorralError(
-        "no_lease", f"No one lease goes by {quoted(text)}. `corral lease list` shows them."
-    )
+    which = "Several leases go" if named else "No lease goes"
+    raise CorralError("no_lease", f"{which} by {quoted(text)}. `corral lease list` shows them.")
 
 
 def name(owner: Owner, tenancy: Tenancy) -> str:
@@ -138,7 +137,9 @@ async def _pay(owner: Owner, slot: str, payment: Payment) -> Decimal:
         after = "It may have been paid. Extending again sees it through, and never pays twice."
         raise CorralError(error.code, f"{error.message} {after}", error.detail) from None
     settled = replace(payment, amount=paid, made=time.time(), known=True)
-    records.update(owner, slot, payments=(*others, settled), renewal_trouble="")
+    untold = tenancy.landlord.self_renewing and not tenancy.told  # paying does not mend that
+    trouble = tenancy.renewal_trouble if untold else ""
+    records.update(owner, slot, payments=(*others, settled), renewal_trouble=trouble)
     how = "Renewed" if payment.automatic else "Extended"
     summary = f"{how} the lease of {tenancy.name} for {sums.show(tenancy.landlord, paid)}"
     agent = records.agent_in(owner, slot)

@@ -62,6 +62,7 @@ Scroll {
             spacing: Theme.s
 
             ActionButton {
+                visible: !tab.view.contract  // an Evernode host shows none
                 text: "Read its logs"
                 onClicked: tab.vm.readLogs()
             }
