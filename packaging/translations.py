@@ -7,11 +7,16 @@ raises with a literal code and message. Name a language, such as `de`, to start 
 import ast
 import json
 import re
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from babel.messages import Catalog, mofile, pofile
+
+from corral_desktop.language import faithful
 
 ROOT = Path(__file__).resolve().parents[1]
 LOCALE = ROOT / "desktop/corral_desktop/locale"
@@ -70,6 +75,39 @@ def _write(catalogue: Catalog, path: Path) -> None:
     print(path.relative_to(ROOT))
 
 
+def _for_qml(catalogue: Catalog) -> ElementTree:
+    """In Qt's format, which looks a text up under the name of its QML file."""
+    root = Element("TS", language=str(catalogue.locale))
+    for message in catalogue:
+        plural = message.pluralizable
+        english, forms = (
+            (message.id[0], message.string) if plural else (message.id, [message.string])
+        )
+        if message.fuzzy or not all(forms):
+            continue
+        for name in {Path(file).stem for file, _ in message.locations if file.endswith(".qml")}:
+            context = SubElement(root, "context")
+            SubElement(context, "name").text = name
+            entry = SubElement(context, "message", numerus="yes" if plural else "no")
+            SubElement(entry, "source").text = english
+            translation = SubElement(entry, "translation")
+            for form in forms:
+                holder = SubElement(translation, "numerusform") if plural else translation
+                holder.text = faithful(form, english)
+    return ElementTree(root)
+
+
+def compile_into(folder: Path, catalogue: Catalog) -> None:
+    """corral.mo for Python, and corral.qm for QML."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "corral.mo").open("wb") as file:
+        mofile.write_mo(file, catalogue)
+    with TemporaryDirectory() as scratch:
+        _for_qml(catalogue).write(source := Path(scratch, "corral.ts"), "utf-8")
+        release = Path(sys.executable).with_name("pyside6-lrelease")
+        subprocess.run([release, "-silent", source, "-qm", folder / "corral.qm"], check=True)
+
+
 def main(new: list[str]) -> None:
     texts = template()
     _write(texts, TEMPLATE)
@@ -81,8 +119,7 @@ def main(new: list[str]) -> None:
                 catalogue = pofile.read_po(old)
         catalogue.update(texts, no_fuzzy_matching=True)
         _write(catalogue, path)
-        with path.with_suffix(".mo").open("wb") as compiled:
-            mofile.write_mo(compiled, catalogue)
+        compile_into(path.parent, catalogue)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"\{\w+\}|%L?[n1-9]")
 _LONGEST_ERROR = 1000  # characters: matching a template is not linear
 
 
-def _faithful(translated: str, english: str) -> str:
+def faithful(translated: str, english: str) -> str:
     """A translation that has lost a placeholder would hide an amount or a name."""
     same = {*_PLACEHOLDER.findall(translated)} == {*_PLACEHOLDER.findall(english)}
     return translated if same else english
@@ -34,6 +34,11 @@ def _filled(text: str, values: dict[str, object]) -> str:
 class Catalogue(GNUTranslations):
     _catalog: dict[Any, str]
 
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with (folder / "corral.mo").open("rb") as file:
+            super().__init__(file)
+
     @cached_property
     def errors(self) -> dict[str, list[tuple[str, str]]]:
         """By code, which is their context: each template and its translation, longest first."""
@@ -41,7 +46,7 @@ class Catalogue(GNUTranslations):
         for key in sorted(self._catalog, key=len, reverse=True):
             if isinstance(key, str) and "\x04" in key:
                 code, english = key.split("\x04")
-                found[code].append((english, _faithful(self._catalog[key], english)))
+                found[code].append((english, faithful(self._catalog[key], english)))
         return found
 
 
@@ -49,8 +54,7 @@ def _load() -> Catalogue | None:
     folder = Path(os.environ.get("CORRAL_CATALOGUES") or CATALOGUES)
     for name in QLocale.system().uiLanguages(QLocale.TagSeparator.Underscore):
         try:
-            with (folder / name / "LC_MESSAGES/corral.mo").open("rb") as file:
-                return Catalogue(file)
+            return Catalogue(folder / name / "LC_MESSAGES")
         except (OSError, ValueError, struct_error):  # none, or a damaged one
             if name == "en":
                 break
@@ -63,7 +67,7 @@ _catalogue = _load()
 def tr(text: str, /, **values: object) -> str:
     """A whole label or sentence, with `{name}` for each of `values`."""
     if _catalogue and text:
-        text = _faithful(_catalogue.gettext(text), text)
+        text = faithful(_catalogue.gettext(text), text)
     return _filled(text, values)
 
 
@@ -71,7 +75,7 @@ def trn(one: str, many: str, n: int, /, **values: object) -> str:
     """Like `tr`, in the plural form for `n`, which `{n}` shows."""
     text = one if n == 1 else many
     if _catalogue:
-        text = _faithful(_catalogue.ngettext(one, many, n), text)
+        text = faithful(_catalogue.ngettext(one, many, n), text)
     return _filled(text, values | {"n": number(n)})
 
 
@@ -95,20 +99,12 @@ def told(code: str, message: str) -> str:
     return message
 
 
-class _ForQml(QTranslator):
-    def isEmpty(self) -> bool:
-        return False
+def install(app: QCoreApplication) -> None:
+    """`qsTr` reads Qt's form of the catalogue.
 
-    def translate(  # type: ignore[override]  # None is Qt's null string: no translation
-        self, _context: str, text: str, /, _comment: str | None = None, n: int = -1
-    ) -> str | None:
-        if not (_catalogue and text):
-            return None
-        translated = _catalogue.gettext(text) if n < 0 else _catalogue.ngettext(text, text, n)
-        return _faithful(translated, text)
-
-
-def install(parent: QCoreApplication) -> None:
-    """Have `qsTr` read the catalogue. Without one, QML never calls into Python for its words."""
+    A translator in Python would deadlock: Qt also asks it from the thread that loads QML.
+    """
     if _catalogue:
-        parent.installTranslator(_ForQml(parent))
+        translator = QTranslator(app)
+        translator.load(str(_catalogue.folder / "corral.qm"))
+        app.installTranslator(translator)

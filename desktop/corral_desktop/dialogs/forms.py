@@ -15,7 +15,7 @@ _NAMED = 5  # how many agents a message lists
 
 def _terms(session: Session, card: Card) -> str:
     amount = "" if session.locked or not card.payment.amount else card.amount
-    parts = visible(card.agent.name), wording.kind(card.payment), amount
+    parts = amount, wording.kind(card.payment), visible(card.agent.name)
     return " · ".join(filter(None, parts))
 
 

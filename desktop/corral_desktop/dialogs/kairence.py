@@ -10,6 +10,7 @@ from corral.model.untried import untried
 from corral.owner import kairence
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Dialog
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress
 
@@ -32,15 +33,19 @@ class Watched(Dialog):
         watched = kairence.watched(self.owner)
         profile = next((each for each in watched if each.token == self._token), None)
         entries = [] if self.session.locked else self._entries or []
-        note = "There are no entries." if self._entries == [] else ""
+        note = tr("There are no entries.") if self._entries == [] else ""
         self.show(
             agents=[wording.option(p.token, visible(f"{p.symbol} · {p.name}")) for p in watched],
             token=profile.token if profile else "",
-            age=f"As of {wording.moment(profile.time)}. Days are UTC." if profile else "",
+            age=tr("As of {when}. Days are UTC.", when=wording.moment(profile.time))
+            if profile
+            else "",
             facts=list(wording.facts(profile.facts)) if profile else [],
             funds=[self._funds(profile, each) for each in profile.funds] if profile else [],
             entries=[_entry(each) for each in entries],
-            journalNote=f"Searched back to block {self._older}." if self._older else note,
+            journalNote=tr("Searched back to block {older}.", older=self._older)
+            if self._older
+            else note,
             hasOlder=self._older is not None,
         )
 
@@ -57,10 +62,10 @@ class Watched(Dialog):
             self.refresh()
             await self._read_journal(progress, profile.block + 1)
 
-        self.run(work, "Asking Base")
+        self.run(work, tr("Asking Base"))
 
     async def _read_journal(self, progress: Progress, before: int | None) -> None:
-        progress("Reading its journal")
+        progress(tr("Reading its journal"))
         page = await kairence.journal(self.owner, self._token, before)
         self._entries, self._older = [*(self._entries or []), *page.entries], page.older
 
@@ -94,7 +99,7 @@ def _short(amount: str) -> str:
 
 def _entry(entry: JournalEntry) -> dict[str, str]:
     return {
-        "label": f"Block {entry.block} · Arweave id {entry.id}",
+        "label": tr("Block {block} · Arweave id {id}", block=entry.block, id=entry.id),
         "text": visible(entry.body or "", lines=True),
         "trouble": entry.trouble,
     }

@@ -15,9 +15,13 @@ from corral.owner.leases.records import Tenancy, Terms
 from corral.owner.leases.renting import Quote
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Dialog, Field, Form, Question
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 
-OPTIONS = [wording.option(each.name, f"A lease on {each.label}") for each in LANDLORDS.values()]
+OPTIONS = [
+    wording.option(each.name, tr("A lease on {label}", label=each.label))
+    for each in LANDLORDS.values()
+]
 _MOST_OFFERS = 50
 
 
@@ -47,7 +51,7 @@ class Shopping(Dialog):
             leaseNotices=" ".join(markets.notices(landlord)) if landlord else "",
             leaseReady=ready,
             takesFolder=not landlord or landlord.takes_folder,
-            offers=[wording.option("", "Asking for prices…")],
+            offers=[wording.option("", tr("Asking for prices…"))],
             offersTrouble="",
         )
         if landlord and ready:
@@ -56,10 +60,18 @@ class Shopping(Dialog):
     async def _ask_offers(self, landlord: Landlord) -> None:
         try:
             offers = (await markets.offers(self.owner, landlord))[:_MOST_OFFERS]
-            trouble = "" if offers else f"{landlord.label} has no offer that can run an agent."
+            trouble = (
+                ""
+                if offers
+                else tr("{label} has no offer that can run an agent.", label=landlord.label)
+            )
         except CorralError as error:
-            offers, trouble = [], error.message
-        best = f"The best: {markets.describe(landlord, offers[0])}" if offers else "None"
+            offers, trouble = [], wording.message(error)
+        best = (
+            tr("The best: {terms}", terms=markets.describe(landlord, offers[0]))
+            if offers
+            else tr("None")
+        )
         named = (each for each in offers if each.address != landlord.name)
         options = (wording.option(each.address, markets.describe(landlord, each)) for each in named)
         self.show(offers=[wording.option("", best), *options], offersTrouble=trouble)
@@ -78,7 +90,9 @@ class Shopping(Dialog):
     def lease_chosen(self, typed: dict[str, Any]) -> tuple[str, Terms]:
         """The address and the terms in what `LeaseChoice.typed` gave."""
         if not self._shown["leaseReady"]:
-            raise CorralError("not_set_up", f"Set up {self._shown['landlordLabel']} first.")
+            raise CorralError(
+                "not_set_up", tr("Set up {name} first.", name=self._shown["landlordLabel"])
+            )
         address = typed["offer"] or str(self._shown["landlord"])
         return address, renting.typed_terms(
             address, typed["price"], typed["cap"], typed["allowance"]
@@ -95,7 +109,7 @@ def notices(quote: Quote | None) -> list[str]:
 
 def set_up(session: Session, landlord: Landlord, then: Callable[[], None] | None = None) -> None:
     async def work(answers: Answers) -> str | None:
-        answers.progress(f"Checking {landlord.label}")
+        answers.progress(tr("Checking {label}", label=landlord.label))
         account = Account(**dict(zip(fields, answers.texts, strict=True)))
         done = await markets.set_up(session.owner, landlord, account)
         if not then:
@@ -106,30 +120,41 @@ def set_up(session: Session, landlord: Landlord, then: Callable[[], None] | None
 
     old = markets.settings(session.owner, landlord)
     if landlord.custodial:
-        kept = "Empty keeps the saved one." if landlord in markets.ready(session.owner) else ""
+        kept = tr("Empty keeps the saved one.") if landlord in markets.ready(session.owner) else ""
         fields = {
-            "key": Field("API key", f"From the Console's settings. {kept}", secret=True),
-            "image": Field(
-                "Image", "Corral's image, in a public registry.", old.image, "name@sha256:…"
+            "key": Field(
+                tr("API key"), tr("From the Console's settings.") + f" {kept}", secret=True
             ),
-            "url": Field("Address of the API (optional)", "", old.url, f"{landlord.label}'s own"),
+            "image": Field(
+                tr("Image"), tr("Corral's image, in a public registry."), old.image, "name@sha256:…"
+            ),
+            "url": Field(
+                tr("Address of the API (optional)"),
+                "",
+                old.url,
+                tr("{label}'s own", label=landlord.label),
+            ),
         }
     else:
         ledgers = wording.networks(each for each in session.networks() if each.ledger == XAHAU)
         if not ledgers:
-            raise CorralError("unknown_network", "Add a Xahau network in Settings first.")
+            raise CorralError("unknown_network", tr("Add a Xahau network in Settings first."))
         fields = {
-            "network": Field("Network", "", old.network or ledgers[0]["value"], options=ledgers),
-            "governor": Field("Governor (optional)", "", old.governor, "That network's own"),
-            "image": Field("Image (optional)", "", old.image, "The usual one"),
+            "network": Field(
+                tr("Network"), "", old.network or ledgers[0]["value"], options=ledgers
+            ),
+            "governor": Field(
+                tr("Governor (optional)"), "", old.governor, tr("That network's own")
+            ),
+            "image": Field(tr("Image (optional)"), "", old.image, tr("The usual one")),
         }
     form = Form(
         session,
         work,
-        title=f"Set up {landlord.label}",
+        title=tr("Set up {label}", label=landlord.label),
         text=" ".join(markets.notices(landlord)),
         fields=tuple(fields.values()),
-        action="Check and save",
+        action=tr("Check and save"),
     )
     form.open()
 
@@ -137,17 +162,17 @@ def set_up(session: Session, landlord: Landlord, then: Callable[[], None] | None
 def extend(session: Session, tenancy: Tenancy) -> None:
     async def work(answers: Answers) -> str | None:
         owner, days = session.owner, runway.parse_days(answers.texts[0])
-        answers.progress("Reading the lease")
+        answers.progress(tr("Reading the lease"))
         payment, question = await runway.review_extension(owner, tenancy.slot, days)
-        if not await form.confirm(Question("Pay for it?", visible(question), "Pay")):
+        if not await form.confirm(Question(tr("Pay for it?"), visible(question), tr("Pay"))):
             return None
-        answers.progress("Paying")
+        answers.progress(tr("Paying"))
         done = await runway.extend(owner, tenancy.slot, payment)
         watch.sound(owner)
         return visible(done)
 
-    fields = (Field("Days", "You see the cost before anything is paid.", "30"),)
-    form = Form(session, work, title="Extend the lease", fields=fields, action="Review")
+    fields = (Field(tr("Days"), tr("You see the cost before anything is paid."), "30"),)
+    form = Form(session, work, title=tr("Extend the lease"), fields=fields, action=tr("Review"))
     form.open()
 
 
@@ -161,20 +186,28 @@ def allow(session: Session, tenancy: Tenancy) -> None:
     landlord, lease = tenancy.landlord, tenancy.lease
     usual = sums.about(landlord, ALLOWANCE_DAYS * lease.per_day if lease else None)
     field = Field(
-        f"Most in {ALLOWANCE_DAYS} days, in {landlord.asset}",
-        f"The rent for that long is {usual}. 0 turns renewal off.",
+        tr(
+            "Most in {allowance_days} days, in {asset}",
+            allowance_days=ALLOWANCE_DAYS,
+            asset=landlord.asset,
+        ),
+        tr("The rent for that long is {usual}. 0 turns renewal off.", usual=usual),
         sums.plain(landlord, tenancy.terms.allowance) or "",
     )
-    Form(session, work, title="Allowance for renewals", fields=(field,), action="Save").open()
+    Form(
+        session, work, title=tr("Allowance for renewals"), fields=(field,), action=tr("Save")
+    ).open()
 
 
 def send(session: Session, tenancy: Tenancy) -> None:
     async def work(answers: Answers) -> str:
         number = await machine.send(session.owner, tenancy.slot, answers.texts[0])
-        return f"Its contract took that as input {number}."
+        return tr("Its contract took that as input {number}.", number=number)
 
-    field = Field("Input", machine.INPUT_TERMS)
-    Form(session, work, title="Send its contract an input", fields=(field,), action="Send").open()
+    field = Field(tr("Input"), machine.INPUT_TERMS)
+    Form(
+        session, work, title=tr("Send its contract an input"), fields=(field,), action=tr("Send")
+    ).open()
 
 
 def end(session: Session, tenancy: Tenancy) -> None:
@@ -189,10 +222,10 @@ def end(session: Session, tenancy: Tenancy) -> None:
     Form(
         session,
         work,
-        title=f"End the lease of {visible(runway.name(owner, tenancy))}?",
+        title=tr("End the lease of {name}?", name=visible(runway.name(owner, tenancy))),
         text=runway.ending_text(owner, tenancy),
-        option="Take no last checkpoint" * runway.is_lived_in(owner, tenancy),
-        action="End it",
+        option=tr("Take no last checkpoint") * runway.is_lived_in(owner, tenancy),
+        action=tr("End it"),
         tone="danger",
-        done="The lease",
+        done=tr("The lease"),
     ).open()

@@ -97,6 +97,6 @@ def act(session: Session, action: str, agent_id: str) -> None:
         change = nudges.turn_off if action == "Turn off" else nudges.follow_fleet
         return visible((await change(session.owner, agent_id)).summary)
 
-    form = Form(session, work, title=tr(action), action=tr("Try again"), done=tr("Done"))
+    form = Form(session, work, title=tr(action), action=tr("Try again"))
     form.open()
     form.submit([], False)

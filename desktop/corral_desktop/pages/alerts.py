@@ -41,7 +41,7 @@ class Alerts(ViewModel):
         self._stale: dict[str, str] = {}
         self._alarms = alarms.standing(self.owner)
         self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MS)
-        self._gathering.timeout.connect(self.refresh)
+        self._gathering.timeout.connect(self.refresh_soon)
         self.all = self._gather()
         self._present()
         session.touched.connect(self._on_touch)
@@ -148,7 +148,7 @@ class Alerts(ViewModel):
                 "And {n} more, on the Overview page.", "And {n} more, on the Overview page.", more
             )
         self.show(
-            alerts=[alert._asdict() for alert in self.all[:_SHOWN]],
+            alerts=[alert._asdict() | {"label": tr(alert.action)} for alert in self.all[:_SHOWN]],
             more=rest if more > 0 else "",
         )
 

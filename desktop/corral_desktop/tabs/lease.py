@@ -11,6 +11,7 @@ from corral.owner.leases import machine, markets, records, runway, sums, watch
 from corral.owner.leases.records import Tenancy
 from corral_desktop import wording
 from corral_desktop.dialogs import leasing
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.tabs.base import Look, Tab
 from corral_desktop.viewmodel import Progress
@@ -57,10 +58,10 @@ class Lease(Tab):
         landlord, lease = tenancy.landlord, tenancy.lease
         price = sums.about(landlord, lease.per_day) if lease else wording.UNKNOWN
         facts = {
-            "Time left": wording.UNKNOWN if tenancy.days_left is None else tenancy.left,
-            "Cost a day": wording.HIDDEN if locked else price,
-            "Read": wording.ago(tenancy.checked) if tenancy.checked else "Not yet",
-            "Host": lease.address if lease else tenancy.address,
+            tr("Time left"): wording.UNKNOWN if tenancy.days_left is None else tenancy.left,
+            tr("Cost a day"): wording.HIDDEN if locked else price,
+            tr("Read"): wording.ago(tenancy.checked) if tenancy.checked else tr("Not yet"),
+            tr("Host"): lease.address if lease else tenancy.address,
         }
         alarm = watch.concern(self.owner, tenancy)
         self.show(
@@ -68,10 +69,10 @@ class Lease(Tab):
             concern=f"{visible(alarm.title)}." if alarm else "",
             tone="danger" if alarm and alarm.severe else "caution",
             stale="" if locked else visible(tenancy.trouble or tenancy.renewal_trouble),
-            renewal="Unlock to see it." if locked else runway.renewal(tenancy),
+            renewal=tr("Unlock to see it.") if locked else runway.renewal(tenancy),
             notices=" ".join(markets.notices(landlord)),
             contract=landlord.name == "evernode",
-            account=f"Set up {landlord.label}",
+            account=tr("Set up {label}", label=landlord.label),
         )
 
     @Slot(str)
@@ -85,6 +86,6 @@ class Lease(Tab):
         async def work(_progress: Progress) -> None:
             if tenancy := self._tenancy:
                 text = await machine.logs(self.owner, tenancy.slot)
-                self.show(logs=visible(text, lines=True) or "It has written nothing.")
+                self.show(logs=visible(text, lines=True) or tr("It has written nothing."))
 
-        self.run(work, "Asking its host")
+        self.run(work, tr("Asking its host"))

@@ -15,15 +15,15 @@ Sheet {
     }
 
     width: 820
-    title: "Watched Kairence agents"
-    dismissal: "Close"
+    title: qsTr("Watched Kairence agents")
+    dismissal: qsTr("Close")
     onOpened: address.take()
     onTokenChanged: address.text = ""
 
     beside: ActionButton {
         visible: dialog.token !== ""
         enabled: !dialog.view.busy
-        text: "Stop watching"
+        text: qsTr("Stop watching")
         onClicked: dialog.vm.unwatch()
     }
 
@@ -35,8 +35,8 @@ Sheet {
 
         Field {
             id: address
-            label: "An agent's token on Base"
-            hint: "Corral only reads what is public. It can neither pay nor stop these agents."
+            label: qsTr("An agent's token on Base")
+            hint: qsTr("Corral only reads what is public. It can neither pay nor stop these agents.")
             placeholder: "0x"
             mono: true
             onSubmitted: dialog.watch()
@@ -44,7 +44,7 @@ Sheet {
         ActionButton {
             Layout.alignment: Qt.AlignTop
             Layout.topMargin: address.inputY
-            text: "Watch"
+            text: qsTr("Watch")
             filled: true
             enabled: !dialog.view.busy && address.text.trim() !== ""
             onClicked: dialog.watch()
@@ -62,7 +62,7 @@ Sheet {
                 Layout.fillWidth: false
                 Layout.preferredWidth: 300
                 enabled: !dialog.view.busy
-                label: "Watched agent"
+                label: qsTr("Watched agent")
                 model: dialog.view.agents
                 value: dialog.token
                 onChosen: value => dialog.vm.choose(value)
@@ -76,7 +76,7 @@ Sheet {
                 tone: "muted"
                 symbol: "refresh-cw"
                 busy: dialog.view.busy
-                Accessible.name: "Read it again"
+                Accessible.name: qsTr("Read it again")
                 onClicked: dialog.vm.choose(dialog.token)
             }
         }
@@ -90,7 +90,7 @@ Sheet {
             rowSpacing: Theme.s
 
             Repeater {
-                model: ["Asset", "In its Safe", "With its signer", "Daily limit", "Left today"].concat(...dialog.view.funds.map(row => Array.from(row)))
+                model: [qsTr("Asset"), qsTr("In its Safe"), qsTr("With its signer"), qsTr("Daily limit"), qsTr("Left today")].concat(...dialog.view.funds.map(row => Array.from(row)))
 
                 Paragraph {
                     required property int index
@@ -105,7 +105,7 @@ Sheet {
         }
         Divider {}
         Plain {
-            text: "Journal, in the agent's own words"
+            text: qsTr("Journal, in the agent's own words")
             size: Theme.heading
             strong: true
             Accessible.role: Accessible.Heading
@@ -136,7 +136,7 @@ Sheet {
             ActionButton {
                 visible: dialog.view.hasOlder
                 enabled: !dialog.view.busy
-                text: "Look further back"
+                text: qsTr("Look further back")
                 onClicked: dialog.vm.older()
             }
         }

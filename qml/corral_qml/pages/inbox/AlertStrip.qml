@@ -65,7 +65,7 @@ ColumnLayout {
                     onClicked: strip.vm.freeze(row.alert.agent)
                 }
                 ActionButton {
-                    text: qsTr(row.alert.action)
+                    text: row.alert.label
                     filled: row.alert.tone === "danger" && !row.alert.freezable
                     enabled: !strip.view.locked
                     Accessible.name: `${text}: ${row.alert.title}`

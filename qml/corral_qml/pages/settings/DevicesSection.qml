@@ -41,14 +41,14 @@ Section {
             size: Theme.small
         }
         Entries {
-            enabled: !section.view.locked && !section.view.watcher
+            enabled: section.view.asOwner
             items: section.view.nudges
             onActed: (action, key) => section.vm.actOnNudges(action, key)
         }
         ActionButton {
             text: qsTr("Nudge my phone")
             symbol: "bell"
-            enabled: !section.view.locked && !section.view.watcher
+            enabled: section.view.asOwner
             onClicked: section.vm.setNudges()
         }
     }

@@ -40,7 +40,7 @@ Section {
 
             ActionButton {
                 text: qsTr("Move to new words")
-                enabled: !section.view.locked && !section.view.watcher
+                enabled: section.view.asOwner
                 onClicked: section.vm.newWords()
             }
         }

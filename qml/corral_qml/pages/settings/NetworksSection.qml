@@ -47,14 +47,14 @@ Section {
             size: Theme.small
         }
         Entries {
-            enabled: !section.view.locked
+            enabled: section.view.asOwner
             items: section.view.abis
             onActed: (_, key) => section.vm.removeAbi(key)
         }
         ActionButton {
             text: qsTr("Add an ABI")
             symbol: "plus"
-            enabled: !section.view.locked
+            enabled: section.view.asOwner
             onClicked: section.vm.addAbi()
         }
     }

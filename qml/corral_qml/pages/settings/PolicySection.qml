@@ -23,14 +23,14 @@ Section {
             size: Theme.small
         }
         Entries {
-            enabled: !section.policy.view.locked
+            enabled: section.view.asOwner
             items: section.policy.view.ceilings
             onActed: (action, key) => section.policy.actOnCeiling(action, key)
         }
         ActionButton {
             text: qsTr("Add a ceiling")
             symbol: "plus"
-            enabled: !section.policy.view.locked
+            enabled: section.view.asOwner
             onClicked: section.policy.actOnCeiling("add", "")
         }
     }
@@ -42,7 +42,7 @@ Section {
             size: Theme.small
         }
         Entries {
-            enabled: !section.policy.view.locked
+            enabled: section.view.asOwner
             items: section.policy.view.templates
             onActed: (_, key) => section.policy.removeTemplate(key)
         }

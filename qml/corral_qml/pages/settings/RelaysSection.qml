@@ -14,13 +14,13 @@ Section {
             size: Theme.small
         }
         Entries {
-            enabled: !section.view.locked
+            enabled: section.view.asOwner
             items: section.view.relays
             onActed: (action, key) => section.vm.actOnRelay(action, key)
         }
         Flow {
             Layout.fillWidth: true
-            enabled: !section.view.locked
+            enabled: section.view.asOwner
             spacing: Theme.s
 
             ActionButton {

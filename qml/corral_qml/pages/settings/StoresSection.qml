@@ -13,14 +13,14 @@ Section {
             size: Theme.small
         }
         Entries {
-            enabled: !section.view.locked
+            enabled: section.view.asOwner
             items: section.view.stores
             onActed: (action, key) => section.vm.actOnStore(action, key)
         }
         ActionButton {
             text: qsTr("Add a store")
             symbol: "plus"
-            enabled: !section.view.locked
+            enabled: section.view.asOwner
             onClicked: section.vm.addStore()
         }
     }
