@@ -49,11 +49,10 @@ class Service:
                     if len(body) > limit:
                         message = f"{self.label} sent more than Corral takes. Check its address."
                         raise CorralError("reply_too_large", message)
-        except (aiohttp.ClientError, TimeoutError) as error:
+        except (aiohttp.ClientError, TimeoutError):
             raise CorralError(
                 "service_unreachable",
                 f"{self.label} does not answer. Check its address and your connection.",
-                type(error).__name__,
             ) from None
         return Reply(response.status, response.headers, bytes(body))
 
