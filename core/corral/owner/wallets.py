@@ -308,8 +308,9 @@ async def plan_withdrawal(
     chain = (await owner.custody(wallet.network)).network
     known = chain.asset(asset)
     units = None if amount.strip().casefold() == "all" else known.parse(amount)
-    to, tag = payee(owner, wallet, to.strip() or home_address(owner, wallet), tag)
     balance = (await checking.current_view(owner, agent_id, chain.name)).holdings[known.id].balance
+    wallet = owner.wallet(agent_id, chain.name)  # as just read: it may have changed hands
+    to, tag = payee(owner, wallet, to.strip() or home_address(owner, wallet), tag)
     if balance is not None and balance < (units or 1):
         raise CorralError(
             "insufficient_funds", f"The wallet holds {known.show(balance)}. Nothing was moved."
