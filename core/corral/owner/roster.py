@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from msgspec import Struct
 from msgspec.structs import replace
 
-from corral.backup.sealing import identity_of, parse_recipients, recipient_of
+from corral.backup.sealing import decrypt, parse_recipients, recipient_of
 from corral.keys.device import DeviceKeys, read_certificate, verify
 from corral.model.errors import CorralError
 from corral.model.networks import MAX_ASSETS, PRESETS, Network
@@ -138,9 +138,8 @@ def write(owner: Owner) -> KeepRoster:
 
 def unseal(sealed: bytes, *secrets: bytes) -> Roster | None:
     """One that its own `authority` signed: the caller still has to know that key."""
-    identities = [pyrage.x25519.Identity.from_str(identity_of(secret)) for secret in secrets]
     try:
-        signed = bytes(pyrage.decrypt(sealed, identities))
+        signed = decrypt(sealed, *secrets)
         roster = msgspec.json.decode(signed[_SIGNATURE:], type=Roster)
     except (pyrage.DecryptError, OSError, ValueError, RecursionError):
         return None
