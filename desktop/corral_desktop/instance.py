@@ -1,8 +1,7 @@
 """One window to a data folder. The CLI takes no part in this."""
 
-import os
+import secrets
 import time
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,7 +29,8 @@ class Instance(QObject):
     def __init__(self, home: Path) -> None:
         super().__init__()
         self._home = home
-        self._name = f"corral-{zlib.crc32(os.fsencode(home.resolve())):08x}"
+        # Sockets lie where every user can make one, so the name is new at each start.
+        self._address = home / "window.address"
         self._lock = QLockFile(str(home / "window.lock"))
         # Qt never takes a lock that a living process holds open. So every lock may count as old,
         # and one that was left behind is no obstacle, whatever process or computer it names.
@@ -63,13 +63,22 @@ class Instance(QObject):
                         "work. Look for its window, or try again in a moment."
                     ),
                 )
-        QLocalServer.removeServer(self._name)
-        self._server.listen(self._name)
+        if left_behind := self._name():
+            QLocalServer.removeServer(left_behind)
+        with suppress(OSError):  # on a full disk it opens, and only cannot be called
+            self._address.write_bytes(secrets.token_bytes(8))
+            self._server.listen(self._name())
         return True
+
+    def _name(self) -> str:
+        try:
+            return f"corral-{self._address.read_bytes()[:8].hex()}"
+        except OSError:
+            return ""
 
     def _call(self) -> bool:
         caller = QLocalSocket()
-        caller.connectToServer(self._name)
+        caller.connectToServer(self._name())
         # Only a window that has heard hangs up.
         return caller.waitForConnected(_TURN_MS) and caller.waitForDisconnected(1000 * _PATIENCE)
 

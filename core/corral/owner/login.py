@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from corral.keys.files import write_private
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
 
@@ -66,8 +67,8 @@ def _write(entry: str | None) -> None:
                 with suppress(FileNotFoundError):
                     winreg.DeleteValue(key, "Corral")
     elif entry:
-        _file().parent.mkdir(parents=True, exist_ok=True)
-        _file().write_text(entry, "utf-8", "surrogateescape")
+        # Whoever can change it runs a program as the owner, so the umask has no say.
+        write_private(_file(), entry.encode("utf-8", "surrogateescape"))
     else:
         _file().unlink(missing_ok=True)
 
