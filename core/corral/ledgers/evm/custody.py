@@ -14,9 +14,11 @@ from corral.ledgers.evm.account import transact
 from corral.ledgers.evm.contracts import Function, Transaction, contract
 from corral.ledgers.evm.deployment import FACTORY
 from corral.ledgers.evm.fees import ASK_PRICE, going_price
+from corral.ledgers.evm.queries import connected
 from corral.ledgers.evm.rpc import Fault, Quantity, Rpc, malformed, read
 from corral.ledgers.evm.wallet_codec import WALLET, checksummed
 from corral.ledgers.interface import Found, Progress, Standing
+from corral.ledgers.nodes import ask_each
 from corral.model.amounts import Asset
 from corral.model.changes import Change, SetPayee
 from corral.model.errors import CorralError
@@ -59,19 +61,13 @@ class EvmCustody:
         return await _standing(self._rpc, wallet, payments)
 
     async def agreed_standing(self, wallet: str, payments: Sequence[Payment]) -> Standing:
-        standings = []
-        for node in self.network.nodes:
-            rpc = Rpc(replace(self.network, nodes=(node,)))
-            try:
-                standings.append(await _standing(rpc, wallet, payments))
-            finally:
-                await rpc.close()
-        if any((s.entries, s.era) != (standings[0].entries, standings[0].era) for s in standings):
-            raise CorralError(
-                "nodes_disagree",
-                f"The nodes of {self.network.label} disagree about this wallet's payments, so "
-                "nothing was signed. Try again in a minute.",
-            )
+        async def ask(alone: Network) -> Standing:
+            async with connected(alone) as rpc:
+                return await _standing(rpc, wallet, payments)
+
+        standings = await ask_each(
+            self.network, ask, lambda each: (each.entries, each.era), "this wallet's payments"
+        )
         return min(standings, key=lambda each: each.time)  # no one node ends an approval early
 
     async def balance(self, address: str, asset: Asset | None = None) -> int:

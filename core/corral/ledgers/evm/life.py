@@ -9,8 +9,8 @@ from corral.ledgers.evm.deployment import FACTORY
 from corral.ledgers.evm.fees import ASK_PRICE, going_price
 from corral.ledgers.evm.queries import connected
 from corral.ledgers.evm.wallet_codec import WALLET, checksummed
+from corral.ledgers.nodes import ask_each
 from corral.model.addresses import ZERO_ADDRESS
-from corral.model.errors import CorralError
 from corral.model.life import Life
 from corral.model.networks import Network
 
@@ -26,14 +26,13 @@ class _Receipt(Struct, rename={"sender": "from"}):
 
 
 async def read(network: Network, wallet: str, *, agreed: bool) -> Life:
-    each = [replace(network, nodes=(url,)) for url in network.nodes] if agreed else [network]
-    lives = [await _read(one, wallet) for one in each]
-    if len({(life.signer, life.epoch) for life in lives}) > 1:
-        raise CorralError(
-            "nodes_disagree",
-            f"The nodes of {network.label} disagree about this wallet's signer, so nothing was "
-            "done. Try again in a minute.",
-        )
+    lives = await ask_each(
+        network,
+        lambda one: _read(one, wallet),
+        lambda life: (life.signer, life.epoch),
+        "this wallet's signer",
+        agreed=agreed,
+    )
     # So that no single node can make a living agent look stopped.
     return replace(
         lives[0],

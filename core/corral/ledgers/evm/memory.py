@@ -1,17 +1,17 @@
 """What a chain knows of checkpoints: who signed them, the latest, and the owner's stores."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from eth_utils.crypto import keccak
-from msgspec.structs import replace
 
 from corral.keys.owner import OwnerKeys
 from corral.ledgers.evm.account import deadline, transact
 from corral.ledgers.evm.deployment import FACTORY
 from corral.ledgers.evm.queries import connected
 from corral.ledgers.evm.wallet_codec import WALLET, checksummed
-from corral.model.errors import CorralError
+from corral.ledgers.nodes import ask_each
 from corral.model.networks import Network
 
 STORES_PAGE = keccak(text="corral/stores")
@@ -25,14 +25,10 @@ class Lineage(NamedTuple):
 
 async def lineage(network: Network, wallet: str, *, agreed: bool) -> Lineage:
     """With `agreed`, every node of the network must name the same signers."""
-    views = [replace(network, nodes=(node,)) for node in network.nodes] if agreed else [network]
-    found = [await _lineage(view, wallet) for view in views]
-    if any(each.signers != found[0].signers for each in found):
-        raise CorralError(
-            "nodes_disagree",
-            f"The nodes of {network.label} disagree about this agent's signers, so nothing was "
-            "done. Try again in a minute.",
-        )
+    ask = partial(_lineage, wallet=wallet)
+    found = await ask_each(
+        network, ask, lambda each: each.signers, "this agent's signers", agreed=agreed
+    )
     return Lineage(found[0].signers, {pointer for each in found for pointer in each.pointers})
 
 

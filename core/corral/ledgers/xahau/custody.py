@@ -17,6 +17,7 @@ from corral.keys.device import DeviceKeys
 from corral.keys.owner import OwnerKeys
 from corral.keys.xahau import XahauKeys, local_key
 from corral.ledgers.interface import Found, Progress, SetDeviceAccount, SetRegularKey, Standing
+from corral.ledgers.nodes import ask_each
 from corral.ledgers.xahau import foreseeing, ids, payees, rekeying, treasury_setup
 from corral.ledgers.xahau import treasury_codec as hook
 from corral.ledgers.xahau.account import Account
@@ -76,19 +77,16 @@ class XahauCustody:
         return await (await self._ledger()).standing(wallet, payments)
 
     async def agreed_standing(self, wallet: str, payments: Sequence[Payment]) -> Standing:
-        standings = []
-        for node in self.network.nodes:
-            alone = XahauCustody(replace(self.network, nodes=(node,)), self._home)
+        async def ask(one: Network) -> Standing:
+            alone = XahauCustody(one, self._home)
             try:
-                standings.append(await alone.standing(wallet, payments))
+                return await alone.standing(wallet, payments)
             finally:
                 await alone.close()
-        if any((s.entries, s.era) != (standings[0].entries, standings[0].era) for s in standings):
-            raise CorralError(
-                "nodes_disagree",
-                f"The nodes of {self.network.label} disagree about this wallet's payments, so "
-                "nothing was signed. Try again in a minute.",
-            )
+
+        standings = await ask_each(
+            self.network, ask, lambda each: (each.entries, each.era), "this wallet's payments"
+        )
         return standings[0]
 
     async def balance(self, address: str, asset: Asset | None = None) -> int:

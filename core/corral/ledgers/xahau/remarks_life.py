@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
+from corral.ledgers.nodes import ask_each
 from corral.ledgers.xahau import remarks
 from corral.ledgers.xahau.client import Client
 from corral.ledgers.xahau.reading import Ledger
@@ -41,16 +42,17 @@ async def life_at(ledger: Ledger, treasury: str) -> Life:
 
 
 async def read(network: Network, wallet: str, *, agreed: bool) -> Life:
-    lives = []
-    for one in [replace(network, nodes=(url,)) for url in network.nodes] if agreed else [network]:
+    async def ask(one: Network) -> Life:
         async with _latest(one) as (_, ledger):
-            lives.append(await life_at(ledger, wallet))
-    if len({(life.signer, life.epoch) for life in lives}) > 1:
-        raise CorralError(
-            "nodes_disagree",
-            f"The nodes of {network.label} disagree about this treasury's signer, so nothing was "
-            "done. Try again in a minute.",
-        )
+            return await life_at(ledger, wallet)
+
+    lives = await ask_each(
+        network,
+        ask,
+        lambda life: (life.signer, life.epoch),
+        "this treasury's signer",
+        agreed=agreed,
+    )
     pulse, time = max(life.last_pulse for life in lives), min(life.time for life in lives)
     return replace(lives[0], last_pulse=pulse, time=time)
 

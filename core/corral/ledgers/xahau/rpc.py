@@ -1,4 +1,4 @@
-"""JSON-RPC to a Xahau network's nodes, with the failover that every ledger's client has."""
+"""JSON-RPC to a Xahau network's nodes."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,12 +7,13 @@ from typing import Any
 import aiohttp
 import msgspec
 
-from corral.ledgers.evm.rpc import Fault, Request, Rpc, read
+from corral.ledgers import nodes
+from corral.ledgers.evm.rpc import Fault, read
+from corral.ledgers.nodes import Request
 from corral.model.errors import CorralError
 from corral.model.networks import node_host
 
 Json = dict[str, Any]
-_MAX_REPLY = 16 * 2**20
 _UNWELL = {
     "slowDown": "is limiting requests",
     "tooBusy": "is limiting requests",
@@ -39,29 +40,14 @@ def lacks(answer: Any, *errors: str) -> bool:
 
 
 async def _post(http: aiohttp.ClientSession, node: str, call: Request) -> Json | Fault:
-    body, cause = msgspec.json.encode({"method": call[0], "params": call[1]}), "did not answer"
-    try:
-        async with http.post(node, data=body, allow_redirects=False) as reply:
-            cause = f"answered HTTP {reply.status}"
-            if reply.status == 200:
-                cause = "did not answer as a Xahau node does"
-                data = bytearray()
-                while len(data) <= _MAX_REPLY and (chunk := await reply.content.readany()):
-                    data += chunk
-                result = msgspec.json.decode(data, type=_Reply).result
-                if "error" not in result:
-                    return result
-                if (error := str(result["error"])) not in _UNWELL:
-                    words = result.get("error_message") or result.get("error_exception") or ""
-                    return Fault(message=f"{error}: {words}")
-                cause = _UNWELL[error]
-    except (aiohttp.ClientError, TimeoutError, ValueError, RecursionError):
-        pass  # Their texts hold the URL, which may hold an API key.
-    raise CorralError(
-        "node_unreachable",
-        f"The node at {node_host(node)} {cause}. Check the connection and try again, or name "
-        "another node with `corral network add`.",
-    )
+    body, garbled = {"method": call[0], "params": call[1]}, "did not answer as a Xahau node does"
+    result = (await nodes.post(http, node, body, _Reply, garbled)).result
+    if "error" not in result:
+        return result
+    if (error := str(result["error"])) in _UNWELL:
+        raise nodes.unreachable(node, _UNWELL[error])
+    words = result.get("error_message") or result.get("error_exception") or ""
+    return Fault(message=f"{error}: {words}")
 
 
 def _network_id(answer: Any) -> int:
@@ -69,19 +55,12 @@ def _network_id(answer: Any) -> int:
 
 
 async def ask_network_id(node: str) -> int:
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20)) as http:
+    async with nodes.session() as http:
         return _network_id(await _post(http, node, request("server_info")))
 
 
-class XahauRpc(Rpc):
+class XahauRpc(nodes.Nodes):
     unanswered = 0  # how often a node has failed, perhaps after acting on what it was sent
-
-    async def batch(self, requests: Sequence[Request], *, signing: bool = False) -> list[Any]:
-        """An answer or a `Fault` for each request, all from one node in one round trip's time.
-
-        A node's network id is checked when it is first used, and again before anything is signed.
-        """
-        return await self._any_node(requests, signing)
 
     async def _ask(self, node: str, requests: Sequence[Request], signing: bool) -> list[Any]:
         checks = [request("server_info")] if signing or node not in self._checked else []
