@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-from importlib import import_module
 
 from corral.model.errors import CorralError
 from corral.owner.context import Owner
+from corral.tasks import imported
 
 _SETTLING = 3  # seconds: the first cards come first
 _ROUND_BLOCKS, _SLOWEST_ROUND = 30, 60
@@ -14,7 +14,7 @@ _ROUND_BLOCKS, _SLOWEST_ROUND = 30, 60
 async def watch(owner: Owner) -> None:
     await asyncio.sleep(_SETTLING)
     for module in ("reconciling", "sealing"):
-        await asyncio.to_thread(import_module, f"corral.owner.audit.{module}")
+        await imported(f"corral.owner.audit.{module}")
     from corral.owner.audit import reconciling, sealing
 
     while True:

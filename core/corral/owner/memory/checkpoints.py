@@ -1,7 +1,6 @@
 """An agent's checkpoints: taking one now, and their timeline."""
 
 import asyncio
-import importlib
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from corral.owner.context import Owner, finishing
 from corral.owner.memory import book, health
 from corral.owner.memory.records import Received
 from corral.protocol.memory import TakeCheckpoint, Taken
+from corral.tasks import imported
 
 _TAKE_TIMEOUT = 6 * 3600.0  # a dead link is noticed by its heartbeat long before
 
@@ -33,9 +33,9 @@ def timeline(owner: Owner, agent_id: str) -> list[Received]:
     return list(owner.store.checkpoints(agent_id))
 
 
-def _load_verifying() -> None:
+async def _load_verifying() -> None:
     for module in ("corral.owner.memory.copies", "eth_hash.backends.pycryptodome"):
-        importlib.import_module(module)
+        await imported(module)
 
 
 @finishing
@@ -49,7 +49,7 @@ async def backup(owner: Owner, agent_id: str, progress: Progress = quietly) -> B
     try:
         taken, _ = await asyncio.gather(  # these imports take as long as a small checkpoint
             connection.ask(TakeCheckpoint(), Taken, timeout=_TAKE_TIMEOUT),
-            asyncio.to_thread(_load_verifying),
+            _load_verifying(),
         )
     except CorralError as error:
         if error.code != "daemon_refused":
@@ -83,7 +83,7 @@ async def backup(owner: Owner, agent_id: str, progress: Progress = quietly) -> B
 
 async def sync(owner: Owner, agent_id: str) -> int:
     """What the window does by itself: record, mirror, read, thin. Gives how many were let go."""
-    await asyncio.to_thread(_load_verifying)
+    await _load_verifying()
     from corral.owner import fleet_record
     from corral.owner.memory import copies as memory_copies
 
@@ -97,7 +97,7 @@ async def sync(owner: Owner, agent_id: str) -> int:
 
 async def find_again(owner: Owner, agent_ids: Sequence[str], progress: Progress = quietly) -> None:
     """For agents that were just discovered: the stores on record, and the checkpoints in them."""
-    await asyncio.to_thread(_load_verifying)
+    await _load_verifying()
     from corral.owner.memory import copies as memory_copies
     from corral.owner.memory import fleet_record as memory_fleet_record
 
