@@ -50,6 +50,8 @@ def test_a_second_computer_joins_watches_and_is_revoked(sandbox, tmp_path, monke
         ui.click("Deny")
         ui.click("Deny request")
         ui.until(lambda: sandbox.request(spend)["state"] == "denied")
+        ui.click("Agents")
+        assert not ui.until(lambda: ui.find("Withdraw")).isEnabled()
     with opened(sandbox.home) as ui:
         ui.settings("Devices")
         ui.click("Show devices")

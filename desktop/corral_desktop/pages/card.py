@@ -1,6 +1,7 @@
 """The approval card: one request, and the guards between a look at it and a yes."""
 
 from PySide6.QtCore import QObject, QTimer, Slot
+from shiboken6 import isValid
 
 from corral.model.spends import IN_FLIGHT, State
 from corral.model.text import visible
@@ -29,7 +30,7 @@ class Card(ViewModel):
         self._unfolded = False
         self._loading = False
         self._waits: book.Signing | None = None
-        self._trial = Trial(session, self.refresh)
+        self._trial = Trial(session, self._learned)
         self._armed = False
         self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
         self._arming.timeout.connect(self._arm)
@@ -128,7 +129,11 @@ class Card(ViewModel):
 
     async def _load(self) -> None:
         await calls.load()
-        self.refresh()
+        self._learned()
+
+    def _learned(self) -> None:
+        if isValid(self):  # a card in a dialog goes when that is closed
+            self.refresh()
 
     def disarm(self) -> None:
         """The card has come into view afresh, so a click meant for something else must miss."""

@@ -13,6 +13,10 @@ ListView {
     signal picked(string key)
     signal opened
 
+    function showSelected(): void {
+        positionViewAtIndex(model.position(selected), ListView.Contain);
+    }
+
     Layout.fillWidth: true
     Layout.fillHeight: true
     clip: true
@@ -27,7 +31,8 @@ ListView {
     Accessible.role: Accessible.List
     Accessible.name: label
     onActiveFocusChanged: byKeyboard = activeFocus && Window.active && count > 0 && (used || Theme.tabbed)
-    onSelectedChanged: positionViewAtIndex(model.position(selected), ListView.Contain)
+    onSelectedChanged: showSelected()
+    onByKeyboardChanged: if (byKeyboard) showSelected()
 
     // With no row selected, the list itself shows the focus.
     FocusRing {

@@ -13,7 +13,7 @@ Scroll {
     maximum: 1000
 
     Notice {
-        text: tab.view.held ? "" : "It has no lease now. Recover it onto a host from its Recovery tab."
+        text: tab.view.held ? "" : qsTr("It has no lease now. Recover it onto a host from its Recovery tab.")
         tone: "muted"
     }
     Notice {
@@ -22,14 +22,14 @@ Scroll {
     }
     Panel {
         visible: tab.view.held
-        title: "Runway"
+        title: qsTr("Runway")
 
         Facts {
             columns: 3
             items: tab.view.facts
         }
         Fact {
-            label: "Renewal"
+            label: qsTr("Renewal")
             text: tab.view.renewal
         }
         Flow {
@@ -38,12 +38,12 @@ Scroll {
             spacing: Theme.s
 
             ActionButton {
-                text: "Extend now"
+                text: qsTr("Extend now")
                 symbol: "plus"
                 onClicked: tab.vm.ask("extend")
             }
             ActionButton {
-                text: "Change the allowance"
+                text: qsTr("Change the allowance")
                 symbol: "pencil"
                 onClicked: tab.vm.ask("allow")
             }
@@ -51,7 +51,7 @@ Scroll {
     }
     Panel {
         visible: tab.view.held
-        title: "Machine"
+        title: qsTr("Machine")
 
         Untried {
             text: tab.view.notices
@@ -63,12 +63,12 @@ Scroll {
 
             ActionButton {
                 visible: !tab.view.contract  // an Evernode host shows none
-                text: "Read its logs"
+                text: qsTr("Read its logs")
                 onClicked: tab.vm.readLogs()
             }
             ActionButton {
                 visible: tab.view.contract
-                text: "Send an input"
+                text: qsTr("Send an input")
                 onClicked: tab.vm.ask("send")
             }
             ActionButton {
@@ -76,7 +76,7 @@ Scroll {
                 onClicked: tab.vm.ask("account")
             }
             ActionButton {
-                text: "End the lease"
+                text: qsTr("End the lease")
                 tone: "danger"
                 onClicked: tab.vm.ask("end")
             }
@@ -86,7 +86,7 @@ Scroll {
         }
         Caption {
             visible: tab.view.logs !== ""
-            text: "What its host answered · unverified"
+            text: qsTr("What its host answered · unverified")
         }
         Output {
             text: tab.view.logs
