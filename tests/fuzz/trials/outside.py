@@ -169,7 +169,7 @@ def _bson(depth):
 
 row("A service's reply", "", _reply)
 ROWS["A service's reply"].figures = [outside.Service.send.__kwdefaults__["limit"]]
-row("A ledger node's reply", "ledgers.evm.rpc._MAX_REPLY")
+row("A ledger node's reply", "ledgers.nodes._MAX_REPLY")
 row("Pages of a Xahau node's list", "ledgers.xahau.client._MAX_PAGES")
 row(
     "Xahau's binary form",
