@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeVar
@@ -15,6 +16,8 @@ T = TypeVar("T")
 # One thread: two that enter a library with import cycles, as xrpl-py has, can deadlock.
 _importer = ThreadPoolExecutor(1, "importer")
 _imported: dict[str, ModuleType] = {}
+# True within a `persist` loop and whatever it starts: work that no person has just asked for.
+unattended = ContextVar("unattended", default=False)
 
 
 class Tasks:
@@ -34,6 +37,7 @@ class Tasks:
 
         async def run() -> None:
             pause = 1
+            unattended.set(True)
             while True:
                 try:
                     return await work()

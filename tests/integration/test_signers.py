@@ -1,5 +1,6 @@
 """Wallets that a hardware wallet, an offline key or a Safe owns: a real ledger, a real daemon."""
 
+import asyncio
 import json
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -17,9 +18,10 @@ from corral.model.limits import Limit
 from corral.model.spends import Approval, State
 from corral.owner import approvals, checking, fleet, freezing, wallets
 from corral.owner.context import Owner
-from corral.owner.signers import book, cosigning, managing, papers, receiving
+from corral.owner.signers import book, cosigning, directory, managing, papers, receiving
 from corral.owner.signers.papers import Paper
 from corral.sandbox.world import PASSPHRASE
+from corral.tasks import Tasks
 from support.hardware import plugged_in
 from support.recovery import hosting, lose, pass_time, recover, spare_fixture  # noqa: F401
 from support.safe import Safe
@@ -85,19 +87,36 @@ async def test_a_hardware_wallet_owns_and_the_words_only_watch_and_tighten(
 
         request, trezor.refuses = await asked(world, "75"), True
         await refused("device_refused", approvals.approve(owner, request))
-        trezor.refuses = False
+        trezor.refuses, prompts = False, len(trezor.shown)
+
+        async def by_itself():
+            return await asyncio.gather(approvals.approve(owner, request), return_exceptions=True)
+
+        (outcome,) = await Tasks().persist(by_itself)
+        assert (outcome.code, len(trezor.shown)) == ("not_asked", prompts)
         assert await settled(world, await approvals.approve(owner, request))
         assert int.from_bytes(trezor.shown[-1]["amount"]) == world.balance() == 75 * USDC
         plan = await wallets.plan_withdrawal(owner, agent.id, None, "5", "USDC")
         await wallets.withdraw(owner, plan)
         assert world.balance(key.address) == 5 * USDC  # and not back within the words' reach
 
+        # Whoever has the words can write the page of keys, but not choose who gets new wallets.
+        network, factory = world.sandbox.network, owner.wallet(agent.id).factory
+        ours = book.signers(owner)
+        planted = book.Signer("board", "safe", PAYEE, chain_id=network.chain_id, for_new=True)
+        book.save_signers(owner, [*ours, planted])
+        await directory.write(owner, network.name, factory)
+        book.save_signers(owner, ours)
+        await directory.learn(owner, words, network, factory)
+        assert book.for_new(owner, network).address == key.address
+        await directory.write(owner, network.name, factory)
+
         # A new laptop, from the words alone, with the agent's machine gone as well.
         await lose(world)
         async with laptop(world, tmp_path / "new", words.words) as new:
             trezor.locked = True
             (found,) = await fleet.discover(new, "sandbox")
-            assert book.signers(new) == [replace(key, for_new=True)]
+            assert book.for_new(new, network) == replace(key, for_new=True)
             assert (await freezing.freeze(new, [found]))[0].ledger
             await refused("device_locked", freezing.unfreeze(new, [found]))
             trezor.locked = False
@@ -166,13 +185,27 @@ async def test_an_offline_key_signs_files(world, spare, tmp_path):
     late = await needed(approvals.approve(owner, request))
     pass_time(world, 1800)
     await refused("signing_expired", receiving.receive(owner, signed(late)))
-    assert (await needed(approvals.approve(owner, request))).id != late.id
-    await approvals.deny(owner, request)
-    assert not book.waiting(owner)
+    denied = await needed(approvals.approve(owner, request))
+    assert denied.id != late.id
+    assert (await approvals.deny(owner, request)).state is State.DENIED
+    assert not book.out_for(owner, request)
+    terms = denied.typed.number("deadline"), denied.typed.number("era"), "0x" + signed(denied)
+    paying = wallet_codec.paying(world.wallet(), Order(request.reported.payment, Approval(*terms)))
+    assert "used" in (await (await owner.custody("sandbox")).rpc.one(paying.call())).message
+
+    # A contract call: here the token's own `transfer`, from the side account.
+    terms = {"address": world.usdc.id, "function": "transfer(address,uint256)", "amount": "1"}
+    terms |= {"key": "call", "asset": "USDC", "arguments": [key.address, "1 USDC"]}
+    request = await world.request(await world.sdk("call", "contract.call", **terms))
+    calling = await needed(approvals.approve(owner, request, acknowledged=True))
+    assert calling.typed.kind == "Call"
+    assert await settled(world, (await receiving.receive(owner, signed(calling))).request)
+    assert world.balance(key.address) == USDC
 
     await lose(world)
     await refused("signature_needed", recover(owner, spare, agent.id, force=True))
-    await receiving.receive(owner, signed(*book.waiting(owner)))
+    received = await receiving.receive(owner, signed(*book.waiting(owner)))
+    assert "repeat its recovery" in received.summary
     await recover(owner, spare, agent.id, force=True)
     assert (await view(world)).signer == world.agent().info.signer != agent.info.signer
 
@@ -212,6 +245,7 @@ async def test_two_of_a_safes_three_owners_approve_each_from_their_own_app(
         await refused("not_stronger", managing.hand(alice, board, agent))
         safe.set_threshold(2)
         (handed,) = await managing.hand(alice, board, None)
+        assert "Its fee budget" in dict((await review(bob, handed.waits)).reading.rows)
         assert (await receiving.receive(alice, await signature(bob, handed.waits))).done
         assert (await view(world)).owner == safe.address
 

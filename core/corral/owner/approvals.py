@@ -19,6 +19,7 @@ from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
 from corral.owner.records import Request
 from corral.owner.rekey import records as rekey
+from corral.owner.signers import book as signer_book
 from corral.owner.xahau import accounts
 from corral.protocol.messages import Approve, Deny, Recheck
 from corral.tasks import nap
@@ -240,7 +241,25 @@ async def deny(owner: Owner, request: Request, reason: str = "") -> Request:
             "approval; deny it later, or let it expire.",
         ) from None
     _record(owner, request, "denied", "device", denial=reason)
+    await void_signings(owner, request)
     return _now(owner, request)
+
+
+async def void_signings(owner: Owner, request: Request) -> None:
+    """What went out to be signed by hand could come back signed to anyone, so its id is used up."""
+    if not (out := signer_book.out_for(owner, request)):
+        return
+    payment, agent = request.reported.payment, owner.agent(request.agent_id)
+    try:
+        custody = await owner.custody(payment.network, signing=True)
+        address = owner.wallet(agent.id, payment.network).address
+        await freezing.with_any_key(owner, lambda keys: custody.cancel(keys, address, payment))
+    except CorralError as error:
+        title = f"{agent.name} was denied a payment that was out for signing"
+        text = f"Whoever has it signed can still have it paid. {error.message}"
+        alarm = alarms.Alarm(f"overruled/{request.id}", title, text, True, agent.id, freeze=True)
+        alarms.raise_alarm(owner, alarm)
+    signer_book.drop(owner, *(each.id for each in out))
 
 
 @finishing

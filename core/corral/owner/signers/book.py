@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from corral.keys.typed import Typed
+from corral.model.addresses import ZERO_ADDRESS
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 from corral.model.spends import State
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 TOPIC = "signers"
 WORDS = "words"  # in place of a key's name: the key that the 24 words give
+MARGIN = 60  # seconds that a signature has to have left, to reach the ledger
 BATCH_LIFETIME = 86400  # for a signature that is fetched by hand
 _KEPT_LAPSED = 7 * 86400  # so that a late signature is told apart from a wrong one
 Kind = Literal["trezor", "ledger", "offline", "safe"]
@@ -86,6 +88,22 @@ class Signing(Struct, frozen=True, kw_only=True):
         return "a new wallet" if self.typed.kind == "Create" else "a change to its wallet"
 
     @property
+    def afterwards(self) -> str:
+        """What is left to the owner once it is carried out, where it may be one step of several."""
+        changes = dict(self.changes)
+        if self.typed.kind == "Create":
+            return "If you were deploying it, repeat that: it goes on from there."
+        if "SetSigner" in changes:
+            return "Then repeat its recovery or move: it goes on from there."
+        if "Arm" in changes and changes["Arm"]["starter"] == ZERO_ADDRESS:
+            return "If you were removing its starter, repeat that: it goes on from there."
+        if "Withdraw" in changes and changes["Withdraw"].get("amount") is None:
+            return "If you were removing the agent, repeat that: it goes on from there."
+        if changes.keys() & {"SetLimit", "SetPayee", "Thaw"}:
+            return "If you asked for more than this request shows, ask again for the rest."
+        return ""
+
+    @property
     def to_sign(self) -> Typed:
         return (
             self.typed.for_safe(self.signer.address) if self.signer.kind == "safe" else self.typed
@@ -101,8 +119,8 @@ class SignatureNeeded(CorralError):
         super().__init__(
             "signature_needed",
             f"This waits for {who}. It has not been carried out. Pass it on under Settings, "
-            f"Signatures, or with `corral signature export {short} FILE`; it goes ahead when you "
-            "add what comes back.",
+            f"Keys, or with `corral signature export {short} FILE`; it goes ahead when you "
+            f"add what comes back. {signing.afterwards}".strip(),
         )
         self.signing = signing
 
@@ -178,6 +196,14 @@ def waiting(owner: "Owner") -> list[Signing]:
 def waiting_for(owner: "Owner", request: Request) -> Signing | None:
     key = request.agent_id, request.id
     return next((s for s in reversed(waiting(owner)) if (s.agent_id, s.request_id) == key), None)
+
+
+def out_for(owner: "Owner", request: Request) -> list[Signing]:
+    """Those that the ledger would still take, whatever has become of the request."""
+    key, now = (request.agent_id, request.id), time.time()
+    return [
+        s for s in signings(owner) if (s.agent_id, s.request_id) == key and s.lapses + MARGIN > now
+    ]
 
 
 def find(owner: "Owner", text: str) -> Signing:

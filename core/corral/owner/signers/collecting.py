@@ -15,8 +15,7 @@ from corral.owner.audit.log import record
 from corral.owner.context import Owner
 from corral.owner.signers import book
 from corral.owner.signers.book import SignatureNeeded, Signer, Signing
-
-MARGIN = 60  # seconds that a signature has to have left, to reach the ledger
+from corral.tasks import unattended
 
 
 async def quorum(rpc: Rpc, signer: Signer) -> Quorum:
@@ -38,6 +37,10 @@ async def sign(owner: Owner, key: Signer | None, typed: Typed, progress: Progres
     if key.kind != "trezor" and key.kind != "ledger":
         raise CorralError(
             "not_at_hand", f"{key.name} does not sign on this computer. Choose a hardware wallet."
+        )
+    if unattended.get():  # an owner who is used to prompts out of nowhere confirms a thief's too
+        raise CorralError(
+            "not_asked", f"{key.name} has to sign this. Plug it in, and try again by hand."
         )
     progress(f"Check each field on your {book.KINDS[key.kind]}, and confirm there")
     return await asking.sign(key.kind, key.account, key.address, typed)
@@ -62,7 +65,7 @@ async def collect(
     earlier = [
         replace(each, despite=wanted.despite)
         for each in book.signings(owner)
-        if each.intent == wanted.intent and each.typed.number("deadline") > now + MARGIN
+        if each.intent == wanted.intent and each.typed.number("deadline") > now + book.MARGIN
     ]
     signing = earlier[-1] if earlier else replace(wanted, id=wanted.typed.digest.hex()[:8])
     # Read anew each time: a Safe's owners and threshold can change while signatures come in.

@@ -66,6 +66,21 @@ async def _payment_rows(custody: SignerCustody, paper: Paper, view: WalletView) 
     return [("Its limit", holding.limit.describe(asset)), ("Balance after", after)]
 
 
+def _inherited(network: Network, view: WalletView) -> _Rows:
+    """Every way in which money can leave without the new owner."""
+    rows = [("Its signer", view.signer)]
+    budgets = [
+        (f"Its {each.symbol} limit", each, view.holdings[each.id]) for each in network.assets
+    ]
+    for label, asset, holding in *budgets, ("Its fee budget", network.coin, view.fees):
+        rows.append((label, holding.usual.describe(asset)))
+        if holding.raised_until:
+            rows.append((f"{label}, for now", holding.limit.describe(asset)))
+        if holding.reserve:
+            rows.append(("Its starter can draw", asset.show(holding.reserve)))
+    return rows
+
+
 async def _checked(owner: Owner, paper: Paper, network: Network) -> tuple[safe.Quorum, _Rows]:
     """Against this computer's own node."""
     custody, typed, holder = await opened(owner, network.name), paper.typed, checksummed(paper.safe)
@@ -78,10 +93,8 @@ async def _checked(owner: Owner, paper: Paper, network: Network) -> tuple[safe.Q
         current = title.heeds(holder, typed)
         if current and typed.kind != "Batch":
             rows = await _payment_rows(custody, paper, title.view)
-        elif typed.actions[:1] == [owning.ACCEPTING]:  # a new owner inherits these
-            limits = ((asset, title.view.holdings[asset.id].limit) for asset in network.assets)
-            rows = [(f"Its {asset.symbol} limit", limit.describe(asset)) for asset, limit in limits]
-            rows.append(("Its signer", title.view.signer))
+        elif typed.actions[:1] == [owning.ACCEPTING]:
+            rows = _inherited(network, title.view)
     if not current:
         why = "By your node, this Safe does not own the wallet, or the wallet has changed since."
         raise _refusal("signing_stale", f"{why} Ask for it again.")

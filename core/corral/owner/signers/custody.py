@@ -84,7 +84,7 @@ class SignerCustody(EvmCustody):
             typed=typed,
             network=self.network.name,
             intent=hashlib.sha256(json.encode([signer.address, self._gist(typed)])).hexdigest(),
-            lapses=time.time() + typed.number("deadline") - now - collecting.MARGIN,
+            lapses=time.time() + typed.number("deadline") - now - book.MARGIN,
             **context,
         )
         return await collecting.collect(self._app, self._rpc, wanted, now, progress)

@@ -47,7 +47,10 @@ async def learn(owner: Owner, keys: OwnerKeys, network: Network, factory: str) -
         return
     with owner.store.writing():
         known = book.signers(owner)
+        chosen = book.for_new(owner, network)
         for signer in _besides(known, recorded):
+            if chosen:  # the words write this page, and must not take new wallets from that key
+                signer = replace(signer, for_new=False)
             if any(each.name.casefold() == signer.name.casefold() for each in known):
                 signer = replace(signer, name=f"{signer.name} {signer.address[2:8]}")
             known.append(signer)

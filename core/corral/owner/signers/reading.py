@@ -5,7 +5,16 @@ from time import time as now
 from msgspec import Struct
 
 from corral.keys.typed import Action, Typed
-from corral.ledgers.evm.wallet_codec import FEES, LARGEST, checksummed
+from corral.ledgers.evm.wallet_codec import (
+    ACCEPT,
+    DEVICE,
+    FEES,
+    LARGEST,
+    PROPOSE,
+    WITHDRAW,
+    checksummed,
+    floats,
+)
 from corral.model.addresses import ZERO_ADDRESS, in_fours
 from corral.model.amounts import Asset
 from corral.model.limits import Limit
@@ -20,6 +29,7 @@ from corral.owner.payees.book import Book
 from corral.owner.records import Wallet
 
 _LATEST = 2**34  # of the times that a calendar takes
+_USUAL_FLOATS = 5  # what one request gives for fees, at most, unless the fleet is large
 
 
 class Reading(Struct, frozen=True):
@@ -68,7 +78,7 @@ class _Reader:
         self.alerts: list[Alert] = []
 
     def asset(self, address: str) -> Asset:
-        address = checksummed(ZERO_ADDRESS if address == FEES else address)
+        address = checksummed(address)
         if known := self._network and self._network.asset_by_id(address):
             return known
         text = f"The asset {address} is not on your list, so its amount is in its smallest units."
@@ -87,14 +97,15 @@ class _Reader:
         """The kinds and their fields are listed in wallet.vy."""
         kind, asset, account, amount, cap, time = action
         who, nobody = _spaced(account), account == ZERO_ADDRESS
+        budget, limited = ("the fee budget", ZERO_ADDRESS) if asset == FEES else ("a limit", asset)
         match kind:
             case 1 if time:
-                label = "Set the fee budget" if asset == FEES else "Set a limit"
-                return label, Limit(amount, cap, time).describe(self.asset(asset))
+                terms = Limit(amount, cap, time).describe(self.asset(limited))
+                return f"Set {budget}", terms
             case 2:
-                show = self.asset(asset).show
+                show = self.asset(limited).show
                 terms = f"{show(amount)} a payment, {show(cap)} a period, until {_when(time)}"
-                return "Raise a limit", terms
+                return f"Raise {budget}", terms
             case 3:
                 return "Allow-list", "on" if amount else "off, so that it may pay anyone"
             case 4:
@@ -122,13 +133,36 @@ class _Reader:
                 terms = f"{show(amount)} in reserve and a bounty of {show(cap)}"
                 return "Arm a starter", f"{who}, with {terms}, after {format_duration(time or 1)}"
             case 12:
-                gift = f", and give it {self.coin(amount)}" if amount else ""
-                return "Let it be frozen by" if cap else "Shut out the device", who + gift
+                gift = f", and gets {self.coin(amount)}" if amount else ""
+                reach = "may freeze every wallet" if cap else "may freeze no wallet"
+                return (
+                    "Add a device" if cap else "Shut out a device",
+                    f"{who} {reach} of this owner{gift}",
+                )
             case 13:
                 return "Collect", f"all {self.asset(asset).symbol} from its side account"
         text = "It holds an action that Corral never asks for."
         self.alerts.append(Alert(Severity.SEVERE, "unknown_action", text))
         return f"Action {kind}", ", ".join(map(str, action[1:]))
+
+    def together(self, actions: list[Action]) -> None:
+        """Money that leaves, or an owner who changes, under the cover of something else."""
+        kinds = {each.kind for each in actions} - {DEVICE}
+        if len(kinds) > 1 and kinds & {WITHDRAW, PROPOSE, ACCEPT}:
+            text = "It mixes a withdrawal or a handover with other changes. Read every line."
+            self.alerts.append(Alert(Severity.SEVERE, "mixed", text))
+        if self._network and (given := floats(actions)) > _USUAL_FLOATS * self._network.fee_float:
+            text = f"It can take {self.coin(given)} from the wallet for fees: far more than usual."
+            self.alerts.append(Alert(Severity.SEVERE, "large_float", text))
+
+
+def _headline(typed: Typed) -> str:
+    if typed.kind == "Create":
+        return "Create a wallet"
+    kinds = {each.kind for each in typed.actions}
+    if WITHDRAW in kinds:
+        return "Withdraw from a wallet"
+    return "Hand over a wallet" if kinds & {PROPOSE, ACCEPT} else "Change a wallet"
 
 
 def read(owner: Owner, typed: Typed) -> Reading:
@@ -151,12 +185,10 @@ def read(owner: Owner, typed: Typed) -> Reading:
             rows += [("Contract", _spaced(payment.to)), ("Data", payment.call)]
     else:
         rows = [reader.action(each) for each in typed.actions]
-        headline = "Change a wallet"
+        headline = _headline(typed)
+        reader.together(typed.actions)
         if typed.kind == "Create":
-            headline = "Create a wallet"
             rows.insert(0, ("Owned by", _spaced(typed.message["owner"])))
-        elif typed.actions and typed.actions[0].kind in (9, 10):
-            headline = "Hand over a wallet"
     where = f"chain {typed.chain_id}, which is not on your list"
     if network:
         where = f"{network.label}{' (test network)' * network.testnet}"

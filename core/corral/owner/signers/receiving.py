@@ -7,8 +7,9 @@ from corral.ledgers import loader
 from corral.ledgers.evm import owning
 from corral.ledgers.evm.safe import Quorum
 from corral.ledgers.interface import Progress, quietly
-from corral.model.changes import SetLimit, SetSigner
+from corral.model.changes import SetLimit
 from corral.model.errors import CorralError
+from corral.model.spends import State
 from corral.owner import approvals, cards, wallets
 from corral.owner.audit.log import record
 from corral.owner.context import Owner, finishing
@@ -34,7 +35,7 @@ async def _need_current(owner: Owner, signing: Signing) -> None:
         title = await owning.title(custody.rpc, typed.contract)
         now, current = title.now, title.heeds(signing.signer.address, typed)
     again = "Nothing was done. Ask for the same again, which makes a new request to sign."
-    if typed.number("deadline") <= now + collecting.MARGIN:
+    if typed.number("deadline") <= now + book.MARGIN:
         raise CorralError("signing_expired", f"That request has expired. {again}")
     if not current:
         book.drop(owner, signing.id)
@@ -70,6 +71,10 @@ async def receive(owner: Owner, given: str, progress: Progress = quietly) -> Rec
     await loader.load()
     progress("Checking the signature")
     signing, who, by = await _fitting(owner, signature)
+    request = owner.store.request(signing.agent_id, signing.request_id)
+    if request and request.state is State.DENIED:  # on another device
+        await approvals.void_signings(owner, request)
+        raise CorralError("already_decided", "That request was denied. The signature is not kept.")
     await _need_current(owner, signing)
     again = who in signing.signatures
     with owner.store.writing():
@@ -101,14 +106,12 @@ async def carry_out(owner: Owner, signing: Signing, progress: Progress = quietly
             limits = {each.asset: each.limit for each in changes if isinstance(each, SetLimit)}
             wallet = await wallets.create(owner, agent.id, network, limits, progress)
             summary = f"{agent.name} has the wallet {wallet.address}."
-            return Received(signing, f"{summary} If you were deploying it, go on with that.", True)
+            return Received(signing, f"{summary} {signing.afterwards}", True)
         await wallets.change(owner, agent.id, network, changes, progress)
     except SignatureNeeded as needed:
         return Received(needed.signing, needed.message)
-    summary = f"The wallet of {agent.name} has carried it out."
-    if any(isinstance(each, SetSigner) for each in changes):
-        summary += " Now go on with its recovery or move."
-    return Received(signing, summary, True)
+    summary = f"The wallet of {agent.name} has carried it out. {signing.afterwards}"
+    return Received(signing, summary.strip(), True)
 
 
 async def _approve(owner: Owner, signing: Signing, progress: Progress) -> Request:
@@ -129,7 +132,11 @@ def drop(owner: Owner, signing: Signing) -> str:
     with owner.store.writing():
         book.drop(owner, signing.id)
         record(owner, "signature", f"Dropped {signing.id}.", signing.agent_id)
+    agent = owner.store.agent(signing.agent_id)
+    wallet = agent.wallet(signing.network) if agent else None
+    # To freeze a wallet that is frozen already changes nothing on the ledger.
+    voidable = wallet and wallet.view and not wallet.view.frozen
     return (
         "Dropped: this computer takes no signature for it. Whoever holds enough signatures can "
-        "still use them until the deadline, unless you freeze the agent."
+        f"still use them until the deadline{', unless you freeze the agent' if voidable else ''}."
     )
