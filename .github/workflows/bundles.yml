@@ -64,6 +64,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
+          pattern: corral-*
           merge-multiple: true
       - run: cat -- *.sha256 | tee SHA256SUMS | sha256sum --check --strict
       - uses: actions/attest-build-provenance@a2bbfa25375fe432b6a289bc6b6cd05ecd0c4c32 # v4.1.0

@@ -1,6 +1,7 @@
 """PyInstaller's recipe. packaging/bundle.py runs it, in an environment of its own."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -31,6 +32,10 @@ LEFT_OUT = [
     "readline",  # under the GPL
     "zstandard._cffi",  # a second copy of the library, for PyPy
 ]
+# Under the LGPL. As source files beside the program, they can be replaced.
+REPLACEABLE = ["trezorlib", "usb1"]
+# Qt has no debugging data. The rest were rewritten by patchelf, whose work strip can break.
+UNSTRIPPED = ("PySide6", "shiboken6", "hid")
 # Corral needs nothing of the first two, and entry.py runs Qt's hook only for a window.
 SKIPPED_AT_START = {"pyi_rth_inspect", "pyi_rth_multiprocessing", "pyi_rth_pyside6"}
 
@@ -42,6 +47,7 @@ app = Analysis(
     datas=data,
     hookspath=[str(HERE / "hooks")],
     excludes=LEFT_OUT,
+    module_collection_mode=dict.fromkeys(REPLACEABLE, "py"),
 )
 app.datas = [entry for entry in app.datas if not entry[0].endswith(".qm")]
 from_system = []
@@ -90,6 +96,12 @@ if sys.platform == "darwin":
         info_plist={"LSBackgroundOnly": False, "NSHighResolutionCapable": True},
     )
 if sys.platform == "linux":
+    libraries = [
+        DIST / "corral" / "_internal" / name
+        for name, _source, kind in app.binaries
+        if kind != "SYMLINK" and not name.startswith(UNSTRIPPED) and ".libs/" not in name
+    ]
+    subprocess.run(["strip", "--strip-debug", *libraries], check=True)
     papers += [icon, HERE / "corral.desktop"]
     (DIST / "corral" / "corral-agent").symlink_to("corral")
 for paper in papers:

@@ -21,7 +21,8 @@ def _clean_environment():
     # With these, a child of ours would take it that the path is still set.
     for name in [name for name in os.environ if name.startswith("_PYI_")]:
         del os.environ[name]
-    if authorities := next(filter(os.path.exists, _AUTHORITIES), None):
+    # On Windows these would lie in C:\etc, which every user may make. It has a store of its own.
+    if sys.platform != "win32" and (authorities := next(filter(os.path.exists, _AUTHORITIES), "")):
         os.environ.setdefault("SSL_CERT_FILE", authorities)
 
 

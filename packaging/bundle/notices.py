@@ -18,7 +18,15 @@ separate shared libraries, in the folder PySide6, and you may replace them with 
 source is at https://download.qt.io/official_releases/, and the code of others that Qt contains is
 credited at https://doc.qt.io/qt-6/licenses-used-in-qt.html.
 
-To replace one of the Python libraries, build Corral from its source with packaging/bundle.py.
+trezor (LGPL 3) and libusb1 (LGPL 2.1 or later) are used unchanged too. They come as source, in the
+folders trezorlib and usb1, where you may replace them. asyncssh is used under the Eclipse Public
+License 2.0, and hidapi under its BSD licence. The source of each Python library is published under
+the name and version given below. To replace any other, build Corral with packaging/bundle.py.
+
+On Linux, the folder hidapi.libs holds shared libraries that come with hidapi, which you may replace
+as well: libusb (https://libusb.info), systemd's libudev (https://systemd.io), and util-linux's
+libmount and libblkid (https://kernel.org/pub/linux/utils/util-linux/), all under the LGPL 2.1 or
+later; libuuid and PCRE2, under BSD licences; and libselinux, which is in the public domain.
 """
 
 

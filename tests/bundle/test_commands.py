@@ -60,6 +60,7 @@ def test_it_brings_its_papers_and_little_of_qt(user):
     licences = (user.app / "THIRD-PARTY-LICENCES.txt").read_text()
     for words in ("GNU LESSER GENERAL PUBLIC LICENSE", "PYTHON SOFTWARE FOUNDATION", "lucide"):
         assert words in licences
+    assert (user.app / "_internal/trezorlib/ethereum.py").is_file()  # the LGPL: it can be replaced
     names = " ".join(file.name for file in user.app.rglob("lib*.so*"))
     for unused in ("Material", "Designer", "Qt6Sql", "Particles", "gtk", "readline", "stdc++"):
         assert unused not in names
