@@ -4,7 +4,6 @@ asyncio and the keys are imported where they are used, since the first frame nee
 """
 
 from collections.abc import Coroutine
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -53,13 +52,13 @@ class Session(QObject):
         self._clock.timeout.connect(self.ticked)
 
     async def start(self) -> None:
-        import asyncio
+        from corral.tasks import imported
 
         self._clock.start()
         self.owner.keys.listeners.append(self._keys_changed)
         await self.owner.start()
         for module in _WARM:
-            await asyncio.to_thread(import_module, module)
+            await imported(module)
 
     async def read_vault(self) -> None:
         import asyncio

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import Property, QObject, Slot
@@ -14,6 +13,7 @@ from corral.owner.audit import standing, tables
 from corral.owner.audit.chain import Entry
 from corral.owner.audit.standing import Standing
 from corral.owner.store.audit import TOPIC
+from corral.tasks import imported
 from corral_desktop import wording
 from corral_desktop.dialogs.base import Answers, Field, Form, Question
 from corral_desktop.language import tr
@@ -66,7 +66,7 @@ def _mark(each: Standing) -> dict[str, str]:
 
 
 async def _load(module: str) -> None:
-    await asyncio.to_thread(import_module, f"corral.owner.audit.{module}")
+    await imported(f"corral.owner.audit.{module}")
 
 
 class Audit(ViewModel):

@@ -5,7 +5,6 @@ import platform
 import subprocess
 import sys
 import time
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from PySide6.QtGui import QGuiApplication
 
 from corral.keys import words
 from corral.model.errors import CorralError
+from corral.tasks import imported
 from corral_desktop.dialogs.base import Picking
 from corral_desktop.dialogs.keys import new_passphrase, offer_keyring
 from corral_desktop.language import tr, trn
@@ -112,7 +112,7 @@ class Welcome(Picking):
     def apply(self, name: str, passphrase: str, repeated: str, by_keyring: bool) -> None:
         async def work(_progress: Progress) -> None:
             self._passphrase = new_passphrase(passphrase, repeated, by_keyring)
-            await asyncio.to_thread(import_module, "corral.owner.joining")
+            await imported("corral.owner.joining")
             from corral.owner import joining
 
             applicant = await joining.apply(self.owner, name, self._passphrase)
