@@ -145,7 +145,7 @@ def test_skills_are_found_and_say_what_became_of_a_spend(sandbox, ui):
     ui.click("Done")
     ui.tab_to("Freeze all")
     ui.press("Space", "Esc")
-    ui.until(lambda: ui.focused == "Settings")
+    ui.until(lambda: ui.focused == "Commands")
     assert send("5") == "danger" and ui.shows("Not paid") and ui.shows("wallet is frozen")
     ui.click("Done")
     ui.click("Unfreeze")

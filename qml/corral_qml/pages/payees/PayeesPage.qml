@@ -35,7 +35,7 @@ FocusScope {
                 Layout.leftMargin: Theme.m
                 Layout.rightMargin: Theme.m
                 Layout.bottomMargin: Theme.s
-                placeholderText: qsTr("Search %Ln by name, address or tag", "", page.view.count)
+                placeholderText: qsTr("Name, address or tag")
                 maximumLength: 200
                 Accessible.name: qsTr("Search payees")
                 onTextEdited: page.vm.search(text)
