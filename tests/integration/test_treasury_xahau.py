@@ -156,3 +156,9 @@ async def test_a_signer_is_named_only_with_its_own_daemons_key(world):
         return await custody.balance(identity.address) > world.xahau.fee_cap
 
     await until(topped_up)
+
+    own = wallets.own_address(owner, world.xahau)
+    before = await custody.balance(own)
+    removed = await world.corral("remove", "scout", "--withdraw", "--yes", "--json")
+    assert removed.status == 0, removed.out
+    assert await custody.balance(own) > before + XAH.parse("9900")

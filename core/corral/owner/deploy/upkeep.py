@@ -19,7 +19,6 @@ from corral.owner.deploy.records import Deployment, Stage
 from corral.owner.leases import records as lease_records
 from corral.owner.leases import runway
 from corral.owner.records import Place
-from corral.owner.signers import book as signer_book
 from corral.protocol.messages import Recheck
 from corral.protocol.recovery import ReturnFloat
 
@@ -214,8 +213,7 @@ async def _empty(owner: Owner, agent_id: str, progress: Progress) -> list[Held]:
     held = await holdings(owner, agent_id)
     for network in dict.fromkeys(each.network for each in held):
         progress("Withdrawing its funds")
-        signer = signer_book.of(owner, owner.wallet(agent_id, network))
-        home = signer.address if signer else owner.keys.need_owner().evm.address
+        home = wallets.home_address(owner, owner.wallet(agent_id, network))
         changes = [Withdraw(each.asset.id, home, None) for each in held if each.network == network]
         await wallets.change(owner, agent_id, network, changes)
     return held
