@@ -5,6 +5,7 @@ import logging
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from corral.agent.journal import Journal
 from corral.agent.pulse import Pulse
@@ -20,11 +21,13 @@ from corral.ledgers.evm.sender import Sender
 from corral.model.errors import CorralError
 from corral.model.life import Life
 from corral.model.networks import Network
-from corral.protocol.messages import WalletSetup
+from corral.model.spends import Approval, State
+from corral.owner import approvals, intake
+from corral.protocol.messages import Cursor, Event, SpendChanged, WalletSetup
 from corral.tasks import Tasks
 from support.node import Drop, flaky_node
 from support.recovery import hosting, lose, recover
-from support.world import PAYEE, playground, until
+from support.world import PAYEE, USDC, playground, until
 
 FULL = CorralError("storage", "The disk is full.")
 
@@ -73,12 +76,12 @@ async def test_mail_that_arrives_as_the_disk_fills_is_opened_later(tmp_path, mon
     async def handle(_name, post):
         opened.append(post.tx)
 
-    intake = Intake(archive, handle, lambda _payer: True, 60)
-    intake.take("name", [Post(tx, "root", "payer", 0, (1, 0)) for tx in "ab"], 1)
+    posts = Intake(archive, handle, lambda _payer: True, 60)
+    posts.take("name", [Post(tx, "root", "payer", 0, (1, 0)) for tx in "ab"], 1)
     monkeypatch.setattr(archive, "transaction", full_once)
-    await until(lambda: not intake.waiting("new"))
+    await until(lambda: not posts.waiting("new"))
     assert set(opened) == {"a", "b"}
-    await intake.close()
+    await posts.close()
     archive.close()
 
 
@@ -198,3 +201,17 @@ async def test_a_daemon_that_is_being_moved_stops_its_jobs_before_its_mail():
     await (pulse := Pulse(daemon)).pause()
     await pulse.close()
     assert closed == ["supervisor", "work", "mail"]
+
+
+async def test_a_request_whose_approval_a_recovery_voided_can_be_asked_for_again(world):
+    owner, request = world.owner, await world.request(await world.spend("60"))
+    earlier = replace(request.reported, created=request.reported.created - 60)
+    void = Approval(deadline=2**31, era=0, signature="0x", digest="0x")
+    owner.store.save_request(
+        replace(request, reported=earlier, approval=void, lapsed=State.CANCELLED)
+    )
+    asked_again = Event(Cursor(), SpendChanged(request.reported))
+    intake.take_events(owner.store, world.agent(), [asked_again])
+    (waiting,) = owner.store.inbox()
+    await approvals.approve(owner, waiting)
+    await until(lambda: world.balance() == 60 * USDC)

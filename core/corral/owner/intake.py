@@ -60,6 +60,8 @@ def _take_spends(store: Store, agent: Agent, spends: list[Spend]) -> None:
         new = (
             replace(known, reported=spend) if known else Request(agent_id=agent.id, reported=spend)
         )
+        if known and _asked_anew(known, spend):
+            new = Request(agent_id=agent.id, reported=spend)
         if not known or stage(known) != stage(new):
             if used + added >= 2 * intake_allowance.A_DAY:
                 raise _flood("far more spends than the ledger shows")
@@ -69,6 +71,12 @@ def _take_spends(store: Store, agent: Agent, spends: list[Spend]) -> None:
         intake_allowance.add(store, agent.id, added)
     if left_out:
         _sound(store, agent)
+
+
+def _asked_anew(known: Request, spend: Spend) -> bool:
+    """A recovery lost the request and voided its approval, so the owner has to decide again."""
+    anew = spend.state is State.PENDING and spend.created != known.reported.created
+    return anew and known.lapsed is not None
 
 
 def _ended_unpaid(spend: Spend) -> bool:
