@@ -20,11 +20,10 @@ def visible(text: str, *, lines: bool = False) -> str:
     """Spell out control and direction characters, so that text cannot disguise itself."""
     if text.isprintable():
         return text
+    if lines:
+        return "\n".join(map(visible, text.split("\n")))
     return "".join(
-        f"<U+{ord(char):04X}>"
-        if unicodedata.category(char) in _HIDDEN and not (lines and char == "\n")
-        else char
-        for char in text
+        f"<U+{ord(char):04X}>" if unicodedata.category(char) in _HIDDEN else char for char in text
     )
 
 

@@ -33,7 +33,7 @@ from corral.tasks import Tasks, nap
 
 FIRST_RETRY = 0.5
 LAST_RETRY = 30.0
-_DIALS_AT_ONCE, _TURN = 32, 0.1
+_DIALS_AT_ONCE, _TURN, _TICKS = 32, 0.1, 10
 _CATCH_UP_TIMEOUT = 600.0
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,10 @@ class Links:
         """A fleet is dialled a few at a time, but a silent host keeps its place only briefly."""
         async with self._pace:
             dial = self._dialling(agent_id)
-            await asyncio.wait([dial], timeout=_TURN)
+            # In ticks, which stretch when this computer is busy, so it starts no more than it ends.
+            for _ in range(_TICKS):
+                if not dial.done():
+                    await asyncio.wait([dial], timeout=_TURN / _TICKS)
         return await asyncio.shield(dial)
 
     async def open(self, route: str, daemon_key: bytes, secret: bytes = b"") -> Connection:
