@@ -38,7 +38,7 @@ class Row:
             "yes" if self.ours <= self.target * self.theirs + self.slack else "NO"
         )
         figures = (
-            f"{value:,.{1 if value < 100 else 0}f} {self.unit}"
+            f"{value:,.{(value < 1) + (value < 100)}f} {self.unit}"
             for value in (self.ours, self.theirs)
         )
         ours, theirs = figures
@@ -79,6 +79,12 @@ def command(*argv, env=None):
 def resident(pid):
     """MiB."""
     return psutil.Process(pid).memory_info().rss / 2**20
+
+
+def processor(pid):
+    """Seconds so far, with those of its living child processes."""
+    process = psutil.Process(pid)
+    return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children(recursive=True)))
 
 
 def helpers(pid):
