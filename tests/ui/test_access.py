@@ -29,7 +29,8 @@ def test_every_screen_is_within_reach_and_translated(tmp_path):
     assert report["faults"] == {}
 
     literals = [(text, marked) for text, _, marked in strings("desktop", "qml")]
-    ours = {text for text, marked in literals if marked} - {text for text, *_ in strings("core")}
+    theirs = {form for text, *_ in strings("core") for form in (text, text.capitalize())}
+    ours = {text for text, marked in literals if marked} - theirs
     pieces = {piece for text in report["texts"] for piece in re.split(r" · |\n|: ", text)}
     assert not ours & pieces
     assert any(re.search(r"\d\. \w+\.? 20\d\d, \d\d:\d\d", text) for text in report["texts"])

@@ -123,7 +123,7 @@ def test_markup_and_direction_marks_show_as_typed(sandbox, ui):
     ui.press("Ctrl+1")
     assert ui.text_of("reason") == f"“{MARKUP}<U+202E>”"
     ui.click("Deny")
-    ui.see(f"by {MARKUP}")
+    ui.see(f"500 USDC · {MARKUP}")
     assert not ui.renders_markup()
 
 
