@@ -9,6 +9,7 @@ from corral.owner.context import Owner
 from corral.owner.mail import biomes, quorum, thinking, views
 from corral.protocol.work import Harness
 from corral.sandbox import biome_demo, mail
+from corral.sandbox.chain import Chain
 from corral.sandbox.world import PASSPHRASE
 from support.recovery import hosting, lose, recover
 from support.world import until
@@ -58,3 +59,15 @@ async def test_only_a_development_chain_is_play_money_by_default(world, monkeypa
         monkeypatch.setattr(loader, "chain_id", served)
         added = await networks.add(world.owner, f"own {chain}", [world.anvil.url])
         assert added.testnet is play
+
+
+def test_the_built_in_chain_overrides_code_for_one_call_as_a_simulation_needs():
+    chain, address = Chain(), "0x" + "12" * 20
+
+    def call(*overrides):
+        params = [{"to": address}, "latest", *overrides]
+        return chain.answer({"method": "eth_call", "params": params})
+
+    assert call({address: {"code": "0x602a6000526001601ff3"}})["result"] == "0x2a"
+    assert call()["result"] == "0x"
+    assert "error" in call({address: {"balance": "0x1"}})

@@ -68,7 +68,7 @@ class Chain:
             "eth_getTransactionByHash": tester.get_transaction_by_hash,
             "eth_getTransactionReceipt": self._receipt,
             "eth_getLogs": self._logs,
-            "eth_call": lambda call, at="latest": self._simulate(call, at).output,
+            "eth_call": lambda *params: self._simulate(*params).output,
             "eth_estimateGas": self._estimate,
             "eth_sendRawTransaction": self._send_raw,
             "eth_sendTransaction": self._send,
@@ -96,7 +96,12 @@ class Chain:
         except Exception as error:  # py-evm's refusals share no base class
             return reply | {"error": {"code": -32000, "message": str(error)}}
 
-    def _simulate(self, call: dict[str, str], at: str) -> Any:
+    def _simulate(
+        self,
+        call: dict[str, str],
+        at: str = "latest",
+        overrides: dict[str, dict[str, str]] | None = None,
+    ) -> Any:
         """Run a call once and drop its effects. eth-tester would sign it and search for gas."""
         chain, block = self._backend.chain, _block(at)
         head = (
@@ -105,6 +110,10 @@ class Chain:
             else chain.get_canonical_block_header_by_number(block or 0)
         )
         vm = chain.get_vm(head.copy(base_fee_per_gas=0, gas_used=0))
+        for address, override in (overrides or {}).items():
+            if override.keys() != {"code"}:
+                raise ValueError("only code can be overridden")
+            vm.state.set_code(bytes.fromhex(address[2:]), bytes.fromhex(override["code"][2:]))
         sender = bytes.fromhex((call.get("from") or "0x" + "00" * 20)[2:])
         transaction = vm.create_unsigned_transaction(
             nonce=vm.state.get_nonce(sender),
