@@ -42,6 +42,7 @@ async def test_a_payee_is_named_listed_paid_and_foreseen(world, tmp_path):
     assert (card.payee_name, card.savable) == ("", True)
     assert "allow-list" in card.why
     assert [(alert.code, alert.compare) for alert in card.alerts] == [("look_alike", PAYEE)]
+    assert "starts and ends like your payee Acme Hosting" in (await world.corral("pending")).out
     assert (await world.spend("1"))["state"] == "settled"
     history = (await world.corral("history", "--json")).json
     assert [each["payee"] for each in history] == ["Acme Hosting", None]

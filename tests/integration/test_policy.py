@@ -52,6 +52,7 @@ async def test_the_daemon_trips_each_brake_before_the_next_payment(world):
     spends = await asyncio.gather(*(world.spend("1") for _ in range(6)))
     assert world.balance() <= 4 * USDC and sum(s["state"] == "failed" for s in spends) >= 4
     await until(lambda: frozen(world))
+    assert "The burst brake stopped scout" in (await world.corral("alarms")).out
     shown = (await world.corral("brakes", "scout", "--json")).json
     assert "more than 4 payments within 10 minutes" in shown["tripped"]
     assert titles(world) == ["The burst brake stopped scout"]

@@ -128,10 +128,10 @@ def ask(prompt: str) -> str:
 def confirm(args: argparse.Namespace, question: str, details: str = "") -> None:
     if args.yes:
         return
-    if not interactive():
-        raise _NotConfirmed("not_confirmed", f"{question} Nothing was done: add --yes to confirm.")
     if details:
         note(details + "\n")
+    if not interactive():
+        raise _NotConfirmed("not_confirmed", f"{question} Nothing was done: add --yes to confirm.")
     if ask(f"{question} [y/N] ").strip().lower() not in ("y", "yes"):
         raise CorralError("not_confirmed", "Nothing was done.")
 

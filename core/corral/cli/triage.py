@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from corral.cli import session, spend_text
 from corral.cli.terminal import Result, UsageError, confirm, note
 from corral.model.text import plural
+from corral.owner.card_alerts import look_alikes
 from corral.owner.context import Owner
 from corral.owner.policy import triage
 from corral.owner.records import Request
 
 
 def pending(
-    requests: Sequence[Request], shown: Sequence[spend_text.Shown], as_json: bool
+    owner: Owner, requests: Sequence[Request], shown: Sequence[spend_text.Shown], as_json: bool
 ) -> Result:
     """People get a line for each group. Scripts get every request."""
     if as_json:
@@ -26,6 +27,9 @@ def pending(
     if len(rows) < len(requests):
         text += "\n\nDuplicates share a line. Approving pays one; `corral deny ID --duplicates` "
         text += "denies them all."
+    for payee in dict.fromkeys(each.reported.payment.to for each in requests):
+        for alert in look_alikes(owner, payee, payee):
+            text += f"\n\n! {alert.text} That one is {alert.compare}."
     return Result(shown, text)
 
 

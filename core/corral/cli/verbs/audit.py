@@ -118,6 +118,12 @@ async def _alarms(owner: Owner, _args: Namespace) -> Result:
     from corral.owner import alarms
 
     await session.catch_up(owner, [])
+    if (agents := owner.store.agents()) and not owner.store.watched_elsewhere:
+        # Only its daemon knows that a brake has tripped. That is not worth a prompt.
+        if await owner.keys.find_device() or session.given_passphrase() is not None:
+            await session.catch_up(owner, agents)
+        else:
+            note("Corral is locked, so no daemon was asked. `corral overview` asks them.")
     found = alarms.standing(owner)
     parts = [
         fields([("Severe" if a.severe else "Alarm", a.title), ("", a.text), ("Key", a.key)])

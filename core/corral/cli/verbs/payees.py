@@ -131,10 +131,14 @@ def _shown(owner: Owner, current: "AllowList") -> Result:
         {"name": name or None, "address": each.address, "destination_tag": each.tag}
         for each, name in current.payees
     ]
-    agent = owner.agent(current.agent_id).name
-    value = {"agent": agent, "network": current.network, "on": current.on, "payees": payees}
+    agent = owner.agent(current.agent_id)
+    value = {"agent": agent.name, "network": current.network, "on": current.on, "payees": payees}
     rows = table(["NAME", "ADDRESS"], ((name or None, each) for each, name in current.payees))
-    return Result(value, f"{current.summary}\n\n{rows}".strip())
+    parts = [f"{agent.name}, on {owner.network(current.network).label}\n{current.summary}", rows]
+    if others := [each.network for each in agent.wallets if each.network != current.network]:
+        options = " or ".join(f"--network {name}" for name in others)
+        parts.append(f"This does not cover its other wallets. Choose one with {options}.")
+    return Result(value, "\n\n".join(filter(None, parts)))
 
 
 async def _show(owner: Owner, args: Namespace) -> Result:

@@ -64,7 +64,7 @@ async def _pending(owner: Owner, args: Namespace) -> Result:
     await _confirm(owner, agents, live_only=True)
     session.warn_unreachable(owner, agents)
     requests = owner.store.inbox(agents[0].id if args.agent else None)
-    return triage.pending(requests, await _listed(owner, requests), args.json)
+    return triage.pending(owner, requests, await _listed(owner, requests), args.json)
 
 
 async def _history(owner: Owner, args: Namespace) -> Result | int:
