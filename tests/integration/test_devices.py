@@ -130,7 +130,7 @@ async def test_a_watcher_joins_learns_denies_freezes_and_is_revoked(tmp_path, wo
     assert (ran.json["acknowledged"], ran.json["queued_for"]) == (1, ["later"])
     await until(lambda: connection.ended)
     (frozen,) = await freezing.freeze(second, [second.agent(world.agent().id)])
-    assert (frozen.ledger, frozen.daemon) == (False, False)
+    assert (frozen.ledger, frozen.daemon, frozen.error.code) == (False, False, "device_unlisted")
     assert not roster.unseal(roster.write(first).sealed, roster.device_secret(second.keys.device))
     assert [each.state for each in devices.listed(first)] == ["this one", "revoked"]
     await second.close()

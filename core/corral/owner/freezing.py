@@ -134,6 +134,12 @@ async def _on_ledger(
         if isinstance(keys, DeviceKeys) and not await custody.knows_device(
             factory, keys.evm.address
         ):
+            if not owner.keys.vault.has_words:  # so no unlock would help
+                raise CorralError(
+                    "device_unlisted",
+                    "The ledger does not list this computer: it was revoked, or is not listed "
+                    "yet. Freeze from the one that has your 24 words.",
+                )
             raise CorralError(
                 "locked", "The ledger does not know this device yet. Unlock Corral to freeze."
             )

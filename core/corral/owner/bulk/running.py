@@ -26,7 +26,7 @@ _FIRST_RETRY, _LAST_RETRY = 5, 900
 _PASSING = {
     *("unreachable", "relay_unreachable", "service_unreachable", "closed", "host_lost"),
     *("node_unreachable", "node_error", "nodes_disagree", "outcome_unknown", "rate_limited"),
-    *("locked", "busy", "deployment_busy", "no_gas", "not_asked"),
+    *("locked", "busy", "deployment_busy", "no_gas", "not_asked", "device_unlisted"),
 }
 _HALTED = CorralError("halted", "Left alone, since another agent failed on the new version.")
 

@@ -11,7 +11,7 @@ from corral.owner.context import Owner
 
 FACT = ALARM = "rekey"
 UNFINISHED = "The move is not finished, so keep both sets of words."
-RESUME = "Go on with `corral rekey resume`, or in Settings, Recovery words."
+RESUME = "Go on with `corral rekey resume`, or in Settings, Keys."
 
 
 class Leftover(Struct, frozen=True):
