@@ -102,7 +102,7 @@ def told(code: str, message: str) -> str:
 def install(app: QCoreApplication) -> None:
     """`qsTr` reads Qt's form of the catalogue.
 
-    A translator in Python would deadlock: Qt also asks it from the thread that loads QML.
+    Not a translator in Python: Qt also asks it from the thread that loads QML.
     """
     if _catalogue:
         translator = QTranslator(app)

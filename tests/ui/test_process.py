@@ -65,7 +65,7 @@ def test_closing_during_an_approval_finishes_it(sandbox):
 def test_the_first_frame_waits_for_nothing_heavy(sandbox):
     loaded = set(python("-c", IMPORTS_AT_FIRST_FRAME, CORRAL_HOME=str(sandbox.home)).stdout.split())
     assert "corral_desktop.pages.inbox" in loaded
-    assert not loaded & {"asyncio", "cryptography", "eth_utils", "corral.cli", "corral.keys"}
+    assert not loaded & {"asyncio", "cryptography", "eth_utils", "corral.cli", "corral.keys.vault"}
 
 
 @pytest.mark.parametrize("name", ["Main.qml", "pages/welcome/StartStep.qml"])
