@@ -221,7 +221,7 @@ INLINE void set_limit(const u8 *key, const Limit *limit, int raise) {
     keep(&meter, sizeof meter, key, 32);
 }
 
-// Whoever may freeze may narrow the allow-list. Only the owner widens it.
+// A device may narrow the allow-list. Only the owner widens it.
 INLINE void edit_list(int owner) {
     static u8 name[2] = "A", edit[PAYEE + 1], on; // a payee, then whether it is listed
     LOOP(i, PARTS, PARTS) {

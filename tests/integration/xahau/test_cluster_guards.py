@@ -39,7 +39,7 @@ def carrying(tx, **parameters):
 async def test_founding_takes_sound_terms_and_a_reserve(xahau, good):
     key, founder = await accounts(xahau, 2)
     rig, packed = await installed(xahau, good, key, founder), pack_terms(good, founder.address)
-    faults = [("rate", 0), ("moments", 0), ("moments", 10**6 + 1)]
+    faults = [("rate", 0), ("rate", 10**17), ("moments", 0), ("moments", 10**6 + 1)]
     if not good.rate:
         faults = [("rate", 1), ("moments", 1), ("seats", 0), ("threshold", 0), ("threshold", 101)]
         faults += [("moment_ledgers", 10**6 + 1), ("stake", 10**17 + 1)]
@@ -95,7 +95,8 @@ async def test_a_newcomer_is_excused_and_an_ended_commission_stays_ended(xahau):
     await rig.join([one, two])
     assert await rig.do(two, txs.leave) == "ok"
     await rig.moment({one: RIGHT})
-    assert await verdicts(xahau, (late, rig.bid(late)), (founder, txs.fund(at, 1))) == ["ok"] * 2
+    assert await rig.join([late]) == ["ok"]
+    assert await rig.do(founder, txs.fund, rig.terms.budget) == "ok"
     await rig.report({one: RIGHT})
     await xahau.close_ledger(rig.terms.moment_ledgers)
     now = await rig.next_moment()
