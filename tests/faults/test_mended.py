@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 from msgspec.structs import replace
 
-from corral.agent.journal import Journal
+from corral.agent.journal import Journal, Record
+from corral.agent.payer import Payer
 from corral.agent.pulse import Pulse
 from corral.agent.spending import Spending
 from corral.hermes.archive import Archive
@@ -18,10 +20,11 @@ from corral.ledgers.evm.contracts import Transaction
 from corral.ledgers.evm.inbox import Post
 from corral.ledgers.evm.queries import connected
 from corral.ledgers.evm.sender import Sender
+from corral.ledgers.interface import News
 from corral.model.errors import CorralError
 from corral.model.life import Life
-from corral.model.networks import Network
-from corral.model.spends import Approval, State
+from corral.model.networks import ETH, Network
+from corral.model.spends import Approval, Payment, Spend, State, Step
 from corral.owner import approvals, intake
 from corral.protocol.messages import Cursor, Event, SpendChanged, WalletSetup
 from corral.tasks import Tasks
@@ -215,3 +218,24 @@ async def test_a_request_whose_approval_a_recovery_voided_can_be_asked_for_again
     (waiting,) = owner.store.inbox()
     await approvals.approve(owner, waiting)
     await until(lambda: world.balance() == 60 * USDC)
+
+
+async def test_a_restored_daemon_does_not_call_expired_what_the_old_one_paid(tmp_path):
+    async def assess(order, _ahead):
+        return News(Step.SETTLE, "0x" + "c" * 64) if order.payment.id == "a" * 64 else None
+
+    async def track(orders, **_options):
+        return [News() for _ in orders]
+
+    journal = Journal(tmp_path)
+    journal.save_fact("adopted", "a checkpoint")
+    for key in "ab":
+        payment = Payment(id=key * 64, network="test", asset=ETH.id, amount=1, to=PAYEE)
+        spend = Spend(payment=payment, state=State.APPROVED, created=1, deadline=2)
+        journal.save(Record(spend=spend, key=key, asset=ETH))
+    treasury = Mock(network=network_at(""), assess=assess, track=track, upkeep=AsyncMock())
+    treasury.has_signed.return_value = False
+    await Payer(journal, treasury)._work()
+    states = [journal.by_key(key).spend.state for key in "ab"]
+    assert states == [State.SETTLED, State.EXPIRED]
+    journal.database.close()

@@ -92,18 +92,31 @@ class Payer:
         return record.spend.state in IN_FLIGHT and not self.treasury.has_signed(record.order)
 
     async def _send(self, record: Record) -> None:
-        if record.spend.state is State.APPROVED:
-            if self._network.name in freezing(self._journal):
-                return self._take(record, News(Step.FAIL, problem=Problem.FROZEN))
-            if not record.approval and time.time() > record.spend.deadline:
-                return self._take(record, News(Step.EXPIRE, problem=record.spend.problem))
         try:
+            if ending := self._ending(record):
+                return self._take(record, await self._paid_before(record) or ending)
             self._take(record, await self.treasury.send(record.order))
         except CorralError:
             self._take(record, News(problem=Problem.NODE))
             raise
         self._upkeep_at = min(self._upkeep_at, self._deep_at)
         return None
+
+    def _ending(self, record: Record) -> News | None:
+        """Why a spend that was cleared is not to be sent after all."""
+        if record.spend.state is State.APPROVED:
+            if self._network.name in freezing(self._journal):
+                return News(Step.FAIL, problem=Problem.FROZEN)
+            if not record.approval and time.time() > record.spend.deadline:
+                return News(Step.EXPIRE, problem=record.spend.problem)
+        return None
+
+    async def _paid_before(self, record: Record) -> News | None:
+        """A restored journal is behind. Told that this went unpaid, a harness might pay anew."""
+        if not self._journal.fact("adopted", str, ""):
+            return None
+        news = await self.treasury.assess(record.order, ())
+        return news if news and news.step in (Step.SETTLE, Step.SEND) else None
 
     def _take(self, record: Record, news: News) -> None:
         spend = record.spend
