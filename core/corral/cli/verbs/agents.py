@@ -107,8 +107,8 @@ async def _status(owner: Owner, args: Namespace) -> Result:
 
         await recovery_pulse.check(owner, silent, 5)
     empty = (
-        "No agents yet. Add one with `corral pair`, find those that your words own with "
-        "`corral discover`, or see `corral demo`."
+        "No agents yet. Add one with `corral deploy` or `corral pair`, find those that your words "
+        "own with `corral discover`, or see `corral demo`."
     )
     agents = sorted(listed(wanted), key=finding.SORTS[args.sort])
     return _listing(owner, agents, selecting.NO_MATCH if any(wanted) else empty)

@@ -165,7 +165,13 @@ async def _carry_out(owner: Owner, args: Namespace, host: "Host", review: "Revie
         "workspace": done.agent.info.workspace,
     }
     text = fields((label.capitalize(), value) for label, value in shown.items())
-    return Result(shown | {"notes": done.notes}, "\n\n".join([text, *done.notes]))
+    parts = [text, *done.notes]
+    if review.steps and not plan.funding:
+        parts.append(
+            f"Next: send its wallet what it may spend, and some {network.coin.symbol} for its "
+            "fees, or use `corral fund`."
+        )
+    return Result(shown | {"notes": done.notes}, "\n\n".join(parts))
 
 
 async def _list(owner: Owner, _args: Namespace) -> Result:

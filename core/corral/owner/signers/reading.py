@@ -81,7 +81,8 @@ class _Reader:
         address = checksummed(address)
         if known := self._network and self._network.asset_by_id(address):
             return known
-        text = f"The asset {address} is not on your list, so its amount is in its smallest units."
+        what = "This chain's coin" if address == ZERO_ADDRESS else f"The asset {address}"
+        text = f"{what} is not on your list, so its amount is in its smallest units."
         self.alerts.append(Alert(Severity.SEVERE, "unknown_asset", text))
         return Asset(address, "units of an unknown asset", 0)
 
