@@ -173,12 +173,12 @@ async def _restart(fleet, window):
     back = await _seconds(window("connected", 0))
     logins = [each for some in await fleet.everywhere("logins") for each in some]
     seen = await window("watched")
-    return {
-        ("Relay restart: until all are back", "s"): back,
-        ("Relay restart: peak of daemons' logins", "/s"): _peak(logins),
-        ("Relay restart: peak of handshakes", "/s"): _peak(seen["handshakes"]),
-        ("Relay restart: the window's longest stall", "ms"): seen["stall"],
-    }
+    return [
+        ("Relay restart: until all are back", "s", back),
+        ("Relay restart: peak of daemons' logins", "/s", _peak(logins)),
+        ("Relay restart: peak of handshakes", "/s", _peak(seen["handshakes"])),
+        ("Relay restart: the window's longest stall", "ms", seen["stall"]),
+    ]
 
 
 async def _soak(fleet, window):
@@ -194,52 +194,64 @@ async def _verb(fleet, verb):
     return statistics.median([await fleet.corral(verb) for _ in range(3)])
 
 
-async def measure(fleet):
-    """What is compared between sizes, by work and unit; and the rows that stand alone."""
-    found, alone = {}, []
+async def figures(fleet):
+    """Work, unit and figure, to compare between sizes; or a row that stands alone."""
     async with steering("scale_window.py", fleet.home, env=fleet.display) as window:
         took = await _seconds(window("connected", WAITING_EACH * fleet.size))
-        found["Start, connect and catch up", "s"] = took
+        yield "Start, connect and catch up", "s", took
         await window("settled")
-        found["Window's memory, all connected", "MiB"] = resident(window.pid)
-        found["Frame time", "ms"] = await window("frames", 50)
-        found["Time per event", "ms"] = await _per_event(fleet, window)
+        yield "Window's memory, all connected", "MiB", resident(window.pid)
+        yield "Frame time", "ms", await window("frames", 50)
+        yield "Time per event", "ms", await _per_event(fleet, window)
         if fleet.size == LARGE:
             ours, theirs = await _idle(fleet, window)
-            alone.append(Row("Idle window", ours, "a core", 100, "%", 0.01))
-            alone.append(Row("Idle daemon", theirs, "a core", 100, "%", 0.01))
+            yield Row("Idle window", ours, "a core", 100, "%", 0.01)
+            yield Row("Idle daemon", theirs, "a core", 100, "%", 0.01)
         if fleet.size == FEW:
-            return found, alone
+            return
         for page, cpu in (await window("pages")).items():
-            found[f"Opening {page}", "ms"] = cpu
+            yield f"Opening {page}", "ms", cpu
         for verb in VERBS:
-            found[f"`corral {verb}`, window open", "ms"] = await _verb(fleet, verb)
-        found |= await _restart(fleet, window)
+            yield f"`corral {verb}`, window open", "ms", await _verb(fleet, verb)
+        for figure in await _restart(fleet, window):
+            yield figure
         await window("time_cards")
-        found["Request to card, p99", "ms"] = quiet = await _cards(fleet, window)
+        yield "Request to card, p99", "ms", (quiet := await _cards(fleet, window))
         if fleet.size == LARGE:
             early, late = await _soak(fleet, window)
             work = f"Memory after {SOAK_EACH * fleet.size:,} events"
-            alone.append(Row(work, late, "after a fifth of them", early, "MiB", 1.02))
+            yield Row(work, late, "after a fifth of them", early, "MiB", 1.02)
             flooded, work = await _flooded_cards(fleet, window), "Card beside a flood, p99"
-            alone.append(Row(work, flooded, "with no flood", quiet, "ms", 1, FRAME))
+            yield Row(work, flooded, "with no flood", quiet, "ms", 1, FRAME)
         begun = time.monotonic()
         assert await window("freeze_all") == fleet.size
-        found["Freeze all, until the ledger confirms", "s"] = time.monotonic() - begun
+        yield "Freeze all, until the ledger confirms", "s", time.monotonic() - begun
         await window.end()
-    found["`corral status`, dialling every daemon", "ms"] = await fleet.corral("status")
+    yield "`corral status`, dialling every daemon", "ms", await fleet.corral("status")
     if fleet.size == LARGE:
         work, trips = f"Reading {fleet.size:,} wallets", await _round_trips(fleet)
-        alone.append(Row(work, trips, "one round trip", 1, "trips", 10))
-    return found, alone
+        yield Row(work, trips, "one round trip", 1, "trips", 10)
 
 
 async def rows(folder):
-    found = {}
+    found, alone, begun = {}, [], time.monotonic()
+
+    def report(*news):
+        """A run is long, and a late failure should lose nothing."""
+        print(f"{time.monotonic() - begun:4.0f} s:", *news, file=sys.stderr)
+
     for size in sorted({FEW, SMALL, LARGE}):
-        print(f"A fleet of {size:,}", file=sys.stderr)
+        report(f"a fleet of {size:,}")
+        found[size] = {}
         async with running(folder / str(size), size) as fleet:
-            found[size], alone = await measure(fleet)
+            async for figure in figures(fleet):
+                if isinstance(figure, Row):
+                    alone.append(figure)
+                    report(*figure.cells())
+                else:
+                    work, unit, value = figure
+                    found[size][work, unit] = value
+                    report(work, f"{value:,.1f} {unit}")
     for (work, unit), ours in found[LARGE].items():
         if work in ("Frame time", "Time per event"):
             yield Row(work, ours, f"{FEW} agents", found[FEW][work, unit], unit, 1.5)

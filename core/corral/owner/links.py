@@ -65,15 +65,21 @@ class Links:
             dial = self._dials[agent_id] = self._tasks.spawn(self._dial(agent_id))
         return dial
 
-    async def _in_turn(self, agent_id: str) -> Connection | CorralError:
-        """A fleet is dialled a few at a time, but a silent host keeps its place only briefly."""
+    async def turn(self, agent_id: str) -> asyncio.Task[Connection | CorralError]:
+        """Wait until its dial has begun.
+
+        A fleet is dialled a few at a time, but a silent host keeps its place only briefly.
+        """
         async with self._pace:
             dial = self._dialling(agent_id)
             # In ticks, which stretch when this computer is busy, so it starts no more than it ends.
             for _ in range(_TICKS):
                 if not dial.done():
                     await asyncio.wait([dial], timeout=_TURN / _TICKS)
-        return await asyncio.shield(dial)
+        return dial
+
+    async def _in_turn(self, agent_id: str) -> Connection | CorralError:
+        return await asyncio.shield(await self.turn(agent_id))
 
     async def open(self, route: str, daemon_key: bytes, secret: bytes = b"") -> Connection:
         """A connection of the caller's own, over any carrier."""

@@ -28,6 +28,7 @@ async def daemon(owner: Owner, agent: Agent, patience: float) -> list[Finding]:
     if not owner.keys.device:
         remedy = "Unlock Corral and run this again."
         return [_about(agent, Level.WARNING, "locked", "Its daemon was not checked.", remedy)]
+    await owner.links.turn(agent.id)  # the wait for that is no fault of its daemon
     try:
         async with asyncio.timeout(patience + extra_patience(agent.route)):
             info = (await owner.links.get(agent.id)).info
