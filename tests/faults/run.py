@@ -44,12 +44,14 @@ async def _strike(stage, fault, result):
     return landed
 
 
-async def _drive(stage, result, strikers, chores, pause):
+async def _drive(stage, result, strikers, chores, pause, opening=None):
     work = Work(stage, result.seed, result.note)
     spawn = work.tasks.spawn
     try:
         spawn(work.keep_deciding())
         lanes = [spawn(work.keep_spending(agent, n)) for agent in stage.agents for n in range(2)]
+        if opening:
+            await opening
         lanes += [spawn(work.do_chores(each, chores(work, each), pause)) for each in stage.agents]
         await asyncio.gather(*map(spawn, strikers))
         result.note("All faults are healed.")
@@ -80,18 +82,22 @@ async def long_run(folder, seed, faults):
 async def short_run(folder, seed):
     """One agent, one of each chore, and each kind of fault until it has taken effect."""
     result, chance = Result(seed), random.Random(seed)
-    waiting = chance.sample(list(kinds.KINDS), len(kinds.KINDS))
+    # Before any re-key, which a member may take from the very block that is dropped: see the docs.
+    first = ["reorg_unconfirmed"]
+    rest = [
+        each for each in chance.sample(list(kinds.KINDS), len(kinds.KINDS)) if each not in first
+    ]
 
-    async def keep_striking():
+    async def keep_striking(waiting):
         while waiting and time.monotonic() < give_up:
             fault = kinds.Fault(waiting.pop(), 0, chance.uniform(0.05, 0.4), chance.random())
             if not await _strike(stage, fault, result):
                 waiting.insert(0, fault.kind)
 
     async with staged(folder, ("scout",)) as stage:
-        give_up = time.monotonic() + 2 * PATIENCE
-        strikers = [keep_striking() for _ in range(AT_ONCE)]
-        return await _drive(stage, result, strikers, lambda *_: ("back_up", "rotate", "recover"), 0)
+        give_up, chores = time.monotonic() + 2 * PATIENCE, ("back_up", "rotate", "recover")
+        strikers = [keep_striking(rest) for _ in range(AT_ONCE)]
+        return await _drive(stage, result, strikers, lambda *_: chores, 0, keep_striking(first))
 
 
 def main():

@@ -26,8 +26,10 @@ from corral.model.life import Life
 from corral.model.networks import ETH, Network
 from corral.model.spends import Approval, Payment, Spend, State, Step
 from corral.owner import approvals, intake
+from corral.owner.mail import biomes
 from corral.protocol.messages import Cursor, Event, SpendChanged, WalletSetup
 from corral.tasks import Tasks
+from support.mail import with_mail
 from support.node import Drop, flaky_node
 from support.recovery import hosting, lose, recover
 from support.world import PAYEE, USDC, playground, until
@@ -239,3 +241,13 @@ async def test_a_restored_daemon_does_not_call_expired_what_the_old_one_paid(tmp
     states = [journal.by_key(key).spend.state for key in "ab"]
     assert states == [State.SETTLED, State.EXPIRED]
     journal.database.close()
+
+
+async def test_a_biome_can_be_changed_after_a_reorg_took_its_newest_version(world):
+    await with_mail(world)
+    await biomes.create(world.owner, "room", biomes.Change(add=["scout"]))
+    snapshot = world.anvil.call("evm_snapshot")
+    dropped = await biomes.change(world.owner, "room", biomes.Change(rotate=True))
+    world.anvil.call("evm_revert", snapshot)
+    removed = await biomes.change(world.owner, "room", biomes.Change(remove=["scout"]))
+    assert removed.biome.version == dropped.biome.version + 1 and len(removed.biome.members) == 1

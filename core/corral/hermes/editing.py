@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from corral.hermes import biomes, souls
 from corral.hermes.biomes import Edition
-from corral.hermes.cards import BIOME_RECORDS, card_of
+from corral.hermes.cards import BIOME_RECORDS, biome_of, card_of
 from corral.hermes.identity import Card, Identity
 from corral.hermes.mailbox import Mailbox
 from corral.hermes.office import Office
@@ -106,6 +106,19 @@ async def change_biome(box: Mailbox, courier: Courier, name: str, change: Change
         except Overtaken:
             await _back_off(courier, attempt)
     raise Overtaken
+
+
+async def republish(box: Mailbox, courier: Courier, name: str) -> None:
+    """Write our newest version again if a reorg has dropped it. Nobody goes back a version."""
+    room = box.rooms.joined.get(name)
+    if not room or room.current.doc.owner_ens != box.me.name:
+        return
+    edition, before = room.current, await courier.count()
+    (listing,) = await box.office.directory.read([name], BIOME_RECORDS)
+    if biome_of(name, listing.records).version < edition.doc.version:
+        write = set_records(name, listing.resolver, edition.records)
+        with suppress(Overtaken):  # the node was only behind
+            await courier.send_unless_overtaken(write, listing.block, before)
 
 
 async def _back_off(courier: Courier, attempt: int) -> None:

@@ -112,6 +112,7 @@ async def change(owner: Owner, biome: str, wish: Change) -> Changed:
             raise CorralError(
                 "unknown_biome", f"You have no biome {name}. See `corral biome list`."
             )
+        await editing.republish(desk.box, desk.holder, name)
         wish, before = _resolved(desk, wish), await desk.box.join(name, owner=desk.setup.name)
         absent = [each for each in wish.remove if each not in before.doc.roster]
         if absent:  # a slip of the finger must not pass for a removal
