@@ -170,13 +170,13 @@ async def _void(owner: Owner, request: Request, progress: Progress = quietly) ->
 
 async def void_overruled(owner: Owner) -> bool:
     """For approvals whose daemon's answer never came. Gives whether none is left live."""
-    for request in [each for each in owner.store.inbox() if each.overruled]:
+    for request in [each for each in owner.store.unsettled() if each.overruled]:
         text = await _void(owner, request)
         if _now(owner, request).state is State.DENIED:
             title = f"Your approval for {owner.agent(request.agent_id).name} came too late"
             alarm = alarms.Alarm(f"overruled/{request.id}", title, text, agent_id=request.agent_id)
             alarms.raise_alarm(owner, alarm)
-    return not any(each.overruled for each in owner.store.inbox())
+    return not any(each.overruled for each in owner.store.unsettled())
 
 
 def _deadline(network: Network, standing: Standing, request: Request) -> int:

@@ -52,7 +52,7 @@ class _Watch:
                 self._round()
                 await asyncio.sleep(_BREATH)
                 if not await nap(self._wake, _IDLE):
-                    self._due |= self._tallies.keys()
+                    self._due |= {key for key, tally in self._tallies.items() if tally}
         finally:
             unsubscribe()
             await self._tasks.close()
@@ -123,7 +123,7 @@ class _Watch:
             for asset, holding in (wallet.view.holdings if wallet.view else {}).items()
         }
         tally.forget_old(limits, now)
-        if tally:
+        if heard or not new:  # even if empty, or each round of a flood would read the history again
             self._tallies[agent.id] = tally
         return tally.trip(limits, now)
 
