@@ -240,7 +240,7 @@ async def rows(folder):
         """A run is long, and a late failure should lose nothing."""
         print(f"{time.monotonic() - begun:4.0f} s:", *news, file=sys.stderr)
 
-    for size in sorted({FEW, SMALL, LARGE}):
+    for size in sorted({FEW, SMALL, LARGE}, reverse=True):
         report(f"a fleet of {size:,}")
         found[size] = {}
         async with running(folder / str(size), size) as fleet:

@@ -63,10 +63,10 @@ class Host(logging.Handler):
         return logins
 
     async def ask(self, each):
-        for daemon in self.daemons:
-            with daemon.journal.database.transaction(durable=False):
-                for _ in range(each):
-                    daemon.journal.save(_waiting(daemon))
+        """In turns, so that at any size the next card is another agent's."""
+        for daemon in self.daemons * each:
+            daemon.journal.save(_waiting(daemon), durable=False)
+            await asyncio.sleep(0)
 
     async def churn(self, pairs, pause):
         """So many requests that come and go, from each daemon in turn. Gives the last one's id."""
