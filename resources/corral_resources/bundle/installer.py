@@ -21,8 +21,10 @@ _START_PATIENCE = 90
 
 
 def answering(site: Path) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        return not probe.connect_ex(str((site / "home/owner.sock").resolve()))
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.connect(str((site / "home/owner.sock").resolve()))
+        return True
+    return False
 
 
 def _pid(site: Path) -> int:
