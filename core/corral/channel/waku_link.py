@@ -68,13 +68,17 @@ class Link:
 
     async def _listen(self, on_stranger: Callable[[bytes], None] | None) -> None:
         while True:
+            arrived = []
             for payload in await self._read():
                 self._busy_until = time.monotonic() + _BUSY_FOR
                 if wire := self.wires.get(payload[:NAME]):
                     if packet := wire.seal.unwrap(payload):
-                        wire.deliver(packet)
+                        arrived.append((wire, packet))
                 elif on_stranger:
                     on_stranger(payload)
+            # A read comes in any order, and a goodbye must not overtake the last words.
+            for wire, packet in sorted(arrived, key=lambda each: each[1].stamp):
+                wire.deliver(packet)
             await asyncio.sleep(BUSY_POLL)
             if time.monotonic() > self._busy_until:
                 self._expecting.clear()
