@@ -249,7 +249,8 @@ def main(arguments: list[str]) -> None:
             say("Ready: .venv holds Corral and its checkers, .tools the test servers")
         case ["test", *rest]:
             development()
-            hand_over("python", "-m", "pytest", "--numprocesses=logical", *rest)
+            workers = (os.cpu_count() or 1) + 1  # many tests mostly wait
+            hand_over("python", "-m", "pytest", f"--numprocesses={workers}", *rest)
         case ["benchmark", *rest]:
             development()
             system_packages(TABLE["apt"]["benchmark"])

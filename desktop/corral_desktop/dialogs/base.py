@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from PySide6.QtCore import Qt, Signal, Slot
 from PySide6.QtWidgets import QFileDialog
 
 from corral.model.errors import CorralError
+from corral_desktop.language import tr
 from corral_desktop.session import Session
 from corral_desktop.viewmodel import Progress, ViewModel
 
@@ -77,6 +79,12 @@ class Dialog(Picking):
 
     async def confirm(self, question: Question) -> bool:
         return await self.ask(question) is not None
+
+    async def may_write(self, path: Path) -> bool:
+        """Asks first, if something is there."""
+        text = tr("{path} exists already.", path=path)
+        question = Question(tr("Replace that file?"), text, tr("Replace"), "danger")
+        return not await asyncio.to_thread(path.exists) or await self.confirm(question)
 
     @Slot(str)
     def answer(self, text: str) -> None:

@@ -1,6 +1,5 @@
 """Saving, removing, importing and exporting payees."""
 
-import asyncio
 from pathlib import Path
 
 from corral.model.text import visible
@@ -97,13 +96,7 @@ def export_file(session: Session) -> None:
         from corral.owner.payees import files
 
         path = _path(answers)
-        replace = Question(
-            tr("Replace that file?"),
-            tr("{path} exists already.", path=path),
-            tr("Replace"),
-            "danger",
-        )
-        if await asyncio.to_thread(path.exists) and not await form.confirm(replace):
+        if not await form.may_write(path):
             return None
         answers.progress(tr("Writing"))
         return visible((await files.export(session.owner, path))[1])

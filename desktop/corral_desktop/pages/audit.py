@@ -1,6 +1,5 @@
 """The audit log, and how it stands with the ledgers."""
 
-import asyncio
 import time
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +14,7 @@ from corral.owner.audit.standing import Standing
 from corral.owner.store.audit import TOPIC
 from corral.tasks import imported
 from corral_desktop import wording
-from corral_desktop.dialogs.base import Answers, Field, Form, Question
+from corral_desktop.dialogs.base import Answers, Field, Form
 from corral_desktop.language import tr
 from corral_desktop.rows import Row, Rows
 from corral_desktop.session import Session
@@ -224,13 +223,7 @@ class Audit(ViewModel):
             from corral.owner.audit import exports
 
             path = Path(answers.texts[0].strip()).expanduser()
-            replace = Question(
-                tr("Replace that file?"),
-                tr("{path} exists already.", path=path),
-                tr("Replace"),
-                "danger",
-            )
-            if await asyncio.to_thread(path.exists) and not await form.confirm(replace):
+            if not await form.may_write(path):
                 return None
             answers.progress(tr("Writing"))
             if (verdict := await exports.export(self.owner, path)).fault:
