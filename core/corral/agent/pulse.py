@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _LOOK_EVERY = 60  # seconds, at most, between two looks for a new signer
 _PAUSE_LIMIT = 3600
+_FLOAT_PATIENCE = 60  # seconds for which a daemon that is ending tries to send its floats back
 log = logging.getLogger(__name__)
 
 
@@ -109,21 +110,35 @@ class Pulse:
         payer = await self._daemon.spending.payer(wallet.network.name)
         return await landed(await self._send_beat(wallet), wallet.network, payer.working)
 
-    async def return_floats(self) -> list[str]:
-        """The networks on which nothing worth sending is left."""
-        done = []
-        for name, wallet in self._daemon.spending.wallets.items():
-            try:
-                payer = await self._daemon.spending.payer(name)
-                if isinstance(payer.treasury, Living):
-                    async with payer.working:
-                        landing = await payer.treasury.give_back()
-                    if landing:
-                        await landed(landing, wallet.network, payer.working)
-                    done.append(name)
-            except CorralError as error:
-                log.warning("The fee float on %s was not sent back. %s", name, error.message)
-        return done
+    async def return_floats(self, patience: float = 0) -> list[str]:
+        """The networks on which nothing worth sending is left. Tries again for `patience`."""
+        done: list[str] = []
+        left = dict(self._daemon.spending.wallets)
+        give_up, pause = time.monotonic() + patience, 0.125
+        while True:
+            for name, wallet in list(left.items()):
+                try:
+                    if await self._return_float(name, wallet):
+                        done.append(name)
+                except CorralError as error:
+                    if time.monotonic() < give_up:
+                        continue
+                    log.warning("The fee float on %s was not sent back. %s", name, error.message)
+                del left[name]
+            if not left:
+                return done
+            await asyncio.sleep(pause := min(2 * pause, 8))
+
+    async def _return_float(self, name: str, wallet: WalletSetup) -> bool:
+        """False on a ledger that has no float."""
+        payer = await self._daemon.spending.payer(name)
+        if not isinstance(payer.treasury, Living):
+            return False
+        async with payer.working:
+            landing = await payer.treasury.give_back()
+        if landing:
+            await landed(landing, wallet.network, payer.working)
+        return True
 
     async def pause(self) -> None:
         if self._pause:
@@ -155,7 +170,7 @@ class Pulse:
         await self._stop_programs()
         await self._daemon.charges.close()
         await self._daemon.memory.close()
-        await self.return_floats()
+        await self.return_floats(_FLOAT_PATIENCE)
         # Whatever keeps a daemon would start it again, so one that is kept stays, doing nothing.
         if not self._daemon.harness_user.isolated:
             signal.raise_signal(signal.SIGTERM)

@@ -1,6 +1,7 @@
 """The biomes that a mailbox follows: every version that it has verified, and their keys."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -85,10 +86,33 @@ class Rooms:
         row = doc.name, doc.version, root, blob
         self._archive.run("INSERT OR REPLACE INTO editions VALUES (?, ?, ?, ?)", *row)
 
+    async def _listing(self, name: str) -> Listing:
+        """The newest. A version that is new to us is waited for until it has its confirmations.
+
+        Nobody goes back a version, so one that a reorg may drop must not be taken. Nor may the one
+        before it be used meanwhile: a member that is being removed holds its key.
+        """
+        directory, network = self._office.directory, self._office.directory.rpc.network
+        give_up = time.monotonic() + max(30, 5 * network.confirmations * network.block_seconds)
+        while time.monotonic() < give_up:
+            (listing,) = await directory.read([name], BIOME_RECORDS)
+            ref, room = biome_of(name, listing.records), self.joined.get(name)
+            if network.confirmations == 1 or (room and ref.version <= room.current.doc.version):
+                return listing
+            block = max(0, listing.block + 1 - network.confirmations)
+            (confirmed,) = await directory.read([name], ["biome.root"], block)
+            if confirmed.records.get("biome.root") == listing.records["biome.root"]:
+                return listing
+            await asyncio.sleep(network.block_seconds / 8)
+        raise CorralError(
+            "biome_unconfirmed",
+            f"{network.label} has not confirmed the newest version of {name} yet. Try again.",
+        )
+
     async def refresh(self, name: str, owner: str | None = None) -> tuple[Room, Listing]:
         """Catch up with ENS. The owner is pinned from the first version seen, or to `owner`."""
         async with self._locks[name]:
-            (listing,) = await self._office.directory.read([name], BIOME_RECORDS)
+            listing = await self._listing(name)
             ref = biome_of(name, listing.records)
             known = self.joined[name].current if name in self.joined else None
             if known and owner not in (None, known.doc.owner_ens):
@@ -117,7 +141,7 @@ class Rooms:
     async def inherit(self, name: str) -> None:
         """Catch up with a biome of ours whose newest version earlier keys of ours have signed."""
         async with self._locks[name]:
-            (listing,) = await self._office.directory.read([name], BIOME_RECORDS)
+            listing = await self._listing(name)
             ref, room = biome_of(name, listing.records), self.joined.get(name)
             if not room or room.current.doc.version < ref.version:
                 blob = await self._office.blobs.get(ref.root)

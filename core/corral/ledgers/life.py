@@ -58,6 +58,21 @@ async def read(network: Network, wallet: str, *, agreed: bool = False) -> Life:
     return life
 
 
+async def confirmed(network: Network, wallet: str) -> Life:
+    """As all nodes have it, once the block that named its signer has its confirmations."""
+    give_up = time.monotonic() + max(30, 60 * network.block_seconds)
+    while time.monotonic() < give_up:
+        now = await read(network, wallet, agreed=True)
+        if network.ledger == XAHAU or network.confirmations == 1:
+            return now
+        if await (await _reader(network)).is_confirmed(network, wallet, now):
+            return now
+        await asyncio.sleep(network.block_seconds / 2)
+    raise CorralError(
+        "outcome_unknown", f"{network.label} has not confirmed the wallet's new signer yet."
+    )
+
+
 async def has_beaten(network: Network, wallet: str, signer: str, tx: str) -> bool:
     return bool(await (await _reader(network)).has_beaten(network, wallet, signer, tx))
 

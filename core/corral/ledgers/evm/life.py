@@ -7,6 +7,7 @@ from corral.ledgers.evm import rpc as node
 from corral.ledgers.evm.custody import record_page
 from corral.ledgers.evm.deployment import FACTORY
 from corral.ledgers.evm.fees import ASK_PRICE, going_price
+from corral.ledgers.evm.logs import head_of
 from corral.ledgers.evm.queries import connected
 from corral.ledgers.evm.wallet_codec import WALLET, checksummed
 from corral.ledgers.nodes import ask_each
@@ -60,6 +61,17 @@ async def _read(network: Network, wallet: str) -> Life:
         starter="" if starter == ZERO_ADDRESS else checksummed(starter),
         stale_after=stale_after,
     )
+
+
+async def is_confirmed(network: Network, wallet: str, life: Life) -> bool:
+    async def shows_it(one: Network) -> bool:
+        async with connected(one) as rpc:
+            block = hex(max(0, await head_of(rpc) + 1 - network.confirmations))
+            report = await rpc.one(WALLET.report(wallet, []).call(block))
+        _, signer, _, _, epoch, *_ = WALLET.report.result(report)[0]
+        return (checksummed(signer), epoch) == (life.signer, life.epoch)
+
+    return all([await shows_it(replace(network, nodes=(each,))) for each in network.nodes])
 
 
 async def has_beaten(network: Network, wallet: str, signer: str, tx: str) -> bool:

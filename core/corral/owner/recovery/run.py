@@ -187,7 +187,7 @@ class Runner:
     async def give_up(self) -> list[str]:
         """Undo what can be undone, and say what is left."""
         run, notes = self._run, []
-        now = await sites.agreed_life(self._owner, self._id)
+        now = await sites.confirmed_life(self._owner, self._id)
         if run.new and now.signer == run.new.signer:
             await sites.switch(self._owner, self._id, run.new)
             notes.append("The wallet names its new daemon already, so that was left in place.")
@@ -265,7 +265,7 @@ class Runner:
     async def _replace_signer(self) -> Step | None:
         owner, run = self._owner, self._run
         assert run.new
-        now = await sites.agreed_life(owner, self._id)
+        now = await sites.confirmed_life(owner, self._id)
         if now.signer != run.new.signer:
             await self._still_needed(now)
             async with sites.visiting(owner, run.new, sites.ARRIVAL):
@@ -281,7 +281,7 @@ class Runner:
                 )
             await self._name(run.new.signer)
             # A receipt is one node's word, and from here on the old daemon is let go.
-            if (await sites.agreed_life(owner, self._id)).epoch == run.epoch:
+            if (await sites.confirmed_life(owner, self._id)).epoch == run.epoch:
                 raise CorralError(
                     "not_named",
                     "A node said that the signer was replaced, but the wallet does not show it. "

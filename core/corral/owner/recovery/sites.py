@@ -43,6 +43,12 @@ async def agreed_life(owner: Owner, agent_id: str) -> Life:
     return await life.read(owner.network(wallet.network), wallet.address, agreed=True)
 
 
+async def confirmed_life(owner: Owner, agent_id: str) -> Life:
+    """For letting the old daemon go, which a reorg would not undo."""
+    wallet = pulse_wallet(owner, agent_id)
+    return await life.confirmed(owner.network(wallet.network), wallet.address)
+
+
 async def meet(owner: Owner, code_text: str, place: Place | None) -> Site:
     """Pair with a new daemon, without making it an agent."""
     code = PairingCode.parse(code_text)
