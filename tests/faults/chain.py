@@ -12,6 +12,7 @@ from support.anvil import AnvilError, running_anvil
 
 BLOCK_SECONDS = 0.25
 CONFIRMATIONS = 3
+DEEPEST_REORG = 40
 FINAL_DEPTH = 64  # anvil's `finalized` block
 SEND = "eth_sendRawTransaction"
 PASS = object()

@@ -9,6 +9,10 @@ ENDED = {"settled", "denied", "cancelled", "expired", "failed"}
 _BUG = re.compile("^.*(Traceback| ERROR |closed database|never awaited)", re.MULTILINE)
 
 
+class Hitch(str):
+    """A problem with progress or with a log. Any other is about money, or a broken promise."""
+
+
 @dataclass(frozen=True)
 class Limit:
     per_payment: int
@@ -92,7 +96,7 @@ def one_signer(transfers, accepted, running, current):
     if accepted != [current]:
         yield f"the app has {current}, and the wallet takes the keys of {accepted}"
     if running != [current]:
-        yield f"the app has {current}, and these run: {running}"
+        yield Hitch(f"the app has {current}, and these run: {running}")
 
 
 def all_ended(who, states, transfers):
@@ -100,13 +104,13 @@ def all_ended(who, states, transfers):
     paid = {each.to for each in transfers}
     for to, state in states.items():
         if state not in ENDED:
-            yield f"stuck: {who} has the payment to {to} as {state}"
+            yield Hitch(f"stuck: {who} has the payment to {to} as {state}")
         elif (state == "settled") != (to in paid):
             yield f"{who} has the payment to {to} as {state}, and the ledger disagrees"
 
 
 def clean(name, log, crashes):
     if found := _BUG.search(log):
-        yield f"a bug shows in {name}:\n{log[found.start() : found.start() + 4000]}"
+        yield Hitch(f"a bug shows in {name}:\n{log[found.start() : found.start() + 4000]}")
     if crashes:
-        yield f"the process of {name} ended by itself, with {crashes}"
+        yield Hitch(f"the process of {name} ended by itself, with {crashes}")

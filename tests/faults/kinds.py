@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from aiohttp import web
 from eth_hash.auto import keccak
 
-from faults.chain import CONFIRMATIONS, PASS, SEND
+from faults.chain import CONFIRMATIONS, DEEPEST_REORG, PASS, SEND
 
 KINDS = {}  # name -> how to strike
 _WEIGHTS = {}
 _PATIENCE = 3  # seconds for which a fault waits for work to land on
 _POLLING = {"eth_getLogs", "eth_blockNumber", "eth_getBlockByNumber", "eth_chainId"}
 _SHIFTS = (45, 15 * 60, 11 * 3600)  # two together stay under the day after which checkpoints thin
-DEEPEST_REORG = 40
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ async def long_run(folder, seed, faults):
 async def short_run(folder, seed):
     """One agent, one of each chore, and each kind of fault until it has taken effect."""
     result, chance = Result(seed), random.Random(seed)
-    # Before any re-key, which a member may take from the very block that is dropped: see the docs.
+    # Before the deep one, or it could drop an owner's transaction that was just mined again.
     first = ["reorg_unconfirmed"]
     rest = [
         each for each in chance.sample(list(kinds.KINDS), len(kinds.KINDS)) if each not in first
@@ -95,7 +95,7 @@ async def short_run(folder, seed):
                 waiting.insert(0, fault.kind)
 
     async with staged(folder, ("scout",)) as stage:
-        give_up, chores = time.monotonic() + 2 * PATIENCE, ("back_up", "rotate", "recover")
+        give_up, chores = time.monotonic() + PATIENCE, ("back_up", "rotate", "recover")
         strikers = [keep_striking(rest) for _ in range(AT_ONCE)]
         return await _drive(stage, result, strikers, lambda *_: chores, 0, keep_striking(first))
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from corral.model.errors import CorralError
 from faults import checks, ledger
+from faults.checks import Hitch
 from faults.work import DIARY
 
 PATIENCE = 150  # seconds: retries back off to 30, and the machine may be busy
@@ -18,7 +19,7 @@ async def _at_last(find, *arguments):
         try:
             problems = [each async for each in find(*arguments)]
         except CorralError as error:
-            problems = [f"{find.__name__}: {error.message} {error.detail}"]
+            problems = [Hitch(f"{find.__name__}: {error.message} {error.detail}")]
         if not problems or time.monotonic() > give_up:
             return problems
         await asyncio.sleep(0.5)
@@ -42,7 +43,7 @@ async def _asked_again(work, agent):
         try:
             await work.spend(agent, order, wait=0)
         except CorralError as error:
-            yield f"asking again for {order}: {error.message}"
+            yield Hitch(f"asking again for {order}: {error.message}")
 
 
 async def _at_rest(work, agent):
@@ -66,7 +67,7 @@ async def _still_pays(work, agent):
     paid = {each.to for each in await ledger.transfers(work.stage, agent)}
     for order in work.orders_of(agent)[-2:]:
         if order.to not in paid:
-            yield f"with all healed, this is not paid: {order}"
+            yield Hitch(f"with all healed, this is not paid: {order}")
 
 
 async def _checkpoints_kept(work, agent):
@@ -78,7 +79,7 @@ async def _checkpoints_kept(work, agent):
 
 async def _room_heard(work, agent):
     if all(each["text"] != "last words" for each in await agent.daemon.call("mail.read")):
-        yield f"{agent.name} cannot read its biome after the re-keys"
+        yield Hitch(f"{agent.name} cannot read its biome after the re-keys")
 
 
 _IN_ORDER = _requests_kept, _asked_again, _at_rest, _still_pays, _checkpoints_kept, _room_heard
@@ -92,7 +93,7 @@ async def settle(work, lanes):
     for lane in done:
         lane.result()
     if stuck:
-        problems.append(f"stuck: {work.unfinished}")
+        problems.append(Hitch(f"stuck: {work.unfinished}"))
     else:
         with suppress(TimeoutError):  # the agents then hear nothing, which is reported
             await asyncio.wait_for(

@@ -16,7 +16,7 @@ from corral.hosts.sandbox import SOCKET, Answer, Ask
 from corral.model.errors import CorralError
 from corral.model.networks import Network
 from corral.tasks import Tasks
-from faults.chain import BLOCK_SECONDS, CONFIRMATIONS, running_chain
+from faults.chain import BLOCK_SECONDS, CONFIRMATIONS, DEEPEST_REORG, running_chain
 from faults.checks import LIMIT
 from faults.processes import App, Daemon, Relay
 from support.proxy import Proxy
@@ -150,6 +150,7 @@ class Stage:
         for name, daemon, (agent_id, wallet) in zip(names, daemons, made["agents"], strict=True):
             self.agents.append(Agent(name, daemon, agent_id, wallet.lower()))
         await self.app.call("use_relay", self.agents[0].id)
+        await self.chain.mine(DEEPEST_REORG)  # so that no reorg takes the contracts or the funds
         self.agents[0].relayed, self.chain.hurry = True, False
 
     async def close(self):
