@@ -221,6 +221,8 @@ async def figures(fleet):
             early, late = await _soak(fleet, window)
             work = f"Memory after {SOAK_EACH * fleet.size:,} events"
             yield Row(work, late, "after a fifth of them", early, "MiB", 1.02)
+            await asyncio.to_thread(os.sync)  # or the flood is blamed for what the soak left to do
+            await window("settled")
             flooded, work = await _flooded_cards(fleet, window), "Card beside a flood, p99"
             yield Row(work, flooded, "with no flood", quiet, "ms", 1, FRAME)
         begun = time.monotonic()

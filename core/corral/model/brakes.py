@@ -131,7 +131,7 @@ class Tally:
 
     def recall(self, latest: Callable[[int], list[Spend]], now: float) -> None:
         """`latest(n)` gives the newest n spends, newest first."""
-        count = 16
+        count = 4
         while len(spends := latest(count)) == count and count < 4 * MAX_COUNT:
             if spends[-1].created < self._start(self.brakes.reach, now):
                 break
