@@ -18,6 +18,7 @@ from corral.keys.evm import EvmKey
 from corral.ledgers import life
 from corral.ledgers.evm.contracts import Transaction
 from corral.ledgers.evm.inbox import Post
+from corral.ledgers.evm.inbox_courier import Courier
 from corral.ledgers.evm.queries import connected
 from corral.ledgers.evm.sender import Sender
 from corral.ledgers.interface import News
@@ -122,6 +123,26 @@ async def test_a_wildly_miscounted_nonce_takes_no_later_payment_with_it(anvil, t
         node.mend()
         assert (await send("first")).nonce == 0
         sender.outbox.close()
+
+
+async def test_a_wildly_miscounted_nonce_does_not_hold_mail_for_ever(anvil, tmp_path):
+    key = EvmKey.generate()
+    anvil.call("anvil_setBalance", key.address, hex(10**18))
+
+    def miscount_once(call, answer):
+        if call["method"] == "eth_getTransactionCount":
+            answer["result"] = hex(1000)
+            node.mend()
+
+    async with (
+        flaky_node(anvil.url) as node,
+        connected(network_at(node.url, confirmations=1, block_seconds=0.02)) as rpc,
+    ):
+        courier, node.after = Courier(rpc, key, tmp_path), miscount_once
+        with pytest.raises(CorralError, match="not confirmed"):
+            await courier.send(Transaction(PAYEE, value=1))
+        assert await courier.send(Transaction(PAYEE, value=1))
+        await courier.close()
 
 
 async def test_a_daemon_does_not_retire_for_a_block_that_is_replaced(monkeypatch):

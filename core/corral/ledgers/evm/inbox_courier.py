@@ -132,6 +132,10 @@ class Courier:
                 await sender.tend()
             for sending in list(sender.outbox.sendings.values()):
                 self._settle(sender, sending)
+            # The sender drops one whose nonce a node has miscounted.
+            for label in self._flying.keys() - sender.outbox.sendings.keys():
+                message = "It was sent but is not confirmed. It may still go through: check first."
+                self._flying.pop(label).end(CorralError("outcome_unknown", message))
             if self._flying:
                 await nap(self._wake, pause)
                 pause = min(2 * pause, block_seconds / 2)
