@@ -5,7 +5,7 @@ from PySide6.QtGui import QAccessible
 from PySide6.QtQml import QQmlProperty
 from shiboken6 import isValid
 
-from ui.driver import walk
+from ui.driver import until, walk
 
 _CONTROLS = "QQuickAbstractButton", "QQuickComboBox", "QQuickTextInput", "QQuickTextEdit"
 _NO_ROLES = QAccessible.Role.NoRole, QAccessible.Role.Client
@@ -111,7 +111,9 @@ def _by_keyboard(ui, scope, controls):
         if overflows and not any(item == each or item in _above(each) for each in stops):
             before = item.property("contentY")
             ui.press(*["Down"] * 12)
-            if item.property("contentY") == before:
+            try:  # a list follows its selection on a later frame
+                until(lambda item=item, before=before: item.property("contentY") != before)
+            except AssertionError:
                 yield item, "cannot be scrolled by keyboard"
 
 

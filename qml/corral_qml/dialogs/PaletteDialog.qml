@@ -13,6 +13,7 @@ T.Popup {
 
     function move(step: int): void {
         list.currentIndex = Math.max(0, Math.min(list.currentIndex + step, list.count - 1));
+        list.positionViewAtIndex(list.currentIndex, ListView.Contain);
     }
 
     parent: T.Overlay.overlay
