@@ -6,7 +6,6 @@ from typing import Any
 
 from corral.cli.terminal import Result, clip, fields, table
 from corral.model.addresses import ZERO_ADDRESS
-from corral.model.spends import Problem
 from corral.model.text import format_duration, roughly
 
 Shown = Mapping[str, Any]
@@ -41,14 +40,19 @@ def _address(spend: Shown) -> str:
     return "a new contract" if spend["to"] == ZERO_ADDRESS else f"{spend['to']} (call)"
 
 
+def _problem(problem: Shown) -> tuple[str, str]:
+    from corral.model.spends import Problem  # its import would add half to a harness's command
+
+    return "Progress" if Problem(problem["code"]).is_progress else "Problem", problem["message"]
+
+
 def one(spend: Shown, *, ok: bool | None = None) -> Result:
     state, pending = spend["state"], spend["state"] == "pending"
-    slow = spend["problem"] and Problem(spend["problem"]["code"]).is_progress
     text = fields(
         [
             ("State", f"{state}: {_MEANINGS.get(state, 'nothing was paid')}"),
             ("Why it asks", _CAUSES.get(spend["cause"]) if pending else None),
-            ("Progress" if slow else "Problem", spend["problem"] and spend["problem"]["message"]),
+            *([_problem(spend["problem"])] if spend["problem"] else []),
             ("Owner's reason", spend["denial"]),
             ("Amount", f"{spend['amount']} {spend['asset']} on {spend['network']}"),
             ("To", _payee(spend)),
