@@ -4,6 +4,8 @@ from corral.sandbox.world import PASSPHRASE
 
 def test_the_fleet_moves_to_words_that_were_written_down(ui, sandbox):
     sandbox.kill()
+    locks = []
+    ui.desktop.session.lockChanged.connect(lambda: locks.append(ui.desktop.session.locked))
     ui.settings("Keys")
     ui.click("Move to new words")
     ui.see("Your other computers are shut out.")
@@ -23,6 +25,7 @@ def test_the_fleet_moves_to_words_that_were_written_down(ui, sandbox):
     ui.click("Move now")
     ui.see("still open to the old words: scout")
     assert ui.owner.keys.vault.owner_address == OwnerKeys(" ".join(words)).evm.address
+    assert True not in locks
     ui.click("Close")
     ui.click("Inbox")
     ui.see("The move to new words is not finished")

@@ -23,6 +23,7 @@ class KeyHolder:
         self.device: DeviceKeys | None = None
         # Whether the vault has been opened. A watcher's then still gives no owner's keys.
         self.opened = False
+        self.changing = False  # this process is putting new words in place
         self.listeners: list[Callable[[], None]] = []
 
     @property

@@ -127,9 +127,13 @@ async def begin(owner: Owner, agreed: Plan, words: str, passphrase: str | None) 
             leftovers=agreed.leftovers,
         )
         records.save(owner, move)
-        await asyncio.to_thread(owner.keys.vault.move, new, passphrase)
-        owner.store.touch(records.FACT)
-        await owner.keys.unlock(passphrase)
+        owner.keys.changing = True
+        try:
+            await asyncio.to_thread(owner.keys.vault.move, new, passphrase)
+            owner.store.touch(records.FACT)
+            await owner.keys.unlock(passphrase)
+        finally:
+            owner.keys.changing = False
         local.reseal(owner)
         record(owner, "rekey", f"Began to move from {move.old} to new words, {move.new}.")
         records.sound(owner)

@@ -57,6 +57,8 @@ async def _follow(owner: Owner) -> None:
     if held.id == now.id and held.succeeds != now.succeeds:
         device.certificate = move.certificate
         await asyncio.gather(*(owner.links.hang_up(agent.id) for agent in owner.store.agents()))
+    if owner.keys.changing:
+        return
     if (keys := owner.keys.owner) and keys.authority_public != now.authority:
         owner.keys.lock()
     elif keys:
