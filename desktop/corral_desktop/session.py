@@ -28,6 +28,7 @@ class Session(QObject):
     memoryChanged = Signal(str)  # likewise
     touched = Signal(str)  # the topic that a feature gave to `Store.touch`
     settingsChanged = Signal()  # networks included
+    closed = Signal()
     lockChanged = Signal()
     keysChanged = Signal()
     ticked = Signal()  # each second
@@ -81,6 +82,7 @@ class Session(QObject):
             await asyncio.wait(tasks)
         self._unsubscribe()
         await self.owner.close()
+        self.closed.emit()
 
     def finish(self, work: Coroutine[Any, Any, None]) -> None:
         """Run something that closing the window waits for."""

@@ -27,6 +27,7 @@ class ViewModel(QObject):
         self.store = session.owner.store
         self.busy = False
         self._held: str | CorralError = ""  # an outcome that waits for the next unlock
+        session.closed.connect(self._stop_timers)
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self.refresh)
         self._shown: dict[str, object] = {}
@@ -54,6 +55,12 @@ class ViewModel(QObject):
     @Slot()
     def refresh(self) -> None:
         """Show the present state of things."""
+
+    @Slot()
+    def _stop_timers(self) -> None:
+        """One that was started earlier would read a store that is closed."""
+        for timer in self.findChildren(QTimer):
+            timer.stop()
 
     def refresh_soon(self) -> None:
         """Once for a whole batch of changes, and after their transaction has ended."""
